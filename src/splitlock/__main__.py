@@ -1,0 +1,3 @@
+from splitlock.cli import main
+
+main()

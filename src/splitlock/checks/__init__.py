@@ -1,0 +1,1 @@
+"""Verify, audit and diff. Each returns a report and never prints."""

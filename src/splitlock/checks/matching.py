@@ -1,0 +1,117 @@
+"""Which row of today's data is which row of the locked data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from splitlock.checks.report import Check
+from splitlock.manifest.tracking import Tracked, unmask_paths
+from splitlock.phrases import counted, listed, quoted
+from splitlock.rows import Array, Indices
+
+if TYPE_CHECKING:
+    from splitlock.dataset.scan import Scan
+
+_MOST_NAMED = 1000
+
+
+def pair(old: Array, new: Array) -> Indices:
+    """For each of `new`, the place of its equal in `old`, or -1. Copies pair up in order."""
+    if not len(old):
+        return np.full(len(new), -1)
+    old_order, new_order = np.argsort(old, kind="stable"), np.argsort(new, kind="stable")
+    old, new = old[old_order], new[new_order]
+    places = np.searchsorted(old, new) + np.arange(len(new)) - np.searchsorted(new, new)
+    inside = places.clip(max=len(old) - 1)
+    paired = np.empty(len(new), np.int64)
+    paired[new_order] = np.where((places < len(old)) & (old[inside] == new), old_order[inside], -1)
+    return paired
+
+
+@dataclass
+class Matching:
+    sources: Indices
+    """For each row of today, its locked row, or -1."""
+    old_rows: int
+
+    @property
+    def added(self) -> Indices:
+        return np.flatnonzero(self.sources < 0)
+
+    @property
+    def targets(self) -> Indices:
+        """For each locked row, its row of today, or -1."""
+        targets = np.full(self.old_rows + 1, -1)
+        targets[self.sources] = np.arange(len(self.sources))
+        return targets[:-1]
+
+    @property
+    def removed(self) -> Indices:
+        return np.flatnonzero(self.targets < 0)
+
+    @property
+    def is_in_order(self) -> bool:
+        return bool((np.diff(self.sources[self.sources >= 0]) > 0).all())
+
+    def pair_rest(self, old: Array, new: Array) -> Indices:
+        """Pair the unmatched rows by `old` and `new`, which have one item for each. Returns those paired."""
+        added, removed = self.added, self.removed
+        places = pair(old, new)
+        self.sources[added[places >= 0]] = removed[places[places >= 0]]
+        return added[places >= 0]
+
+    def pair_in_place(self) -> Indices:
+        """Pair rows that vanished with rows that appeared between the same neighbours."""
+        added, removed = self.added, self.removed
+        return self.pair_rest(removed - np.arange(len(removed)), added - np.arange(len(added)))
+
+
+def match(old: Tracked, new: Tracked) -> Matching:
+    """By key, or else by content. A file that was only moved or renamed is still the same file."""
+    if old.keys is None or new.keys is None:
+        return Matching(pair(old.rows, new.rows), len(old.rows))
+    matching = Matching(pair(old.keys, new.keys), len(old.rows))
+    if old.masked_paths:
+        matching.pair_rest(old.rows[matching.removed], new.rows[matching.added])
+    return matching
+
+
+def name_rows(check: Check, old: Tracked, found: Scan, key: str | None) -> None:
+    """Add to a failed check the single rows or files that were added, removed or edited."""
+    from splitlock.drawing.identity import ids_of, paths_and_contents, tracked_of
+
+    new = tracked_of(found, key)
+    matching = match(old, new)
+    if old.keys is None and matching.is_in_order:
+        matching.pair_in_place()
+    kept = np.flatnonzero(matching.sources >= 0)
+    rows = {"added": matching.added, "removed": matching.removed}
+    rows["edited"] = kept[old.rows[matching.sources[kept]] != new.rows[kept]]
+    if old.keys is not None and new.keys is not None:
+        rows["renamed"] = kept[old.keys[matching.sources[kept]] != new.keys[kept]]
+
+    is_folder = found.dataset.source.is_folder
+    ids = ids_of(found.values["path" if is_folder else key]) if is_folder or key else None  # type: ignore[index]
+    old_paths = unmask_paths(old, matching.targets, *paths_and_contents(found)) if is_folder else None
+    said = []
+    for change, which in rows.items():
+        known = old_paths if change == "removed" else ids
+        numbers = which[:_MOST_NAMED].tolist()
+        check.details[f"{change}_rows"] = numbers
+        labels = [f"row {row}" for row in numbers]
+        if known is not None:
+            check.details[f"{change}_{'files' if is_folder else 'keys'}"] = [known[row] for row in numbers]
+            labels = [
+                quoted(known[row]) if is_folder else f"row {row} ({quoted(known[row])})" for row in numbers
+            ]
+        if len(which):
+            said.append(
+                f"{counted(len(which), 'file' if is_folder else 'row')} {change}: {listed(labels, len(which))}."
+            )
+    if said:
+        check.message = " ".join(said if is_folder else [check.message, *said])
+        if is_folder or key:
+            check.next_step = "Restore the data, or follow it with `splitlock update`."

@@ -1,0 +1,13 @@
+"""The command line: parse, call, render. The only place that prints or exits."""
+
+import gc
+import os
+
+
+def main() -> None:
+    # Start-up is most of a small job. Nothing here uses BLAS, and imports leave no garbage to look for.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    from splitlock.cli.app import run
+
+    run()

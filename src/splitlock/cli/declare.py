@@ -1,0 +1,59 @@
+"""Turning the fields of option models into typer options, so that each option is declared once."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from splitlock.options import Options
+from splitlock.phrases import flag
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> inspect.Parameter:
+    kind: Any = str | None
+    spelling, text = flag(name), field.description or ""
+    if field.annotation is bool or bool in get_args(field.annotation):
+        kind = bool | None
+        spelling += "" if field.default is False else f"/{flag('no_' + name)}"
+    elif get_origin(field.annotation) is tuple:
+        kind = list[str] | None
+    elif not field.is_required() and field.default is not None:
+        text += f" Default: {field.default}."
+    # Values stay text here: the model parses them, for the CLI and for Python alike.
+    option = typer.Option(
+        spelling, help=text + note, metavar=field.title or None, rich_help_panel=panel, show_default=False
+    )
+    default = inspect.Parameter.empty if field.is_required() else None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def with_options(
+    *groups: tuple[str | None, Iterable[type[Options]]], notes: Mapping[str, str] | None = None
+) -> Callable[[Command], Command]:
+    """Give a command's `**options` one option for each field. Each group is a help panel and its models."""
+
+    def decorate(command: Command) -> Command:
+        own = [
+            item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD
+        ]
+        added: dict[str, inspect.Parameter] = {}
+        for panel, models in groups:
+            for model in models:
+                for name, field in model.model_fields.items():
+                    if name not in added:
+                        added[name] = _parameter(name, field, panel, (notes or {}).get(name, ""))
+        command.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
+        command.__annotations__ = {item.name: item.annotation for item in [*own, *added.values()]}
+        return command
+
+    return decorate
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value != []}

@@ -1,0 +1,87 @@
+"""Writing to the terminal. Every line passes through here, so no text from a file can carry an escape."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any, TextIO
+
+from splitlock import progress
+from splitlock.phrases import printable
+
+_COLOURS = {"passed": "32", "failed": "1;31", "error": "1;31", "warning": "33", "not run": "2"}
+_PATIENCE = 0.7
+
+
+def _write(stream: TextIO, label: str, text: str) -> None:
+    colour = _COLOURS.get(label.strip(" :"))
+    if colour and stream.isatty() and not os.environ.get("NO_COLOR") and os.name != "nt":
+        label = f"\x1b[{colour}m{label}\x1b[0m"
+    line = (label + printable(text)).rstrip()
+    stream.write(
+        line.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8") + "\n"
+    )
+
+
+def say(text: str = "", label: str = "") -> None:
+    _write(sys.stdout, label, text)
+
+
+def warn(text: str) -> None:
+    _write(sys.stderr, "warning: ", text)
+
+
+def complain(text: str) -> None:
+    _write(sys.stderr, "error: ", text)
+
+
+def say_json(value: object) -> None:
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns are text, and the others numbers."""
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.ljust(width) if place < left else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        say("  " + "  ".join(cells))
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """On a terminal, show a bar for work that turns out to be long."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    started, lock = time.monotonic(), Lock()
+    bar: Any = None
+
+    def show(task: str, share: float) -> None:
+        nonlocal bar
+        with lock:
+            if bar is None and time.monotonic() - started > _PATIENCE:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = Progress(
+                    console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
+                )
+                bar.add_task(task, total=1)
+                bar.start()
+            if bar is not None:
+                bar.update(bar.task_ids[0], description=task, completed=share)
+
+    token = progress.listener.set(show)
+    try:
+        yield
+    finally:
+        progress.listener.reset(token)
+        if bar is not None:
+            bar.stop()

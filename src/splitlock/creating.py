@@ -1,0 +1,175 @@
+"""Create: read, fingerprint, draw, check the invariants."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splitlock.checks.content import diagnose
+from splitlock.checks.crossing import Clusters, Crossing
+from splitlock.checks.data import locate, recorded_options
+from splitlock.checks.integrity import check_integrity
+from splitlock.checks.report import Report
+from splitlock.checks.rereading import reread
+from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.options import LockOptions, ReadOptions
+from splitlock.dataset.source import named_locations
+from splitlock.drawing.groups import groups_of
+from splitlock.drawing.identity import copies, value_hashes
+from splitlock.drawing.recipe import Drawn, Parent, Recipe, draw
+from splitlock.drawing.record import Locked, lock_dataset, lock_of, open_dataset, seal_splits
+from splitlock.drawing.roles import Roles, exact_names
+from splitlock.errors import OptionError, SplitlockWarning
+from splitlock.loader.manifest import Manifest
+from splitlock.manifest.packing import pack_list
+from splitlock.manifest.stored import Stored, read
+from splitlock.manifest.text import Json
+from splitlock.options import DrawOptions
+from splitlock.phrases import counted, flag, names, quoted
+from splitlock.strategies.predefined import part_name
+from splitlock.strategies.registry import strategy_named
+
+
+@dataclass
+class Created:
+    manifest: Manifest
+    stored: Stored
+    drawn: Drawn
+    notes: list[str]
+
+
+def _parent(reference: str) -> tuple[Stored, Parent]:
+    path, _, part = reference.rpartition(":")
+    if not path or os.path.exists(reference):  # noqa: PTH110
+        raise OptionError(
+            f"--from takes MANIFEST:PART, such as published.json:train, not {quoted(reference)}."
+        )
+    stored = read(path)
+    check_integrity(stored, path).require()
+    document = stored.document
+    if len(document.splits) > 1 or document.strategy.resampled:
+        raise OptionError(
+            f"--from needs a manifest with one split and no repeated rows, and {path} is not one. "
+            "For folds within folds, use kfold --inner-folds."
+        )
+    parts = {name: stored.splits.indices(0, name) for name in document.splits[0].sizes}
+    if not len(parts.get(part, ())):
+        raise OptionError(f"{path} has no rows in a part {quoted(part)}. It has {names(list(parts))}.")
+    pool = np.sort(parts.pop(part))
+    return stored, Parent(part, pool, parts)
+
+
+def _open_parents_data(
+    parent: Stored, data: Any, overrides: Mapping[str, Any], lock: LockOptions, executor: Any
+) -> tuple[Dataset, LockOptions]:
+    """The parent's own data, read and locked as the parent did."""
+    record = parent.document.dataset
+    for name in ("ignore", "drop_missing"):
+        if getattr(lock, name):
+            raise OptionError(f"{flag(name)} comes from the parent with --from. Leave it out.")
+    options = recorded_options(parent, overrides)
+    found = reread(record, locate(parent, data, options, executor, "Name it as DATA."), options)
+    Report(str(parent.path), "", [diagnose(parent, found)]).require()
+    dataset = Dataset(
+        found.dataset.source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True
+    )
+    own = lock.model_dump(exclude_defaults=True) | exact_names({"key": lock.key}, dataset, record.ignore)
+    return dataset, lock_of(record, found).model_copy(update=own)
+
+
+def _leak_notes(stored: Stored, locked: Locked, recipe: Recipe) -> list[str]:
+    """What create sees in passing, in the first split. The audit looks at them all."""
+    notes, roles, found = [], recipe.roles, locked.scan
+    is_labels = len(found.columns) == 1 and bool(roles.columns)
+    if not roles.group_duplicates and not is_labels:
+        sets = copies(value_hashes(found, [roles.key, roles.column]))
+        if sets is not None and len(crossing := Crossing(Clusters(sets), stored.splits, 0)):
+            held = sum(rows for part, rows in crossing.rows.items() if part != "train")
+            unit = "file" if found.dataset.source.is_folder else "row"
+            notes.append(
+                f"{counted(held, f'held-out {unit}')} {'has' if held == 1 else 'have'} an identical copy in another "
+                "part. --group-duplicates keeps copies together; `splitlock audit` lists them."
+            )
+    if recipe.parent and (groups := groups_of(found, roles, None, [])) is not None:
+        if len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), stored.splits, 0)):
+            notes.append(
+                f"{counted(len(crossing), 'group')} already cross the parent's parts, and still do. "
+                "`splitlock audit` names them."
+            )
+    return notes
+
+
+def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None) -> Created:
+    given = {"from_" if name == "from" else name: value for name, value in options.items()}
+    strategy = strategy_named(strategy_name)
+    read_given = ReadOptions.extract(given)
+    lock, settings = (
+        LockOptions.parse(LockOptions.extract(given)),
+        DrawOptions.parse(DrawOptions.extract(given)),
+    )
+    params = strategy.parse(given)
+
+    parts = [part_name(name) for name, _ in named_locations(data)]
+    origin: Json = {"kind": "drawn"}
+    parent, kinds = None, {}
+    if settings.from_:
+        stored, parent = _parent(settings.from_)
+        dataset, lock = _open_parents_data(stored, data, read_given, lock, executor)
+        kinds = stored.document.dataset.content.kinds
+        pool = pack_list(parent.pool, stored.document.dataset.rows)
+        origin |= {
+            "parent": stored.document.digest,
+            "part": parent.part,
+            "pool": pool,
+            "inherited": sorted(parent.inherited),
+        }
+        parts = []
+    elif data is None or (isinstance(data, list) and not data):
+        raise OptionError("Name the data to split: a file, several files, a pattern or a folder.")
+    else:
+        if parts and (strategy.name != "predefined" or getattr(params, "column", None)):
+            raise OptionError(
+                "Files named by part, as in train=a.csv, go with `create predefined` and no --column. "
+                "To split one of them further, lock them that way and then use --from MANIFEST:PART."
+            )
+        dataset, lock = open_dataset(data, ReadOptions.parse(read_given), lock, executor)
+
+    params = params.completed(parent.inherited if parent else ())
+    params = params.model_copy(update=exact_names(params.recorded(), dataset, lock.ignore))
+    roles = Roles.of(params.recorded(), lock.key, dataset.names)
+    locked = lock_dataset(dataset, lock, roles, kinds)
+    locked.parts = parts
+    features = (
+        [name for name in locked.scan.columns if name not in roles.columns]
+        if getattr(params, "features", None)
+        else []
+    )
+    sources = list(zip(parts, locked.scan.rows_by_location, strict=False))
+    recipe = Recipe(strategy, params, roles, settings.seed, parent, sources, features)
+    drawn = draw(recipe, locked.scan)
+    sealed = seal_splits(
+        locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
+    )
+    notes = [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
+    return Created(Manifest(sealed, data, dataset.source, dataset.options), sealed, drawn, notes)
+
+
+def warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, SplitlockWarning, stacklevel=3)
+
+
+def create(data: Any, strategy: str, *, executor: Any = None, **options: Any) -> Manifest:
+    """Draw splits of `data` and return their manifest, not yet saved.
+
+    `data` is a path, a list of paths, a dict of part names to paths, or a table or array in memory.
+    Keywords mirror the options of `splitlock create`; `--from` is `from_`.
+    """
+    created = draw_manifest(data, strategy, options, executor)
+    warn(created.notes)
+    return created.manifest

@@ -1,0 +1,1 @@
+"""Files to Arrow batches to a fingerprint. It knows nothing of manifests."""

@@ -1,0 +1,94 @@
+"""The first level of identity: the bytes of the files."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, NamedTuple
+
+from blake3 import blake3
+
+from splitlock import progress
+from splitlock.dataset.files import File, changed_while_read
+from splitlock.dataset.tasks import Future, Runner, thread_count
+
+_BLOCK = 1 << 20
+_LARGE = 64 << 20
+_FILES_IN_A_TASK = 2048
+
+
+class FileHash(NamedTuple):
+    size: int
+    blake3: str
+    sha256: str | None
+
+
+class Hasher:
+    def __init__(self, sha256: bool, threads: int = 1) -> None:
+        self.size = 0
+        self.blake3 = blake3(max_threads=threads)
+        self.sha256 = hashlib.sha256() if sha256 else None
+
+    def update(self, block: bytes | memoryview) -> None:
+        self.size += len(block)
+        self.blake3.update(block)
+        if self.sha256:
+            self.sha256.update(block)
+
+    def result(self, file: File) -> FileHash:
+        if self.size != file.size and (file.size or not file.is_remote):
+            raise changed_while_read(file)
+        return FileHash(self.size, self.blake3.hexdigest(), self.sha256.hexdigest() if self.sha256 else None)
+
+
+def _read_ahead(stream: IO[bytes], size: int) -> Iterator[memoryview]:
+    """Read one block while the last is hashed. A memory map would crash on a file that shrinks."""
+    buffers = [memoryview(bytearray(size)) for _ in range(2)]
+    with ThreadPoolExecutor(1) as reader:
+        pending = reader.submit(stream.readinto, buffers[0])  # type: ignore[attr-defined]
+        while length := pending.result():
+            buffers.reverse()
+            pending = reader.submit(stream.readinto, buffers[0])  # type: ignore[attr-defined]
+            yield buffers[1][:length]
+
+
+def hash_file(file: File, sha256: bool) -> FileHash:
+    large = file.size >= _LARGE and not file.is_remote
+    hasher = Hasher(sha256, max(1, thread_count() - 1) if large else 1)
+    with file.open() as stream:
+        if large:
+            for view in _read_ahead(stream, 4 * _BLOCK):
+                hasher.update(view)
+                progress.report("Hashing", hasher.size, file.size)
+        else:
+            while block := stream.read(min(file.size + 1, _BLOCK) if file.size else _BLOCK):
+                hasher.update(block)
+    return hasher.result(file)
+
+
+def hash_files(files: Sequence[File], sha256: bool) -> list[FileHash]:
+    return [hash_file(file, sha256) for file in files]
+
+
+def submit_hashing(files: Sequence[File], sha256: bool, runner: Runner) -> Iterator[Future]:
+    """Tasks that each return the hashes of the next few files."""
+    batch: list[File] = []
+    size = 0
+    for file in files:
+        batch.append(file)
+        size += file.size + (_BLOCK if file.is_remote else 0)
+        if size >= _LARGE // 4 or len(batch) == _FILES_IN_A_TASK:
+            yield runner.submit(hash_files, batch, sha256)
+            batch, size = [], 0
+    if batch:
+        yield runner.submit(hash_files, batch, sha256)
+
+
+def listing_hash(files: Sequence[File], hashes: Sequence[FileHash]) -> FileHash:
+    """One hash of all names and contents: a renamed file is another row or partition."""
+    pairs = list(zip(files, hashes, strict=True))
+    fast = blake3("".join(f"{found.blake3}  {file.name}\0" for file, found in pairs).encode()).hexdigest()
+    published = None
+    if all(found.sha256 for found in hashes):
+        lines = "".join(f"{found.sha256}  {file.name}\0" for file, found in pairs)
+        published = hashlib.sha256(lines.encode()).hexdigest()
+    return FileHash(sum(found.size for found in hashes), fast, published)

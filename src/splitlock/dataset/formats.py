@@ -1,0 +1,102 @@
+"""Which format a file is in, and whether a folder holds shards of a table or one row a file."""
+
+import json
+import posixpath
+from urllib.parse import unquote
+
+from splitlock.dataset.files import File, natural_key, shown
+from splitlock.dataset.options import Format, ReadOptions
+from splitlock.errors import DataError
+from splitlock.phrases import counted, names, quoted, without_credentials
+
+COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
+_EXTENSIONS: dict[Format, tuple[str, ...]] = {
+    "csv": (".csv", ".tsv", ".tab", ".psv"),
+    "parquet": (".parquet", ".pq", ".parq"),
+    "json": (".jsonl", ".ndjson", ".json"),
+    "arrow": (".arrow", ".feather", ".ipc", ".arrows"),
+    "npy": (".npy",),
+    "npz": (".npz",),
+    "xlsx": (".xlsx", ".xlsm", ".xls", ".ods"),
+}
+_FORMATS = {extension: format for format, extensions in _EXTENSIONS.items() for extension in extensions}
+# As often one sample a file as one shard a file.
+_EITHER = {".json", ".npy", ".npz", *_EXTENSIONS["xlsx"]}
+_NOTES = ("readme", "license", "licence", "_")
+
+
+def split_name(name: str) -> tuple[str, str, str | None]:
+    """A file name's stem, extension and compression."""
+    stem, extension = posixpath.splitext(name.rpartition("/")[2])
+    if compression := COMPRESSIONS.get(extension.lower()):
+        stem, extension = posixpath.splitext(stem)
+    return stem, extension.lower(), compression
+
+
+def extension_of(file: File) -> str:
+    return split_name(without_credentials(file.location))[1]
+
+
+def compression_of(file: File) -> str | None:
+    return split_name(without_credentials(file.location))[2]
+
+
+def format_of(file: File, options: ReadOptions) -> Format:
+    return options.format or _FORMATS.get(extension_of(file), "csv")
+
+
+def partitions_of(file: File) -> dict[str, str]:
+    """The hive partition values in a shard's path."""
+    pairs = (folder.partition("=") for folder in file.name.split("/")[:-1])
+    return {
+        unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in pairs
+        if key and equals
+    }
+
+
+def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None:
+    """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
+    if "dataset_dict.json" in by_name:
+        parts = sorted({name.split("/")[0] for name in by_name if "/" in name})
+        raise DataError(
+            f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
+            "or each as PART=FOLDER to `create predefined`."
+        )
+    if not {"state.json", "dataset_info.json"} <= by_name.keys():
+        return None
+    with by_name["state.json"].open() as stream:
+        return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
+
+
+def shards_in(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
+    """The shards of the table at `location`, in order. None if each file is a row."""
+    if options.format == "files" or options.pattern:
+        return None
+    if not files[0].name:
+        return files
+    if saved := _saved_dataset(location, {file.name: file for file in files}):
+        return saved
+    data = [
+        file
+        for file in files
+        if not any(step.startswith("_") and "=" not in step for step in file.name.split("/"))
+        and (extension_of(file) in _FORMATS or not file.name.lower().startswith(_NOTES))
+    ]
+    tables = [file for file in data if extension_of(file) in _FORMATS]
+    if options.format:
+        fitting = [file for file in tables if _FORMATS[extension_of(file)] == options.format]
+        return sorted(fitting or data or files, key=natural_key)
+    extensions = {extension_of(file) for file in tables}
+    if not tables or (len(tables) < len(data) and extensions <= _EITHER):
+        return None
+    table = next((file for file in tables if extension_of(file) not in _EITHER), tables[0])
+    format = _FORMATS[extension_of(table)]
+    by_class = format == "csv" and any(file.name.count("/") > len(partitions_of(file)) for file in tables)
+    if len(tables) < len(data) or extensions & _EITHER or by_class:
+        raise DataError(
+            f"{shown(location)} could be one table in shards, such as {quoted(table.name)}, or "
+            f"{counted(len(files), 'file')} of one row each. Pass --format {format} or --format files; "
+            "--glob selects among the files."
+        )
+    return sorted(tables, key=natural_key)

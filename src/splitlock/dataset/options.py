@@ -1,0 +1,92 @@
+"""How a dataset is read, and which of its columns are locked."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import field_validator
+
+from splitlock.options import Options, Texts, option
+
+Format = Literal["csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files"]
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_FORMAT_NAMES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "feather": "arrow"}
+
+
+class ReadOptions(Options):
+    format: Annotated[
+        Format | None,
+        option("NAME", "csv, parquet, json, arrow, npy, npz, xlsx or files. Default: by file extension."),
+    ] = None
+    sep: Annotated[str | None, option("CHAR", "The separator, such as ';' or tab. Default: sniffed.")] = None
+    encoding: Annotated[str | None, option("NAME", "The text encoding, if it is not UTF-8.")] = None
+    skip_rows: Annotated[int | None, option("N", "Lines above the header to skip.", ge=0, le=10**6)] = None
+    header: Annotated[
+        bool | None, option("", "Whether the first row names the columns. If not, they are 0, 1, ...")
+    ] = None
+    quote: Annotated[str | None, option("CHAR", "The quote character, or none. Default: a double quote.")] = (
+        None
+    )
+    decimal: Annotated[Literal[".", ","] | None, option("CHAR", "The decimal mark: '.' or ','.")] = None
+    missing: Annotated[Texts, option("TEXT", "One more spelling of a missing value. Repeatable.")] = ()
+    time_format: Annotated[str | None, option("FORMAT", "How times are spelled, such as %d/%m/%Y.")] = None
+    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None
+    glob: Annotated[
+        Texts, option("GLOB", "Which files of a folder to take, such as '*.png'. Repeatable.")
+    ] = ()
+    pattern: Annotated[
+        str | None, option("REGEX", "Adds a column for each named group that it finds in a file's path.")
+    ] = None
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _format(cls, name: object) -> object:
+        return _FORMAT_NAMES.get(str(name).lower(), str(name).lower())
+
+    @field_validator("sep")
+    @classmethod
+    def _sep(cls, sep: str) -> str:
+        sep = _SEPARATOR_NAMES.get(sep.lower(), sep)
+        if not re.fullmatch(r'[^\r\n"\0] ?', sep) or not sep.isascii():
+            raise ValueError("give one ASCII character, such as ';', or tab")
+        return sep
+
+    @field_validator("quote")
+    @classmethod
+    def _quote(cls, quote: str) -> str:
+        if quote.lower() in ("", "none"):
+            return "none"
+        if quote not in ('"', "'", "`", "~", "^"):
+            raise ValueError("give a quote character, or none")
+        return quote
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError("give a text encoding, such as latin-1, cp1252 or utf-16") from None
+        return name
+
+    @field_validator("pattern")
+    @classmethod
+    def _pattern(cls, pattern: str) -> str:
+        try:
+            groups = re.compile(pattern).groupindex.keys()
+        except (re.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"it is not a regular expression ({error})") from None
+        if not groups or groups & {"path", "folder", "stem", "content"}:
+            raise ValueError("it needs a named group with a new column name, as in (?P<patient>P\\d+)_")
+        return pattern
+
+
+class LockOptions(Options):
+    key: Annotated[str | None, option("COL", "The column that identifies a row.")] = None
+    ignore: Annotated[Texts, option("COL", "A column to leave unlocked. Repeatable.")] = ()
+    drop_missing: Annotated[
+        Texts, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")
+    ] = ()
+    track_rows: Annotated[
+        bool | None, option("", "Write a side file of row hashes. Default: for folders of files only.")
+    ] = None

@@ -1,0 +1,97 @@
+"""The top of a table: the separator is sniffed; a title or a missing header is an error, never a guess."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from splitlock.dataset.cells import NA_SPELLINGS
+from splitlock.dataset.instants import ISO
+from splitlock.dataset.numbers import NUMBER_PATTERN
+from splitlock.dataset.options import ReadOptions
+from splitlock.errors import DataError
+from splitlock.phrases import counted, quoted
+
+SAMPLE_ROWS = 50
+
+_VALUE = re.compile(rf"{NUMBER_PATTERN}|[+-]?[0-9]+(?:[,./:-][0-9]+)*|{ISO}")
+
+
+def sniff_separator(sample: bytes, quote: str | None, extension: str) -> str:
+    if quote:
+        mark = re.escape(quote.encode())
+        sample = re.sub(rb"(?<![^,;|\t\r\n ])%b(?:[^%b]++|%b%b)*+%b" % ((mark,) * 5), b"q", sample)
+    lines = [line for line in sample.splitlines()[: 2 * SAMPLE_ROWS] if line.strip()]
+    scores = {}
+    for sep in "\t;,|":
+        counts = [line.count(sep.encode()) for line in lines] or [0]
+        usual, times = Counter(counts).most_common(1)[0]
+        if counts[0] or usual:
+            # Where several fit, commas and pipes are the ones that also turn up inside cells.
+            fits = bool(usual) and counts[0] == usual
+            scores[sep] = (fits, bool(usual) and times / len(counts), sep == "\t", sep == ";", usual)
+    if not scores:
+        return "\t" if extension == ".tsv" else ","
+    sep = max(scores, key=scores.__getitem__)
+    is_spaced = all(re.search(re.escape(sep.encode()) + rb"[^ ]", line) is None for line in lines[:5])
+    return sep + " " if is_spaced and f"{sep} ".encode() in lines[0] else sep
+
+
+def _width(row: Sequence[str]) -> int:
+    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
+
+
+def check_title(
+    rows: Sequence[Sequence[str]], lines: Sequence[int], where: str, options: ReadOptions
+) -> None:
+    """Refuse a first row that is too short or too empty to be the header."""
+    if options.skip_rows is not None or options.header is not None or len(rows) < 2:
+        return
+    full = max(map(_width, rows))
+    usual = Counter(map(len, rows[1:])).most_common(1)[0][0]
+    # Unnamed columns at the start are a saved index.
+    named = "".join("x" if cell else " " for cell in rows[0][:full]).ljust(full)
+    if len(rows[0]) == usual:
+        if named.strip() and " " not in named.lstrip():
+            return
+    elif len(rows[0]) > usual or (len(rows[0]) > 1 and len(rows) == 2):
+        return
+    fullest = max(sum(map(bool, row)) for row in rows if len(row) == usual)
+    header = next(
+        (
+            place
+            for place, row in enumerate(rows)
+            if place and len(row) == usual and sum(map(bool, row)) == fullest
+        ),
+        1,
+    )
+    raise DataError(
+        f"Line {lines[0]} of {where} names {counted(sum(map(bool, rows[0])), 'column')}, and the rows below "
+        f"have {max(usual, full)}. If it is a title, pass --skip-rows {lines[header] - 1}. "
+        "If it is a row of data, pass --no-header; if it is the header, pass --header."
+    )
+
+
+def check_header(rows: Sequence[Sequence[str]], where: str, options: ReadOptions) -> None:
+    """Refuse a first row that looks like the rows below it."""
+    header, body = rows[0], rows[1:]
+    if options.header is not None or not body:
+        return
+    numbered = [cell for cell in header if cell.isdecimal()]
+    if len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))):
+        return
+    alike = None
+    for place, name in enumerate(header):
+        below = [row[place] for row in body if place < len(row) and row[place] not in ("", *NA_SPELLINGS)]
+        if name in ("", *NA_SPELLINGS) or not below:
+            continue
+        if 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below):
+            if not _VALUE.fullmatch(name):
+                return
+            alike = name
+        elif below.count(name) > 1:
+            alike = alike or name
+    if alike is not None:
+        raise DataError(
+            f"The first row of {where} looks like data, not like column names: it has {quoted(alike)}. "
+            "Pass --no-header to read it as a row, or --header if these are the names."
+        )

@@ -1,0 +1,116 @@
+"""Data in memory. A framework is recognised by its objects, and never imported."""
+
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from splitlock.dataset import buffers
+from splitlock.dataset.buffers import Arrow, Table
+from splitlock.dataset.frameworks import framework_of
+from splitlock.dataset.readers.arrays import array_pieces, common_length
+from splitlock.dataset.readers.objects import from_array, from_objects, table_of, table_of_records
+from splitlock.dataset.readers.pieces import Piece, column_names, in_memory
+from splitlock.errors import DataError
+
+
+def _from_pandas(series: Any) -> Arrow:
+    if series.dtype == object:
+        if sys.modules["pandas"].api.types.infer_dtype(series) == "string":
+            return pa.array(series, pa.large_string(), from_pandas=True)
+        return from_objects(series.tolist())
+    if isinstance(series.dtype, np.dtype):
+        return from_array(series.to_numpy())
+    try:
+        return pa.array(series)
+    except (pa.ArrowException, TypeError):
+        return from_objects(series.astype(object).tolist())
+
+
+def _from_sparse(matrix: Any) -> Arrow:
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    entries = pa.StructArray.from_arrays(
+        [from_array(rows.indices), from_array(rows.data)], ["column", "value"]
+    )
+    return pa.LargeListArray.from_arrays(buffers.from_numpy(rows.indptr.astype(np.int64)), entries)
+
+
+def column_of(values: Any) -> Arrow:
+    framework = framework_of(values)
+    if framework in ("pandas", "polars") and len(values.shape) == 1:
+        return _from_pandas(values) if framework == "pandas" else values.to_arrow()
+    if framework == "pyarrow":
+        return values
+    if framework == "scipy":
+        return _from_sparse(values)
+    if framework == "torch":
+        values = values.detach().cpu().numpy()
+    return from_array(np.asanyarray(values)) if hasattr(values, "__array__") else from_objects(list(values))
+
+
+def columns_of(data: Any) -> dict[str, Any] | None:
+    """The named columns of a frame, still in their own types. None for data without names."""
+    framework = framework_of(data)
+    found: list[tuple[Any, Any]]
+    if framework == "datasets" and hasattr(data, "data") and not isinstance(data, Mapping):
+        data, framework = data.with_format("arrow")[:], "pyarrow"
+    if framework == "pandas" and hasattr(data, "columns"):
+        found = list(data.items())
+        # A named index is a column that was moved, and is saved as one.
+        moved = [name for name in data.index.names if name is not None and name not in data.columns]
+        found = [(name, data.index.get_level_values(name)) for name in moved] + found
+    elif framework == "polars" and hasattr(data, "get_columns"):
+        found = [(series.name, series) for series in data.get_columns()]
+    elif framework in ("pandas", "polars") and getattr(data, "name", None) not in (None, ""):
+        found = [(data.name, data)]
+    elif framework == "pyarrow" and hasattr(data, "columns"):
+        found = list(zip(data.schema.names, data.columns, strict=True))
+    elif isinstance(data, Mapping):
+        found = list(data.items())
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        found = [(name, data[name]) for name in data.dtype.names]
+    else:
+        return None
+    return dict(
+        zip(column_names([str(name) for name, _ in found]), (values for _, values in found), strict=True)
+    )
+
+
+def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
+    if (columns := columns_of(data)) is not None:
+        sized = {name: hasattr(v, "shape") or hasattr(v, "__len__") for name, v in columns.items()}
+        lengths = {
+            name: (v.shape[0] if getattr(v, "shape", None) else len(v))
+            if sized[name] and not isinstance(v, str)
+            else None
+            for name, v in columns.items()
+        }
+        rows = common_length(lengths, "the data")
+        # An ignored column may hold anything, so it is not converted.
+        unread = {name.strip().casefold() for name in ignored}
+        return table_of(
+            {
+                name: pa.nulls(rows) if name.casefold() in unread else column_of(v)
+                for name, v in columns.items()
+            }
+        )
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return table_of_records(data)
+    if isinstance(data, list | tuple | range) or hasattr(data, "shape") or framework_of(data) == "pyarrow":
+        return table_of({"0": column_of(data)})
+    raise DataError(
+        f"A {type(data).__name__} is not a dataset. Give a path, a pandas, Polars, Arrow or Hugging Face "
+        "table, an array, or a dict of arrays."
+    )
+
+
+def read_memory(data: Any, ignored: Collection[str]) -> Iterator[Piece]:
+    if framework_of(data) == "torch" and hasattr(data, "detach"):
+        data = data.detach().cpu().numpy()
+    if isinstance(data, np.ndarray):
+        return array_pieces(np.asarray(data) if isinstance(data, np.matrix) else data, "the data")
+    return in_memory(table_of_memory(data, ignored))

@@ -1,0 +1,174 @@
+"""What readers yield: runs of rows that any worker can load."""
+
+from __future__ import annotations
+
+import codecs
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from splitlock.dataset import buffers
+from splitlock.dataset.buffers import Table
+from splitlock.dataset.byte_hash import Hasher
+from splitlock.dataset.files import File
+from splitlock.dataset.formats import compression_of
+from splitlock.dataset.options import ReadOptions
+from splitlock.errors import DataError
+
+CHUNK_BYTES = 8 << 20
+BATCH_ROWS = 1 << 16
+_BATCH_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Piece:
+    load: Callable[[], Iterable[Table]]
+    rows: int | None = None
+    """None where only parsing tells."""
+    typed: bool = True
+    """Whether the format tells text from numbers."""
+    constants: dict[str, str] = field(default_factory=dict)
+    """Columns with one value, from the file's path."""
+    size: int = 0
+    """The share of the file's bytes, for progress."""
+    file: File | None = None
+    """Set for a file whose rows all have the same columns, which the other files must have too."""
+
+    def tables(self) -> Iterator[Table]:
+        for table in self.load():
+            for name, value in self.constants.items():
+                if name not in table.column_names:
+                    table = table.append_column(name, pa.repeat(buffers.strings([value])[0], len(table)))
+            yield table
+
+    def is_typed(self, column: str) -> bool:
+        return self.typed and column not in self.constants
+
+    def loaded(self) -> Piece:
+        tables = list(self.load())
+        return replace(self, load=partial(iter, tables), rows=sum(map(len, tables)))
+
+
+@dataclass
+class Reading:
+    """One pass over one file."""
+
+    file: File
+    options: ReadOptions
+    hasher: Hasher | None = None
+    """Sees every byte of a file that is read from start to end."""
+    trusting: bool = False
+    """Whether a digest will judge the result, so that an ambiguous file need not be refused."""
+    sep: str | None = None
+    """The separator that the reader found."""
+
+
+def batch_rows(rows: int, size: int) -> int:
+    return max(1, min(BATCH_ROWS, _BATCH_BYTES * rows // max(size, 1)))
+
+
+def in_memory(table: Table, size: int = 0) -> Iterator[Piece]:
+    table = table.rename_columns(column_names(table.column_names))
+    step = batch_rows(len(table), table.nbytes)
+    for start in range(0, len(table) or 1, step):
+        part = table.slice(start, step)
+        yield Piece(partial(iter, [part]), len(part), size=size * len(part) // max(len(table), 1))
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Trimmed, with unnamed and repeated columns named as pandas names them."""
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for place, cell in enumerate(header):
+        name = base = unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\r", "\n")).strip()
+        if not base:
+            name = base = f"Unnamed: {place}"
+        while name in names:
+            repeats[base] = repeats.get(base, 0) + 1
+            name = f"{base}.{repeats[base]}"
+        names[name] = None
+    return list(names)
+
+
+class _Watched:
+    """A stream that shows its bytes to a hasher."""
+
+    closed = False
+
+    def __init__(self, stream: Any, hasher: Hasher | None) -> None:
+        self.stream, self.hasher = stream, hasher
+
+    def read(self, size: int) -> bytes:
+        block: bytes = self.stream.read(size)
+        if self.hasher:
+            self.hasher.update(block)
+        return block
+
+    def close(self) -> None:
+        self.closed = True
+
+
+def text_blocks(reading: Reading) -> Iterator[bytes]:
+    """A text file as UTF-8, decompressed, in blocks that may end anywhere."""
+    file, encoding = reading.file, reading.options.encoding
+    with file.open() as raw:
+        stream: Any = _Watched(raw, reading.hasher)
+        if compression := compression_of(file):
+            stream = pa.CompressedInputStream(pa.PythonFile(stream, "r"), compression)
+        blocks: Iterator[bytes] = iter(partial(stream.read, CHUNK_BYTES), b"")
+        if encoding:
+            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        try:
+            yield from blocks
+        except UnicodeError:
+            raise DataError(
+                f"{file.shown} is not in {encoding}. Pass its own encoding to --encoding."
+            ) from None
+
+
+def not_utf8(file: File, line: int) -> DataError:
+    return DataError(
+        f"Line {line:,} of {file.shown} is not UTF-8 text. Pass its encoding, such as --encoding latin-1, "
+        "cp1252 or utf-16, or --format if it is not a text file."
+    )
+
+
+def count_lines(text: bytes) -> int:
+    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+@dataclass
+class Chunk:
+    """Whole lines of a text file."""
+
+    file: File
+    options: ReadOptions
+    offset: int
+    length: int
+    held: bytes | memoryview | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A remote worker reads its own share, unless that takes decoding the file from its start.
+        seekable = not compression_of(self.file) and not self.options.encoding
+        return {**vars(self), "held": None if seekable else bytes(self.content())}
+
+    def content(self) -> bytes | memoryview:
+        if self.held is not None:
+            return self.held
+        with self.file.open() as stream:
+            stream.seek(self.offset)
+            return stream.read(self.length)
+
+    def line(self, position: int) -> int:
+        """The line number of a byte. Counted on demand, as only an error needs it."""
+        left, lines, previous = self.offset + position, 1, b""
+        for block in text_blocks(Reading(self.file, self.options)):
+            lines += count_lines(block[:left]) - (previous == b"\r" and block[:1] == b"\n")
+            left, previous = left - len(block), block[-1:]
+            if left <= 0:
+                break
+        return lines

@@ -1,0 +1,108 @@
+"""Where the quoted cells of delimited text are.
+
+Arrow lets a quote that never closes swallow the rest of a file, and cannot say where a record ends
+without parsing it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splitlock.rows import NO_ROWS, Array, Indices, Mask
+
+LF, CR, SPACE = b"\n\r "
+
+
+@dataclass(frozen=True)
+class Dialect:
+    sep: str
+    """One character, and a space if one follows each separator."""
+    quote: str | None
+
+    @property
+    def sep_byte(self) -> int:
+        return ord(self.sep[0])
+
+    @property
+    def is_spaced(self) -> bool:
+        return len(self.sep) > 1
+
+
+class Quotes:
+    """The quoting of text that starts at the start of a record."""
+
+    def __init__(self, text: bytes | memoryview, dialect: Dialect) -> None:
+        self.bytes: Array = np.frombuffer(text, np.uint8)
+        self.dialect = dialect
+        self.edges: Indices = NO_ROWS
+        """Where quoted cells open and close, in turn."""
+        self.stray: int | None = None
+        """The first quoted cell that goes on after its closing quote."""
+        if dialect.quote and (not isinstance(text, bytes) or dialect.quote.encode() in text):
+            self._scan(np.flatnonzero(self.bytes == ord(dialect.quote)))
+
+    def _is_boundary(self, positions: Indices) -> Mask:
+        found = self.bytes.take(positions, mode="clip")
+        outside = (positions < 0) | (positions >= len(self.bytes))
+        return (found == self.dialect.sep_byte) | (found == LF) | (found == CR) | outside
+
+    def _scan(self, positions: Indices) -> None:
+        if not len(positions):
+            return
+        apart = np.diff(positions) > 1
+        if apart.all():
+            starts, ends = positions, positions + 1
+        else:
+            starts, ends = positions[np.r_[True, apart]], positions[np.r_[apart, True]] + 1
+        opens_cell = self._is_boundary(starts - 1)
+        if self.dialect.is_spaced:
+            before = [self.bytes.take(starts - back, mode="clip") for back in (1, 2)]
+            opens_cell |= (before[0] == SPACE) & (before[1] == self.dialect.sep_byte)
+        # An even run of quotes changes nothing. An odd run at the start of a cell flips the state; anywhere
+        # else it either closes a cell or is plain text, and leaves the state outside in both cases.
+        odd = ((ends - starts) & 1).astype(bool)
+        flips = np.cumsum(odd & opens_cell, dtype=np.int32)
+        inside = ((flips - np.maximum.accumulate(flips * (odd & ~opens_cell))) & 1).astype(bool)
+        was_inside = np.r_[False, inside[:-1]]
+        self.edges = starts[inside != was_inside]
+        stray = ~inside & (was_inside | opens_cell) & ~self._is_boundary(ends)
+        if stray.any():
+            run = int(stray.argmax())
+            opened = (
+                self.edges[np.searchsorted(self.edges, starts[run]) - 1] if was_inside[run] else starts[run]
+            )
+            self.stray = int(opened)
+
+    @property
+    def unclosed(self) -> int | None:
+        return int(self.edges[-1]) if len(self.edges) % 2 else None
+
+    def is_outside(self, positions: Indices) -> Mask:
+        return np.searchsorted(self.edges, positions) & 1 == 0
+
+    def line_ends(self) -> Indices:
+        return np.flatnonzero((self.bytes == LF) | (self.bytes == CR))
+
+    def separators(self) -> Indices:
+        return np.flatnonzero(self.bytes == self.dialect.sep_byte)
+
+    def records(self, quoted: bool = True) -> tuple[Indices, Indices, Indices]:
+        """The start, stop and number of cells of each record; of each line, if quotes do not count."""
+        ends, separators = self.line_ends(), self.separators()
+        if quoted:
+            ends, separators = ends[self.is_outside(ends)], separators[self.is_outside(separators)]
+        starts, stops = np.r_[0, ends + 1], np.r_[ends, len(self.bytes)]
+        starts, stops = starts[stops > starts], stops[stops > starts]
+        return starts, stops, np.searchsorted(separators, stops) - np.searchsorted(separators, starts) + 1
+
+    def cells(self, start: int, stop: int) -> list[bytes]:
+        """The cells of one record."""
+        cuts = np.flatnonzero(self.bytes[start:stop] == self.dialect.sep_byte) + start
+        bounds = [start - 1, *cuts[self.is_outside(cuts)].tolist(), stop]
+        quote = (self.dialect.quote or "").encode()
+        cells = []
+        for place in range(len(bounds) - 1):
+            cell = self.bytes[bounds[place] + 1 : bounds[place + 1]].tobytes().strip(b" ")
+            is_quoted = quote and len(cell) > 1 and cell.startswith(quote) and cell.endswith(quote)
+            cells.append(cell[1:-1].replace(quote * 2, quote) if is_quoted else cell)
+        return cells

@@ -1,0 +1,131 @@
+"""JSON Lines, and JSON arrays of records."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from splitlock.dataset.buffers import Table
+from splitlock.dataset.formats import extension_of
+from splitlock.dataset.numbers import EXACT_BELOW
+from splitlock.dataset.readers.objects import table_of, table_of_records
+from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, not_utf8, text_blocks
+from splitlock.errors import DataError
+from splitlock.limits import MAX_NESTING, MAX_RECORD_BYTES
+
+_BOM = b"\xef\xbb\xbf"
+_ARRAY_BATCH = 1 << 14
+
+
+def read_json(reading: Reading) -> Iterator[Piece]:
+    blocks = text_blocks(reading)
+    first = next(blocks, b"")
+    offset = len(_BOM) if first.startswith(_BOM) else 0
+    first = first[offset:]
+    file, options = reading.file, reading.options
+    if not first.strip():
+        raise DataError(f"{file.shown} is empty. Give a file with rows.")
+    if first.lstrip().startswith(b"[") or (extension_of(file) == ".json" and not _has_lines(first)):
+        text = b"".join([first, *blocks])
+        yield from _read_array(Chunk(file, options, offset, len(text), text))
+        return
+    held = b""
+    for block in chain([first], blocks, [b""]):
+        held += block
+        cut = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1 if block else len(held)
+        if cut:
+            chunk = Chunk(file, options, offset, cut, memoryview(held)[:cut])
+            yield Piece(partial(_parse_lines, chunk), size=cut)
+            held, offset = held[cut:], offset + cut
+        elif len(held) > MAX_RECORD_BYTES:
+            raise DataError(f"A line of {file.shown} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
+
+
+def _has_lines(text: bytes) -> bool:
+    lines = [line.strip() for line in text.splitlines()[:100] if line.strip()]
+    return len(lines) > 1 and lines[0].endswith(b"}") and lines[1].startswith(b"{")
+
+
+def _loads(chunk: Chunk, text: bytes, start: int) -> Any:
+    try:
+        return json.loads(text.decode())
+    except UnicodeDecodeError as error:
+        raise not_utf8(chunk.file, chunk.line(start + error.start)) from None
+    except json.JSONDecodeError as error:
+        line, problem = chunk.line(start) + error.lineno - 1, error.msg.lower()
+    except (RecursionError, ValueError):
+        line, problem = chunk.line(start), f"a huge number, or more than {MAX_NESTING} levels of nesting"
+    raise DataError(f"Line {line:,} of {chunk.file.shown} is not valid JSON: {problem}. Mend that line.")
+
+
+def _table(records: list[dict[str, Any]]) -> list[Table]:
+    # A table with no columns cannot tell its length, and records without keys are still rows.
+    table = table_of_records(records) if any(records) else table_of({"": pa.nulls(len(records))}).select([])
+    return [table.rename_columns(column_names(table.column_names)) if table.num_columns else table]
+
+
+def _read_array(chunk: Chunk) -> Iterator[Piece]:
+    records = _loads(chunk, bytes(chunk.content()), 0)
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise DataError(
+            f"{chunk.file.shown} is not an array of records. Save it as [{{...}}, {{...}}] "
+            "(in pandas, orient='records') or as JSON Lines (.jsonl)."
+        )
+    for start in range(0, len(records), _ARRAY_BATCH):
+        batch = records[start : start + _ARRAY_BATCH]
+        size = chunk.length * len(batch) // len(records)
+        yield Piece(partial(iter, _table(batch)), len(batch), size=size)
+
+
+def _parse_flat(text: bytes) -> Table | None:
+    """Arrow's reading, where it is sure to be the same as Python's: flat records, no rounded integer."""
+    import pyarrow.json
+
+    def read(schema: Any) -> Table:
+        sizes = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
+        return pyarrow.json.read_json(pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(schema))
+
+    lines = [line for line in text.splitlines() if line and not line.isspace()]
+    # Arrow's parser recurses without a limit, and takes a null for a record.
+    if not lines or any(
+        line[:1] != b"{" or line.count(b"[") + line.count(b"{") > MAX_NESTING for line in lines
+    ):
+        return None
+    try:
+        if any(isinstance(value, list | dict) for value in json.loads(lines[0]).values()):
+            return None
+        table = read(None)
+        if any(pa.types.is_timestamp(field.type) for field in table.schema):
+            types = [pa.string() if pa.types.is_timestamp(type) else type for type in table.schema.types]
+            table = read(pa.schema(zip(table.column_names, types, strict=True)))
+        table.validate(full=True)
+    except (pa.ArrowException, ValueError):
+        return None
+    for column in table.columns:
+        if pa.types.is_nested(column.type):
+            return None
+        if pa.types.is_floating(column.type) and not (pc.max(pc.abs(column)).as_py() or 0) < EXACT_BELOW:
+            return None
+    return table if len(table) == len(lines) and table.num_columns else None
+
+
+def _parse_lines(chunk: Chunk) -> list[Table]:
+    text = bytes(chunk.content())
+    if (table := _parse_flat(text)) is not None:
+        return [table.rename_columns(column_names(table.column_names))]
+    records = []
+    start = 0
+    # Bytes split at CR and LF alone; text would also split at U+2028.
+    for line in text.splitlines(keepends=True):
+        if not line.isspace():
+            records.append(_loads(chunk, line.rstrip(), start))
+            if not isinstance(records[-1], dict):
+                raise DataError(
+                    f"Line {chunk.line(start):,} of {chunk.file.shown} is not a record. Make it one: {{...}}."
+                )
+        start += len(line)
+    return _table(records)

@@ -1,0 +1,161 @@
+"""One pass over a dataset: its fingerprint, and the few columns that are needed afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from splitlock import progress
+from splitlock.dataset.blocks import content_digest
+from splitlock.dataset.byte_hash import submit_hashing
+from splitlock.dataset.dataset import STREAMED, Dataset
+from splitlock.dataset.files import check_unchanged
+from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.tally import Plan, Tally, tally_piece
+from splitlock.dataset.tasks import Future, Runner, running
+from splitlock.dataset.values import Values
+from splitlock.errors import DataError
+from splitlock.limits import MAX_ROWS
+from splitlock.rows import NO_ROWS, Hashes, Indices
+
+
+@dataclass(frozen=True)
+class ColumnPrint:
+    kind: str
+    missing: int
+    digest: str
+    order: str
+    kept_order: str
+
+
+@dataclass(frozen=True)
+class Scan:
+    dataset: Dataset
+    rows: int
+    columns: dict[str, ColumnPrint]
+    """The locked columns. Their digests stop at the plan's limit."""
+    all_names: list[str]
+    row_hashes: Hashes
+    dropped: Indices
+    blank_rows: int
+    rows_by_location: list[int]
+    values: dict[str, Values]
+    hashes: dict[str, Hashes]
+    observed: list[Any]
+
+    @property
+    def digest(self) -> str:
+        return content_digest(self.rows, {name: column.digest for name, column in self.columns.items()})
+
+
+def _drained(parts: list[Hashes]) -> Hashes:
+    """Concatenate, freeing each part as it is copied."""
+    whole = np.empty(sum(map(len, parts)), np.uint64)
+    stop = len(whole)
+    while parts:
+        part = parts.pop()
+        whole[stop - len(part) : stop] = part
+        stop -= len(part)
+    return whole
+
+
+def _tallies(dataset: Dataset, plan: Plan, runner: Runner, counts: list[int]) -> Iterator[Future]:
+    """A piece is parsed first where only that tells how many rows come before the next one."""
+    parsing = (
+        (origin, piece, runner.submit(Piece.loaded, piece) if piece.rows is None else None)
+        for origin, piece in dataset.pieces()
+    )
+    start, done, total = 0, 0, sum(file.size for file in dataset.source.files)
+    for origin, piece, parsed in runner.ahead(parsing):
+        rows = piece.rows or 0 if parsed is None else runner.apply(attrgetter("rows"), parsed)
+        if start + rows > MAX_ROWS:
+            raise DataError(
+                f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL."
+            )
+        yield runner.submit(tally_piece, piece if parsed is None else runner.argument(parsed), start, plan)
+        start, done = start + rows, done + piece.size
+        counts[origin] += rows
+        progress.report("Reading", done, total)
+
+
+def _pass(dataset: Dataset, plan: Plan) -> tuple[Tally, list[int]]:
+    source = dataset.source
+    total, counts = Tally(0), [0] * max(1, len(source.locations))
+    with running(source.executor) as runner:
+        unstreamed = []
+        if dataset.hashing and not source.is_folder:
+            formats = dict(zip(source.files, dataset.formats, strict=True))
+            unstreamed = [file for file in source.unhashed(True) if formats[file] not in STREAMED]
+        hashing = list(submit_hashing(unstreamed, True, runner))
+        for task in runner.ahead(_tallies(dataset, plan, runner, counts)):
+            total.extend(task.result())
+        source.hashes.update(
+            zip(unstreamed, (found for task in hashing for found in task.result()), strict=True)
+        )
+    return total, counts
+
+
+def scan(dataset: Dataset, plan: Plan) -> Scan:
+    """Columns that the plan gives no kind are settled here."""
+    try:
+        return _scan(dataset, plan)
+    finally:
+        # A file that is being written also explains any error that reading it raised.
+        if not dataset.source.is_folder:
+            check_unchanged(dataset.source.files)
+
+
+def _scan(dataset: Dataset, plan: Plan) -> Scan:
+    names = [name for name in dataset.names if name not in plan.ignore]
+    kinds = {name: kind for name in names if (kind := plan.kinds.get(name) or dataset.kind_of(name))}
+    first, _ = dataset.head[0]
+    plan = replace(plan, kinds={**plan.kinds, **kinds})
+    if len(dataset.source.files) > 1 and not dataset.source.is_folder:
+        expected = frozenset(name for name in first.column_names if not name.startswith("Unnamed: "))
+        plan = replace(plan, expected=expected - plan.ignore)
+    total, counts = _pass(dataset, plan)
+
+    # Workers guess the kind of a column that starts late, and cannot know that earlier rows lack it.
+    late = {
+        name: column.first_kind or "empty" for name, column in total.columns.items() if name not in plan.kinds
+    }
+    misjudged = any(total.columns[name].used_kinds - {kind} for name, kind in late.items())
+    uneven = total.fewest_columns < len(total.columns) and (
+        "*" in plan.drop_missing or total.fewest_columns == 1
+    )
+    plan = replace(plan, kinds={**plan.kinds, **late})
+    if misjudged or uneven:
+        locked = frozenset(plan.identity or total.columns)
+        drop_missing = locked if "*" in plan.drop_missing else plan.drop_missing
+        total, counts = _pass(dataset, replace(plan, identity=locked, drop_missing=drop_missing))
+    if not total.columns:
+        raise DataError(f"{dataset.source.shown} has no column to lock. Ignore fewer columns.")
+
+    rows = total.rows if plan.limit is None else min(total.rows, plan.limit)
+    columns = {
+        name: ColumnPrint(
+            plan.kinds[name],
+            rows - column.present,
+            column.blocks.digest(rows),
+            column.order.hex(),
+            column.kept_order.hex(),
+        )
+        for name, column in total.columns.items()
+    }
+    return Scan(
+        dataset,
+        total.rows,
+        columns,
+        list(total.seen),
+        _drained(total.row_hashes),
+        np.concatenate([NO_ROWS, *total.dropped]),
+        total.blank_rows,
+        counts,
+        {name: Values(name, plan.kinds.get(name, "empty"), parts) for name, parts in total.values.items()},
+        {name: _drained(parts) for name, parts in total.hashes.items()},
+        total.observed,
+    )

@@ -1,0 +1,200 @@
+"""The task that any worker runs: one piece in, its share of the fingerprint out."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from splitlock.dataset import buffers, mixing
+from splitlock.dataset.blocks import Blocks
+from splitlock.dataset.buffers import Arrow, Table
+from splitlock.dataset.cells import MISSING, NA_SPELLINGS, TEXT, Cells
+from splitlock.dataset.encoding import Spelling, encode
+from splitlock.dataset.kinds import kind_of_first_value
+from splitlock.dataset.mixing import Order
+from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.values import Kept, keep
+from splitlock.errors import DataError
+from splitlock.phrases import names, quoted
+from splitlock.rows import Hashes, Indices, Mask
+
+Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
+"""Given a batch's cells, their hashes and its first row. It runs on workers, so it must pickle."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    kinds: Mapping[str, str]
+    spelling: Spelling
+    ignore: frozenset[str] = frozenset()
+    drop_missing: frozenset[str] = frozenset()
+    keep: frozenset[str] = frozenset()
+    """Columns whose values are needed afterwards."""
+    keep_hashes: frozenset[str] = frozenset()
+    identity: frozenset[str] | None = None
+    """The columns that make up a row's hash, if not all."""
+    limit: int | None = None
+    """Column digests stop at this row."""
+    observer: Observer | None = None
+    expected: frozenset[str] | None = None
+    """The columns of the first file."""
+
+
+@dataclass
+class ColumnTally:
+    blocks: Blocks
+    present: int = 0
+    order: Order = field(default_factory=Order)
+    kept_order: Order = field(default_factory=Order)
+    first_kind: str | None = None
+    """For a column that the plan has no kind for: the kind of its first value."""
+    used_kinds: set[str] = field(default_factory=set)
+
+
+class Tally:
+    """What is known of a run of rows. Tallies of consecutive runs add up."""
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.rows = 0
+        self.kept_rows = 0
+        self.blank_rows = 0
+        self.fewest_columns = sys.maxsize
+        self.columns: dict[str, ColumnTally] = {}
+        self.seen: dict[str, None] = {}
+        self.row_hashes: list[Hashes] = []
+        self.dropped: list[Indices] = []
+        self.values: dict[str, list[Kept]] = defaultdict(list)
+        self.hashes: dict[str, list[Hashes]] = defaultdict(list)
+        self.observed: list[Any] = []
+
+    def extend(self, other: Tally) -> None:
+        for name, theirs in other.columns.items():
+            if name not in self.columns:
+                self.columns[name] = ColumnTally(Blocks(self.start))
+            ours = self.columns[name]
+            ours.blocks.extend(theirs.blocks)
+            ours.present += theirs.present
+            ours.order.add(theirs.order, self.rows)
+            ours.kept_order.add(theirs.kept_order, self.kept_rows)
+            ours.first_kind = ours.first_kind or theirs.first_kind
+            ours.used_kinds |= theirs.used_kinds
+        for name, values in other.values.items():
+            self.values[name] += values
+        for name, hashes in other.hashes.items():
+            self.hashes[name] += hashes
+        self.seen |= other.seen
+        self.rows += other.rows
+        self.kept_rows += other.kept_rows
+        self.blank_rows += other.blank_rows
+        self.fewest_columns = min(self.fewest_columns, other.fewest_columns)
+        self.row_hashes += other.row_hashes
+        self.dropped += other.dropped
+        self.observed += other.observed
+
+
+def _is_missing(cells: Cells) -> Mask:
+    missing: Mask = cells.tags == MISSING
+    if (cells.tags == TEXT).any() and not (cells.tags > TEXT).any():
+        missing |= buffers.is_in(cells.byte_array(text=True), NA_SPELLINGS)
+    return missing
+
+
+def _encode(name: str, array: Arrow, typed: bool, column: ColumnTally, plan: Plan) -> Cells:
+    try:
+        if (kind := plan.kinds.get(name)) is not None:
+            return encode(array, kind, plan.spelling)
+        column.first_kind = kind_of_first_value(array, plan.spelling, typed)
+        cells = encode(array, column.first_kind or "empty", plan.spelling)
+    except DataError as error:
+        raise DataError(f"Column {quoted(name)}: {error}") from None
+    if cells.tags.any():
+        column.used_kinds.add(column.first_kind or "empty")
+    return cells
+
+
+def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
+    tally = Tally(start)
+    rows = tally.rows = len(table)
+    locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
+    arrays = dict(zip(table.column_names, table.columns, strict=True))
+    tally.seen = dict.fromkeys(arrays)
+    row_hashes, any_value, incomplete = np.zeros(rows, np.uint64), np.zeros(rows, bool), np.zeros(rows, bool)
+    coarse: dict[str, Hashes] = {}
+    shown: dict[str, Cells] = {}
+    exact: dict[str, Hashes] = {}
+    for name in [
+        *arrays,
+        *sorted((plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}),
+    ]:
+        if name in plan.ignore:
+            continue
+        column = ColumnTally(Blocks(start))
+        if name in arrays:
+            array = buffers.whole(arrays[name])
+            cells = _encode(name, array, piece.is_typed(name), column, plan)
+        else:
+            array, cells = None, Cells.missing(rows)
+        if name in plan.keep:
+            tally.values[name].append(keep(cells, array))
+        hashes = mixing.cell_hashes(cells)
+        if name in plan.keep_hashes:
+            tally.hashes[name].append(hashes)
+        if plan.identity is None or name in plan.identity:
+            row_hashes += hashes * mixing.column_factor(name)
+            any_value |= cells.tags != MISSING
+            if name in plan.drop_missing or "*" in plan.drop_missing:
+                incomplete |= _is_missing(cells)
+            if plan.observer:
+                shown[name], exact[name] = cells, hashes
+        if name in arrays:
+            coarse[name] = mixing.coarse_hashes(cells, hashes)
+            column.order = column.kept_order = Order(coarse[name])
+            column.present = int(np.count_nonzero(cells.tags[:locked]))
+            column.blocks.add(cells if locked == rows else cells.slice(0, locked))
+            tally.columns[name] = column
+
+    # With one column there are no separators to leave bare: an empty cell is just a missing value.
+    blank = ~any_value if len(plan.identity or coarse) != 1 else np.zeros(rows, bool)
+    dropped = blank | incomplete
+    tally.fewest_columns = len(coarse)
+    tally.blank_rows = int(np.count_nonzero(blank))
+    tally.kept_rows = rows - int(np.count_nonzero(dropped))
+    if tally.kept_rows < rows:
+        tally.dropped.append(np.flatnonzero(dropped) + start)
+        kept = np.flatnonzero(~dropped)
+        for name, column in tally.columns.items():
+            column.kept_order = Order(coarse[name][kept])
+    tally.row_hashes.append(row_hashes)
+    if plan.observer:
+        tally.observed.append(plan.observer(shown, exact, start))
+    return tally
+
+
+def _check_columns(piece: Piece, table: Table, plan: Plan) -> None:
+    if piece.file is None or plan.expected is None:
+        return
+    found = {name for name in table.column_names if not name.startswith("Unnamed: ")} - plan.ignore
+    if found != plan.expected:
+        extra, absent = sorted(found - plan.expected), sorted(plan.expected - found)
+        problem = f"lacks the column {names(absent)}" if absent else f"has the extra column {names(extra)}"
+        raise DataError(
+            f"{piece.file.shown} {problem}, unlike the first file. Give files with the same columns, "
+            "select them with --glob, or pass --format files to make each file one row."
+        )
+
+
+def tally_piece(piece: Piece, start: int, plan: Plan) -> Tally:
+    tally = Tally(start)
+    for table in piece.tables():
+        _check_columns(piece, table, plan)
+        if len(table):
+            tally.extend(_tally_batch(table, piece, start + tally.rows, plan))
+    if piece.rows != tally.rows:
+        raise DataError("The data changed while it was read, or is damaged. Check it, then run again.")
+    return tally

@@ -1,0 +1,93 @@
+"""From the columns that were kept to the arrays that a strategy sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splitlock.dataset import buffers
+from splitlock.dataset.scan import Scan
+from splitlock.dataset.timeline import Timeline, parse_dates, timeline_of
+from splitlock.dataset.values import ITEM_SEPARATOR
+from splitlock.drawing.groups import groups_of, id_codes
+from splitlock.drawing.roles import Roles
+from splitlock.drawing.strata import Classes, classes_of
+from splitlock.errors import DataError
+from splitlock.phrases import counted, names, quoted
+from splitlock.rows import Indices
+from splitlock.strategies.sample import Codes, Named, Sample, Times
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A sample, the rows that it stands for (None for all), and the means to describe it."""
+
+    sample: Sample
+    pool: Indices | None
+    classes: Classes | None
+    timeline: Timeline | None
+
+
+def _ticks(timeline: Timeline, columns: tuple[str, ...], pool: Indices | None) -> Indices:
+    rows = np.arange(len(timeline.ticks)) if pool is None else pool
+    if len(absent := rows[~timeline.present[rows]]):
+        raise DataError(
+            f"The time in {names(columns)} is missing in {counted(len(absent), 'row')} (first: row {absent[0]:,}). "
+            "Fill it in, or leave those rows out with --drop-missing."
+        )
+    return timeline.ticks if pool is None else timeline.ticks[pool]
+
+
+def _times(scan: Scan, roles: Roles, timeline: Timeline, pool: Indices | None) -> Times:
+    time_format = scan.dataset.options.time_format
+    until = None
+    if roles.until:
+        ends = timeline_of([scan.values[roles.until]], time_format)
+        if timeline.scale == 0 or (ends.scale is None) != (timeline.scale is None):
+            raise DataError(
+                f"--until {quoted(roles.until)} cannot be compared with --time. Give two dates or two numbers."
+            )
+        until = _ticks(ends, (roles.until,), pool)
+        if timeline.scale and ends.scale and timeline.scale != ends.scale:
+            until = np.clip(np.rint(until * (timeline.scale / ends.scale)), -(2.0**62), 2.0**62).astype(
+                np.int64
+            )
+
+    def tick_of(text: str) -> int:
+        return int(parse_dates(buffers.strings([text]), time_format, "--cutoff")[0])
+
+    return Times(_ticks(timeline, roles.time, pool), timeline.scale, until, tick_of)
+
+
+def named_ids(scan: Scan, columns: tuple[str, ...], pool: Indices | None) -> Named:
+    """The text of an id, with a unit separator between the columns of a composite one."""
+    codes = id_codes(scan, columns, pool)
+    rows = np.empty(codes.count, np.int64)
+    rows[codes.values] = np.arange(len(codes.values)) if pool is None else pool
+    levels = [scan.values[name].levels for name in columns]
+    texts = [buffers.take(column.text, column.codes[rows]).to_pylist() for column in levels]
+    return Named(
+        codes, texts[0] if len(texts) == 1 else list(map(ITEM_SEPARATOR.join, zip(*texts, strict=True)))
+    )
+
+
+def named_keys(scan: Scan, key: str, pool: Indices | None) -> Named:
+    """Keys are all distinct, so sorting them into levels would be wasted."""
+    values = scan.values[key]
+    codes = values.spread(np.arange(len(values.cells)))
+    return Named(Codes(codes if pool is None else codes[pool], len(values.cells)), values.text.to_pylist())
+
+
+def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) -> Sampled:
+    classes = classes_of(scan, roles, pool, notes) if roles.stratify else None
+    columns = [scan.values[name] for name in roles.time]
+    timeline = timeline_of(columns, scan.dataset.options.time_format) if columns else None
+    sample = Sample(
+        scan.rows if pool is None else len(pool),
+        strata=classes.strata if classes else None,
+        labels=classes.labels if classes else None,
+        groups=groups_of(scan, roles, pool, notes),
+        times=_times(scan, roles, timeline, pool) if timeline else None,
+    )
+    return Sampled(sample, pool, classes, timeline)

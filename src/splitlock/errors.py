@@ -1,0 +1,69 @@
+"""Every error that splitlock raises. A message gives the problem, the input and the remedy."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class SplitlockError(Exception):
+    """The base of every error that splitlock raises."""
+
+    code = "error"
+
+
+class OptionError(SplitlockError, ValueError):
+    """An option or argument cannot be honoured."""
+
+    code = "bad_option"
+
+
+class DataError(SplitlockError):
+    """A dataset, or a split from another tool, is absent or cannot be read."""
+
+    code = "unreadable_data"
+
+
+class MissingDataError(DataError):
+    code = "missing_data"
+
+
+class ManifestError(SplitlockError):
+    """A manifest is absent or is not a manifest."""
+
+    code = "unreadable_manifest"
+
+
+class UnsupportedVersionError(ManifestError):
+    """A manifest is in a format newer than this release."""
+
+    code = "unsupported_version"
+
+
+class VerificationError(SplitlockError):
+    """A check failed: the manifest, the data or a frame is not what was locked."""
+
+    code = "check_failed"
+
+
+class OutputError(SplitlockError):
+    code = "cannot_write"
+
+
+class NoSuchSplitError(SplitlockError, IndexError):
+    pass
+
+
+class NoSuchPartError(SplitlockError, LookupError):
+    pass
+
+
+class SplitlockWarning(UserWarning):
+    """The result is right, but may not be what was meant."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise OptionError(
+            f"{purpose} needs the '{extra}' extra. In a clone of splitlock, run: pip install '.[{extra}]'"
+        ) from None

@@ -1,0 +1,1 @@
+"""Splits from and to other tools."""

@@ -1,0 +1,262 @@
+"""Writing locked splits for other tools. Lists are sorted and hold no seed, so they are fit to publish."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from splitlock.checks.data import check_is_not_input
+from splitlock.checks.integrity import check_integrity
+from splitlock.dataset import buffers
+from splitlock.dataset.buffers import Table
+from splitlock.dataset.readers.objects import table_of
+from splitlock.dataset.scan import scan
+from splitlock.dataset.table import read_table
+from splitlock.dataset.tally import Plan
+from splitlock.drawing.identity import ids_of
+from splitlock.errors import OptionError, OutputError
+from splitlock.interop.options import ExportOptions
+from splitlock.interop.sql import hash_expression
+from splitlock.loader.access import Access
+from splitlock.manifest.stored import Stored, StrPath, read
+from splitlock.output import drafting
+from splitlock.phrases import names, quoted
+from splitlock.rows import Array, Indices, in_part_order, is_part_name, validation_part
+
+_MARKER = ".splitlock-export"
+_MOST_INDICES = 2_000_000_000
+
+
+@dataclass
+class _Export:
+    stored: Stored
+    access: Access
+    key: str | None
+    path: Path
+
+    @cached_property
+    def ids(self) -> Array | None:
+        if self.key is None:
+            return None
+        dataset, kinds = self.access.dataset(), self.stored.document.dataset.content.kinds
+        self.key = dataset.column(self.key, "key")
+        others = frozenset(dataset.names) - {self.key}
+        return ids_of(
+            scan(dataset, Plan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key]
+        )
+
+    def splits(self) -> Iterator[tuple[int, int, dict[str, Indices]]]:
+        """Each split's repeat, fold and sorted parts."""
+        for position, split in enumerate(self.stored.document.splits):
+            parts = {
+                part: np.sort(self.stored.splits.indices(position, part))
+                for part in in_part_order(split.sizes)
+            }
+            is_numbered = split.fold is not None or split.repeat is not None
+            yield split.repeat or 0, split.fold or 0 if is_numbered else position, parts
+
+    def listed(self, parts: dict[str, Indices]) -> dict[str, list[Any]]:
+        if (ids := self.ids) is None:
+            return {part: rows.tolist() for part, rows in parts.items()}
+        found = {part: set(ids[rows]) for part, rows in parts.items()}
+        if sum(map(len, found.values())) > len(set().union(*found.values())):
+            raise OptionError(
+                f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. Choose another --key."
+            )
+        is_unique = self.key == self.stored.document.dataset.key
+        return {part: sorted(ids[rows] if is_unique else found[part]) for part, rows in parts.items()}
+
+
+def _as_text_cell(id: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{id}" if id.startswith(("=", "+", "-", "@", "\t", "\r")) and not id[1:].isdigit() else id
+
+
+def _table(export: _Export, draft: Path) -> None:
+    suffix = export.path.suffix.lower()
+    if suffix not in (".csv", ".tsv", ".parquet"):
+        raise OptionError(
+            f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o."
+        )
+    ids = (
+        None
+        if export.ids is None
+        else buffers.strings(list(export.ids if suffix == ".parquet" else map(_as_text_cell, export.ids)))
+    )
+    several = len(export.stored.document.splits) > 1
+    writer = None
+    for repeat, fold, parts in export.splits():
+        for part, rows in parts.items():
+            columns = {
+                "row": buffers.from_numpy(rows),
+                "part": pa.repeat(buffers.strings([part])[0], len(rows)),
+            }
+            if several:
+                columns |= {
+                    name: buffers.from_numpy(np.full(len(rows), number))
+                    for name, number in (("repeat", repeat), ("fold", fold))
+                }
+            if ids is not None and export.key is not None:
+                is_plain = (
+                    export.key not in ("row", "part", "repeat", "fold")
+                    and _as_text_cell(export.key) == export.key
+                )
+                columns[export.key if is_plain else "key"] = buffers.take(ids, rows)
+            table = table_of(columns)
+            writer = writer or _writer(draft, suffix, table.schema)
+            writer.write_table(table)
+    if writer:
+        writer.close()
+
+
+def _writer(path: Path, suffix: str, schema: Any) -> Any:
+    if suffix == ".parquet":
+        from pyarrow import parquet
+
+        return parquet.ParquetWriter(path, schema)
+    return pyarrow.csv.CSVWriter(
+        str(path), schema, write_options=pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
+    )
+
+
+def _json(export: _Export, draft: Path) -> None:
+    splits = [export.listed(parts) for _, _, parts in export.splits()]
+    draft.write_bytes(json.dumps(splits if len(splits) > 1 else splits[0]).encode() + b"\n")
+
+
+def _nnunet(export: _Export, draft: Path) -> None:
+    if export.ids is None:
+        raise OptionError("nnU-Net lists cases by id. Name their column with --key.")
+    splits = []
+    for _, _, parts in export.splits():
+        held = validation_part(parts)
+        if held is None and export.stored.document.strategy.cover == "test":
+            held = "test"
+        if held is None or "train" not in parts:
+            raise OptionError(
+                "nnU-Net validates on what it is given, so it needs folds or a val part, never a set-aside test."
+            )
+        splits.append(export.listed({"train": parts["train"], "val": parts[held]}))
+    draft.write_bytes(json.dumps(splits, indent=4).encode() + b"\n")
+
+
+def _openml(export: _Export, draft: Path) -> None:
+    attributes = ["type {TRAIN,TEST}", "rowid numeric", "repeat numeric", "fold numeric"]
+    with draft.open("w", encoding="ascii", newline="\n") as file:
+        file.write(
+            "@relation splits\n\n" + "".join(f"@attribute {line}\n" for line in attributes) + "\n@data\n"
+        )
+        for repeat, fold, parts in export.splits():
+            if parts.keys() != {"train", "test"}:
+                raise OptionError(
+                    f"OpenML has only train and test, and the manifest has {names(list(parts))}. Use --to table."
+                )
+            for part, rows in parts.items():
+                file.writelines(f"{part.upper()},{row},{repeat},{fold}\n" for row in rows.tolist())
+
+
+def _link(location: str, link: Path, final: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        link.symlink_to(os.path.relpath(location, final.parent))
+    except (OSError, ValueError):  # Windows allows links only in developer mode
+        shutil.copyfile(location, link)
+
+
+def _files(export: _Export, draft: Path) -> None:
+    dataset, splits = export.access.dataset(), export.stored.document.splits
+    source = dataset.source
+    if source.is_folder and source.files[0].is_remote:
+        raise OptionError("Remote files cannot be linked. Use --to table, which lists their paths.")
+    table: Table = None if source.is_folder else read_table(dataset, None)
+    suffix = ".parquet" if set(dataset.formats) != {"csv"} else ".tsv" if dataset.sep == "\t" else ".csv"
+    # A split's name may come from a stranger, and here it becomes a path.
+    is_safe = all(is_part_name(split.name) for split in splits)
+    draft.mkdir()
+    (draft / _MARKER).write_text(export.stored.document.digest + "\n", "ascii")
+    for position, split in enumerate(splits):
+        folder = Path() if len(splits) == 1 else Path(split.name if is_safe else f"split-{position}")
+        (draft / folder).mkdir(exist_ok=True)
+        for part in split.sizes:
+            rows = export.stored.splits.indices(position, part)
+            if table is not None:
+                with _writer(draft / folder / f"{part}{suffix}", suffix, table.schema) as writer:
+                    writer.write_table(buffers.take(table, rows))
+                continue
+            if len(np.unique(rows)) < len(rows):
+                raise OptionError(
+                    "A folder cannot hold one file twice, as this bootstrap does. Use --to table."
+                )
+            for file in (source.files[row] for row in rows.tolist()):
+                place = folder / part / file.name
+                _link(file.location, draft / place, Path(os.path.realpath(export.path)) / place)
+
+
+_WRITERS: dict[str, Callable[[_Export, Path], None]] = {
+    "table": _table,
+    "json": _json,
+    "nnunet": _nnunet,
+    "openml": _openml,
+    "files": _files,
+}
+
+
+def _check_target(stored: Stored, data: Any, path: Path, to: str) -> None:
+    check_is_not_input(stored, data, path, is_folder=to == "files")
+    if path.is_dir() and any(path.iterdir()) and not (path / _MARKER).exists():
+        raise OutputError(
+            f"{path} holds files that are not an export, and is never replaced. Choose a new folder."
+        )
+
+
+def export(
+    manifest: StrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any
+) -> str | None:
+    """Write a manifest's splits to `path` in another format. For `to="sql"` without a path, return the expression.
+
+    The dataset is verified before any of it is read. Keywords mirror the options of `splitlock export`.
+    """
+    asked = ExportOptions.parse({"to": to, **options})
+    stored = read(manifest)
+    check_integrity(stored, os.fspath(manifest)).require()
+    record = stored.document.dataset
+    if (asked.dialect and to != "sql") or (asked.key and to in ("openml", "files", "sql")):
+        raise OptionError(f"--to {to} cannot honour {'--key' if asked.key else '--dialect'}. Leave it out.")
+    expression = hash_expression(stored, asked.dialect) if to == "sql" else None
+    if path is None:
+        if expression is None:
+            raise OptionError(f"--to {to} writes a file. Name it with -o.")
+        return expression
+    if (
+        expression is None
+        and sum(sum(split.sizes.values()) for split in stored.document.splits) > _MOST_INDICES
+    ):
+        raise OptionError(
+            f"The export would list more than {_MOST_INDICES:,} rows. Read the splits with splitlock.load."
+        )
+    _check_target(stored, data, Path(path), to)
+    by_name = "stem" if to == "nnunet" else "path"
+    own_key = record.key or (by_name if record.read.get("format") == "files" else None)
+    key = asked.key or (own_key if to in ("table", "nnunet") else None)
+    access = Access(stored, data, None, None, "Pass --data PATH (in Python, data=) to say where it is.")
+    with drafting(Path(path), asked.force) as draft:
+        if expression is not None:
+            draft.write_bytes(expression.encode())
+        else:
+            try:
+                _WRITERS[to](_Export(stored, access, key, Path(path)), draft)
+            except pa.ArrowNotImplementedError as error:
+                raise OptionError(
+                    f"The data cannot be written in this format ({error}). Use --to table."
+                ) from None
+    return None

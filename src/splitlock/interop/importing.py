@@ -1,0 +1,189 @@
+"""Locking splits that were made elsewhere."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from splitlock.creating import warn
+from splitlock.dataset.cells import SPACES
+from splitlock.dataset.options import LockOptions, ReadOptions
+from splitlock.dataset.scan import Scan
+from splitlock.drawing.identity import ids_of
+from splitlock.drawing.record import Locked, lock_dataset, open_dataset, seal_splits
+from splitlock.drawing.roles import Roles
+from splitlock.errors import DataError, OptionError, VerificationError
+from splitlock.interop.foreign import Foreign, read_foreign
+from splitlock.interop.options import ImportOptions
+from splitlock.loader.manifest import Manifest
+from splitlock.manifest.stored import Stored, StrPath
+from splitlock.manifest.text import Json
+from splitlock.phrases import counted, listed, names, quoted
+from splitlock.rows import REST, Array, Draw, Indices, Rows, complement, runs_of, validation_part
+
+
+def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
+    if odd := [id for id in ids if not re.fullmatch(r"-?[0-9]{1,18}", id)]:
+        raise DataError(
+            f"The splits list {names(odd, 3)}, which are not row numbers. Name the column of ids with --key."
+        )
+    numbers = [int(id) - base for id in ids]
+    if outside := sorted({number + base for number in numbers if not 0 <= number < rows}):
+        hint = (
+            "If rows are counted from 1, as in R, pass --base 1."
+            if outside == [rows]
+            else "If they are ids, pass --key."
+        )
+        raise DataError(
+            f"The splits list the rows {listed(outside, len(outside))}, and the data has rows {base} to {rows - 1 + base}. {hint}"
+        )
+    return [[number] for number in numbers]
+
+
+def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> list[list[int]]:
+    """Each id's row. A file's stem stands for all files that share it, such as an image and its annotation."""
+    index: dict[str, list[int]] = {}
+    for column in reversed(columns):
+        rows: dict[str, list[int]] = {}
+        for row, id in enumerate(ids_of(found.values[column])):
+            rows.setdefault(id, []).append(row)
+        index |= rows
+    index.pop("", None)
+    # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
+    spelled = [unicodedata.normalize("NFC", id.strip(SPACES)) for id in ids]
+    matches = [
+        index.get(id) or index.get(id.removeprefix("'")) or index.get(id.removeprefix("./")) for id in spelled
+    ]
+    if unknown := list(dict.fromkeys(id for id, match in zip(ids, matches, strict=True) if match is None)):
+        raise DataError(
+            f"{counted(len(unknown), 'id')} of the splits {'is' if len(unknown) == 1 else 'are'} not in "
+            f"{names(columns)}: {names(unknown)}. Check --key and --data."
+        )
+    return [match or [] for match in matches]
+
+
+def checked_parts(
+    parts: Mapping[str, Indices], found: Scan, name: str, ids: Array | None, resampled: bool
+) -> dict[str, Rows]:
+    """The parts without dropped rows, given that none overlap."""
+    sides = np.full(found.rows, -1, np.int16)
+    sides[found.dropped] = len(parts)
+
+    def named(rows: Indices) -> str:
+        rows = np.unique(rows)
+        return f"{counted(len(rows), 'row')}: " + listed(
+            (row if ids is None else quoted(ids[row]) for row in rows), len(rows)
+        )
+
+    kept: dict[str, Rows] = {}
+    for side, (part, rows) in enumerate(parts.items()):
+        rows = kept[part] = rows[sides[rows] != len(parts)]
+        if len(taken := rows[sides[rows] >= 0]):
+            other = list(parts)[sides[taken[0]]]
+            raise DataError(
+                f"In {name}, {other} and {part} share {named(taken[sides[taken] == sides[taken[0]]])}. Parts must not overlap: leave one out."
+            )
+        sides[rows] = side
+        if np.count_nonzero(sides == side) < len(rows) and not (resampled and part == "train"):
+            again = np.flatnonzero(np.bincount(rows) > 1)
+            raise DataError(
+                f"In {name}, {part} repeats {named(again)}. Only a bootstrap's train may: pass --resampled if it is one."
+            )
+    train = kept.get("train")
+    if isinstance(train, np.ndarray) and not resampled and sides.min() >= 0 and (np.diff(train) > 0).all():
+        kept["train"] = REST
+    return kept
+
+
+def seal_imported(locked: Locked, strategy: Json, seed: int, draws: list[Draw], plain: bool) -> Stored:
+    """Folds that cover each row once are recorded as promising that."""
+    origin = {"kind": "imported"}
+    if len(draws) > 1 and not strategy.get("resampled"):
+        with suppress(VerificationError):
+            promised = {**strategy, "cover": validation_part(draws[0].parts) or "test"}
+            return seal_splits(locked, promised, seed, origin, draws, plain=plain)
+    return seal_splits(locked, strategy, seed, origin, draws, plain=plain)
+
+
+def _draws(foreign: Foreign, locked: Locked, id_columns: list[str], options: ImportOptions) -> list[Draw]:
+    found = locked.scan
+    is_numeric = all(id.isascii() and id.isdigit() for id in foreign.ids)
+    # A folder always has names, so plain JSON numbers there are still rows unless --key says otherwise.
+    are_rows = (
+        foreign.are_rows
+        or not id_columns
+        or (foreign.format == "json" and is_numeric and not locked.lock.key)
+    )
+    if options.base and not are_rows:
+        raise OptionError("--base is for row numbers, and these splits are matched by id. Leave it out.")
+    matches = (
+        _row_numbers(foreign.ids, options.base, found.rows)
+        if are_rows
+        else _rows_of_ids(foreign.ids, found, id_columns)
+    )
+    counts = np.array(list(map(len, matches)), np.int64)
+    starts, rows = np.cumsum(counts) - counts, np.array([row for match in matches for row in match], np.int64)
+    ids = None if are_rows else ids_of(found.values[id_columns[0]])
+    draws = []
+    for split in foreign.splits:
+        steps = [
+            f"{word}-{number}"
+            for word, number in (("repeat", split.repeat), ("fold", split.fold))
+            if number is not None
+        ]
+        name = "-".join(steps) or "imported"
+        parts = {part: rows[runs_of(starts[places], counts[places])] for part, places in split.parts.items()}
+        draws.append(
+            Draw(
+                name,
+                checked_parts(parts, found, name if steps else "the split", ids, options.resampled),
+                split.repeat,
+                split.fold,
+            )
+        )
+    if not len(rows):
+        raise DataError("The splits list no rows. Check the file.")
+    if len(unused := complement(found.rows, [rows, found.dropped])):
+        hint = (
+            " If rows are counted from 1, pass --base 1."
+            if are_rows and unused[0] == 0 and not options.base
+            else ""
+        )
+        locked.notes.append(
+            f"{counted(len(unused), 'row')} of the data {'is' if len(unused) == 1 else 'are'} in no part.{hint}"
+        )
+    return draws
+
+
+def import_manifest(
+    sources: Iterable[StrPath], data: Any, given: dict[str, Any], executor: Any = None
+) -> tuple[Manifest, Stored, list[str]]:
+    read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
+    options = ImportOptions.parse(given)
+    dataset, lock = open_dataset(data, read, lock, executor)
+    id_columns = [lock.key] if lock.key else ["path", "stem"] if dataset.source.is_folder else []
+    foreign = read_foreign(list(map(os.fspath, sources)), id_columns)
+    locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in id_columns)))
+    draws = _draws(foreign, locked, id_columns, options)
+    strategy: Json = {"name": "import", "version": 1, "params": {"source": foreign.format}}
+    sealed = seal_imported(
+        locked, strategy | ({"resampled": True} if options.resampled else {}), 0, draws, options.plain
+    )
+    return Manifest(sealed, data, dataset.source, dataset.options), sealed, locked.notes
+
+
+def import_splits(
+    sources: StrPath | list[StrPath] | Mapping[str, StrPath], data: Any, **options: Any
+) -> Manifest:
+    """Lock splits from another tool's files. Keywords mirror the options of `splitlock import`."""
+    if isinstance(sources, Mapping):
+        sources = [f"{part}={os.fspath(path)}" for part, path in sources.items()]
+    manifest, _, notes = import_manifest(sources if isinstance(sources, list) else [sources], data, options)
+    warn(notes)
+    return manifest

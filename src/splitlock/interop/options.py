@@ -1,0 +1,25 @@
+"""The options of import and export. They stand apart so that the CLI starts without a table engine."""
+
+from typing import Annotated, Literal
+
+from splitlock.options import Options, option
+
+
+class ImportOptions(Options):
+    base: Annotated[int, option("N", "The number of the first row: 0, or 1 for R.", ge=0, le=1)] = 0
+    resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = (
+        False
+    )
+    plain: Annotated[bool, option("", "Write plain JSON arrays however many indices there are.")] = False
+
+
+class ExportOptions(Options):
+    to: Annotated[
+        Literal["table", "json", "nnunet", "openml", "files", "sql"],
+        option("FORMAT", "table, json, nnunet, openml, files or sql."),
+    ]
+    key: Annotated[
+        str | None, option("COL", "List this column's ids. Default for table and nnunet: the manifest's key.")
+    ] = None
+    dialect: Annotated[str | None, option("NAME", "For sql: duckdb, spark or postgres.")] = None
+    force: Annotated[bool, option("", "Replace what is already there.")] = False

@@ -1,0 +1,79 @@
+"""The hash rule as a SQL expression, for data too large to list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from splitlock.checks.replay import recipe_of
+from splitlock.dataset.cells import SPACES
+from splitlock.dataset.values import ITEM_SEPARATOR
+from splitlock.errors import OptionError
+from splitlock.manifest.stored import Stored
+from splitlock.phrases import printable, quoted
+from splitlock.strategies.hash import Hash
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: Callable[[str], str]
+    character: str
+    text: str
+    """A column as trimmed text in NFC."""
+    digest: str
+
+
+def _double_quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+DIALECTS = {
+    "duckdb": Dialect(
+        _double_quoted, "chr({})", "nfc_normalize(trim(CAST({column} AS VARCHAR), {spaces}))", "sha256({})"
+    ),
+    "postgres": Dialect(
+        _double_quoted,
+        "chr({})",
+        "normalize(btrim(CAST({column} AS text), {spaces}), NFC)",
+        "encode(sha256(convert_to({}, 'UTF8')), 'hex') COLLATE \"C\"",
+    ),
+    # Spark has no function for Unicode normalisation, so its ids must already be in NFC.
+    "spark": Dialect(
+        lambda name: "`" + name.replace("`", "``") + "`",
+        "chr({})",
+        "btrim(CAST({column} AS STRING), {spaces})",
+        "sha2({}, 256)",
+    ),
+}
+
+
+def hash_expression(stored: Stored, dialect_name: str | None) -> str:
+    if dialect_name not in DIALECTS:
+        raise OptionError(f"--to sql needs --dialect: one of {', '.join(DIALECTS)}.")
+    document, dialect = stored.document, DIALECTS[dialect_name]
+    if document.strategy.name != "hash" or document.origin.pool is not None:
+        raise OptionError(
+            "Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table."
+        )
+    recipe = recipe_of(stored)
+    assert isinstance(recipe.params, Hash)
+    columns = recipe.roles.groups[0] if recipe.roles.groups else (recipe.roles.key or "path",)
+    kinds = document.dataset.content.kinds
+    for name in columns:
+        if kinds.get(name) not in ("number", "digits", "text") or printable(name) != name or "${" in name:
+            raise OptionError(
+                f"Column {quoted(name)} cannot be used in SQL: it must hold whole numbers or text, and have a plain "
+                "name. Use --to table."
+            )
+    spaces = " || ".join(dialect.character.format(ord(space)) for space in SPACES)
+    texts = [
+        f"coalesce({dialect.text.format(column=dialect.name(name), spaces=spaces)}, '')" for name in columns
+    ]
+    joined = f" || {dialect.character.format(ord(ITEM_SEPARATOR))} || ".join(texts)
+    # Hexadecimal digits compare as the numbers do, which spares each dialect's own integer casts.
+    digest = dialect.digest.format(f"'{document.seed}:' || {joined}")
+    lines = ["CASE"]
+    for part, stop in recipe.params.bounds():
+        result = part if recipe.params.folds else f"'{part}'"
+        lines.append(
+            f"  ELSE {result}" if stop == 2**64 else f"  WHEN {digest} < '{stop:016x}' THEN {result}"
+        )
+    return "\n".join([*lines, "END"]) + "\n"

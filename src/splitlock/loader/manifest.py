@@ -1,0 +1,119 @@
+"""Loading a manifest. Nothing here ever draws."""
+
+from __future__ import annotations
+
+import copy
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from splitlock.checks.integrity import check_integrity
+from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.source import Source
+from splitlock.errors import NoSuchPartError, OptionError
+from splitlock.loader.access import Access
+from splitlock.loader.split import Parts, Splits
+from splitlock.loader.splitter import Splitter, splitter_of
+from splitlock.manifest.stored import Stored, StrPath, read
+from splitlock.phrases import counted
+from splitlock.rows import Indices
+
+
+class Manifest(Parts):
+    """Locked splits. `train`, `take` and the like are shorthand, where every split has the same such part."""
+
+    def __init__(
+        self,
+        stored: Stored,
+        data: Any = None,
+        source: Source | None = None,
+        options: ReadOptions | None = None,
+    ) -> None:
+        self._access = Access(stored, data, source, options)
+        self._shared: dict[str, Indices] = {}
+
+    def __repr__(self) -> str:
+        document = self._access.stored.document
+        return f"<splitlock manifest: {document.strategy.name}, {counted(len(self.splits), 'split')}, {self.digest[:19]}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_access": self._access, "_shared": {}}
+
+    def __getitem__(self, part: str) -> Indices:
+        if part not in self._shared:
+            rows = self.splits[0][part]
+            if not all(np.array_equal(split[part], rows) for split in self.splits):
+                raise NoSuchPartError(
+                    f"The {len(self.splits):,} splits each have their own {part}. Choose one, as in m.splits[0]."
+                )
+            self._shared[part] = rows
+        return self._shared[part]
+
+    @property
+    def splits(self) -> Splits:
+        """The splits, as a sequence."""
+        return Splits(self._access)
+
+    @property
+    def digest(self) -> str:
+        """The manifest's SHA-256, to log with a run."""
+        return self._access.stored.document.digest
+
+    @property
+    def rows(self) -> int:
+        """The number of rows in the dataset, dropped ones included."""
+        return self._access.stored.document.dataset.rows
+
+    @property
+    def dropped(self) -> Indices:
+        """The rows that were left out before splitting."""
+        return self._access.stored.splits.excluded.copy()
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The columns that a bootstrap drew its features from."""
+        return list(self._access.stored.document.dataset.features)
+
+    @cached_property
+    def cv(self) -> Splitter:
+        """A splitter for scikit-learn's `cv=`, which never shows a set-aside test part."""
+        return splitter_of(self._access, self._access.stored.splits, range(len(self.splits)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The manifest's JSON, as a copy."""
+        return copy.deepcopy(self._access.stored.raw)
+
+    def save(self, path: StrPath, force: bool = False) -> None:
+        """Write the manifest, whole or not at all. Replacing a different file needs `force`."""
+        from splitlock.manifest.saving import save
+
+        access = self._access
+        stored, source = access.stored, access.source
+        if source is not None:
+            source.check_outside(path)
+            locations = source.locations
+        else:
+            folder = stored.path.parent if stored.path else Path()
+            locations = [
+                hint if "://" in hint else str(folder / hint) for hint in stored.document.dataset.path
+            ]
+        access.stored = save(stored, Path(path), locations, force)
+
+
+def load(path: StrPath, data: Any = None, verify: bool = True) -> Manifest:
+    """Open a manifest, check it, and check its dataset.
+
+    `data` is where the dataset is now, or the dataset in memory. With `verify=False` the dataset is not checked;
+    the manifest always is.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"load takes the path of a manifest first, not a {type(path).__name__}.")
+    stored = read(path)
+    check_integrity(stored, os.fspath(path)).require()
+    manifest = Manifest(stored, data)
+    if verify:
+        manifest._access.verify(use_cache=True)
+    return manifest

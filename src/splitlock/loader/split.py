@@ -1,0 +1,165 @@
+"""One split, with its parts decoded on demand."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from splitlock.errors import NoSuchPartError, NoSuchSplitError, OptionError
+from splitlock.loader import taking
+from splitlock.loader.access import Access
+from splitlock.loader.splitter import Splitter, splitter_of
+from splitlock.phrases import counted, names, quoted
+from splitlock.rows import Indices, in_part_order, validation_part
+
+
+def _frozen(indices: Indices) -> Indices:
+    indices.flags.writeable = False
+    return indices
+
+
+class Parts(ABC):
+    """Named lists of rows, and the ways to apply them."""
+
+    _access: Access
+
+    @abstractmethod
+    def __getitem__(self, part: str) -> Indices:
+        """A part's row positions, as a read-only int64 array."""
+
+    @property
+    def train(self) -> Indices:
+        """The training rows."""
+        return self["train"]
+
+    @property
+    def val(self) -> Indices:
+        """The validation rows."""
+        return self["val"]
+
+    @property
+    def test(self) -> Indices:
+        """The test rows."""
+        return self["test"]
+
+    def take(self, data: Any, part: str, *, check_order: bool = True) -> Any:
+        """A part's rows of `data`, by position, in the type of `data`.
+
+        Data of another length is refused, and so is a frame that was sorted or shuffled. On a bare array
+        only the length can be checked.
+        """
+        return taking.select(data, self._access.positions(data, self[part], check_order))
+
+    def read(self, part: str) -> Any:
+        """A part's rows of the verified dataset, as an Arrow table."""
+        from splitlock.dataset.buffers import take
+        from splitlock.dataset.table import read_table
+
+        rows = self[part]
+        return take(
+            read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows
+        )
+
+    def paths(self, part: str) -> list[Path] | list[str]:
+        """A part's files, for a folder dataset. Remote files are URLs."""
+        files = self._access.files()
+        chosen = [files[row].location for row in self[part].tolist()]
+        return chosen if files[0].is_remote else list(map(Path, chosen))
+
+
+class Split(Parts):
+    """One split. `split["calib"]` is any part by name."""
+
+    def __init__(self, access: Access, position: int) -> None:
+        self._access, self._position = access, position
+        self._entry = access.stored.document.splits[position]
+        self._decoded: dict[str, Indices] = {}
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{part} {size}" for part, size in self.sizes.items())
+        return f"<splitlock split {quoted(self.name)}: {sizes}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Split, (self._access, self._position)
+
+    def __contains__(self, part: object) -> bool:
+        return part in self._entry.sizes
+
+    def __getitem__(self, part: str) -> Indices:
+        sizes = self._entry.sizes
+        part = validation_part(sizes) or part if part == "val" else part
+        if part not in sizes:
+            raise NoSuchPartError(
+                f"Split {quoted(self.name)} has no part {quoted(part)}. It has {names(list(self.sizes))}."
+            )
+        if part not in self._decoded:
+            self._decoded[part] = _frozen(self._access.stored.splits.indices(self._position, part))
+        return self._decoded[part]
+
+    @property
+    def name(self) -> str:
+        """Such as `fold-2`."""
+        return self._entry.name
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The number of rows in each part."""
+        return {part: self._entry.sizes[part] for part in in_part_order(self._entry.sizes)}
+
+    @property
+    def features(self) -> Indices:
+        """The drawn columns, as positions in the manifest's `feature_names`."""
+        if self._entry.features is None:
+            raise NoSuchPartError("No features were drawn. Create the manifest with bootstrap --features.")
+        return _frozen(np.array(self._entry.features, np.int64))
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The drawn columns, by name."""
+        return [self._access.stored.document.dataset.features[place] for place in self.features]
+
+    @cached_property
+    def inner(self) -> Splitter:
+        """A splitter for tuning within this split: its inner folds, or else its train and val."""
+        splits = self._access.stored.splits
+        if (inner := splits.inner(self._position)) is not None:
+            return splitter_of(self._access, inner, range(len(inner.splits)))
+        return splitter_of(self._access, splits, [self._position])
+
+
+class Splits(Sequence[Split]):
+    """Made on demand: leave-one-out has as many splits as rows."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def __len__(self) -> int:
+        return len(self._access.stored.document.splits)
+
+    def __iter__(self) -> Iterator[Split]:
+        return (Split(self._access, position) for position in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'splitlock split')}>"
+
+    @overload
+    def __getitem__(self, position: int) -> Split: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Split]: ...
+    def __getitem__(self, position: int | slice) -> Split | list[Split]:
+        try:
+            found = range(len(self))[position]
+        except IndexError:
+            raise NoSuchSplitError(
+                f"There is no split {position}: the manifest has {len(self):,}, numbered 0 to {len(self) - 1}."
+            ) from None
+        except TypeError:
+            raise OptionError(f"Splits are numbered, and {quoted(position)} is not a whole number.") from None
+        if isinstance(found, range):
+            return [Split(self._access, place) for place in found]
+        return Split(self._access, found)

@@ -1,0 +1,52 @@
+"""Unsigned integers of one width, packed end to end, least significant bit first, as base64."""
+
+import binascii
+
+import numpy as np
+
+from splitlock.rows import Array, label_type
+
+
+def width_for(largest: int) -> int:
+    return max(1, largest.bit_length())
+
+
+def pack(values: Array, bits: int) -> str:
+    if bits == 1:
+        return _base64(np.packbits(values, bitorder="little").tobytes())
+    # Eight values fill exactly `bits` bytes, so each of the eight places has one fixed shift.
+    words = np.zeros((-(-len(values) // 8), -(-bits // 8)), "<u8")
+    for place in range(8):
+        column = values[place::8].astype(np.uint64)
+        word, shift = divmod(place * bits, 64)
+        words[: len(column), word] |= column << shift
+        if shift + bits > 64:
+            words[: len(column), word + 1] |= column >> (64 - shift)
+    return _base64(words.view(np.uint8)[:, :bits].tobytes()[: _length(len(values), bits)])
+
+
+def unpack(text: str, bits: int, count: int) -> Array:
+    """Raises ValueError, before anything is allocated, unless `text` holds just `count` values."""
+    raw = binascii.a2b_base64(text, strict_mode=True)
+    if len(raw) != _length(count, bits):
+        raise ValueError(f"it has {len(raw):,} bytes, and {count:,} values need {_length(count, bits):,}")
+    if bits == 1:
+        return np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little")
+    groups = -(-count // 8)
+    padded = raw + bytes(bits + 8)
+    values = np.empty((groups, 8), label_type((1 << bits) - 1))
+    window = np.dtype("<u2" if bits <= 8 else "<u8")
+    for place in range(8):
+        offset, shift = divmod(place * bits, 8)
+        words: Array = np.ndarray(groups, window, padded, offset, (bits,))
+        values[:, place] = words >> shift
+    values &= (1 << bits) - 1
+    return values.reshape(-1)[:count]
+
+
+def _length(count: int, bits: int) -> int:
+    return -(-count * bits // 8)
+
+
+def _base64(raw: bytes) -> str:
+    return binascii.b2a_base64(raw, newline=False).decode()

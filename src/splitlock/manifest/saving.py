@@ -1,0 +1,68 @@
+"""Writing a manifest and its side file, together or not at all."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from splitlock.errors import ManifestError, OutputError
+from splitlock.limits import MAX_MANIFEST_BYTES
+from splitlock.manifest import text
+from splitlock.manifest.packing import too_large
+from splitlock.manifest.stored import Stored, read
+from splitlock.manifest.tracking import side_content, side_path
+from splitlock.output import holds, write_file
+from splitlock.phrases import without_credentials
+
+
+def _hint(location: str, folder: Path) -> str | None:
+    if "://" in location:
+        return without_credentials(location)
+    try:
+        return Path(os.path.relpath(location, folder)).as_posix()
+    except ValueError:  # another drive, on Windows
+        return None
+
+
+def _side_file_of(path: Path) -> Path | None:
+    if not any(path.parent.glob("*.rows")):
+        return None
+    try:
+        digest = read(path).document.dataset.tracked
+    except ManifestError:
+        return None
+    return side_path(path, digest) if digest else None
+
+
+def save(stored: Stored, path: Path, locations: list[str], force: bool) -> Stored:
+    """Write `stored` with hints to `locations`, which are absolute paths or URLs."""
+    target = Path(os.path.realpath(path))
+    hints = [_hint(location, target.parent) for location in locations]
+    dataset = {key: value for key, value in stored.raw["dataset"].items() if key != "path"}
+    raw = {**stored.raw, "dataset": {"path": hints, **dataset} if hints and all(hints) else dataset}
+    content = text.render(raw)
+    if len(content) > MAX_MANIFEST_BYTES:
+        raise too_large("Use fewer repeats, or --sorted.")
+    if not force and os.path.lexists(path) and not holds(path, content):
+        raise OutputError(f"{path} already exists and differs. Pass --force to replace it.")
+
+    digest, rows = stored.document.dataset.tracked, side_content(stored)
+    old_side = _side_file_of(target)
+    new_side = side_path(target, digest) if digest and rows is not None else None
+    is_new = new_side is not None and not new_side.exists()
+    try:
+        if new_side is not None and rows is not None:
+            write_file(new_side, rows, force=True)
+        write_file(path, content, force)
+    except BaseException:
+        if new_side is not None and is_new and not holds(path, content):
+            with suppress(OSError):
+                new_side.unlink()
+        raise
+    if old_side is not None and old_side != new_side:
+        with suppress(OSError):
+            old_side.unlink()
+    record = stored.document.dataset.model_copy(update={"path": raw["dataset"].get("path", [])})
+    return replace(
+        stored, raw=raw, document=stored.document.model_copy(update={"dataset": record}), path=target
+    )

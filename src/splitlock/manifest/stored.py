@@ -1,0 +1,130 @@
+"""A manifest in memory, and the ways into that state: from a file, or sealed from its parts."""
+
+from __future__ import annotations
+
+import os
+import stat
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from splitlock.errors import ManifestError, UnsupportedVersionError, VerificationError
+from splitlock.limits import MAX_MANIFEST_BYTES, MAX_NESTING, MAX_ROWS, MAX_SPLITS
+from splitlock.manifest import text
+from splitlock.manifest.indices import SplitSet
+from splitlock.manifest.invariants import broken_invariant
+from splitlock.manifest.models import SCHEMA_VERSION, Document
+from splitlock.manifest.text import Json
+from splitlock.phrases import printable, quoted
+
+StrPath = str | os.PathLike[str]
+
+
+class NotAManifestError(ManifestError):
+    """Valid JSON that belongs to some other tool."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A manifest of the right shape. Whether it holds is for `checks` to say."""
+
+    raw: Json
+    document: Document
+    true_digest: str
+    path: Path | None = None
+    side_file: bytes | None = None
+    """The row hashes of a manifest that is not saved yet."""
+
+    @cached_property
+    def splits(self) -> SplitSet:
+        return SplitSet.of(self.document)
+
+    def broken_invariant(self) -> str | None:
+        try:
+            return broken_invariant(self.document, self.splits)
+        except ManifestError as error:
+            return f"dataset.dropped: {error}"
+
+
+def _describe(error: ValidationError) -> str:
+    # Of the alternatives of a union, the one that got furthest is the one that was meant.
+    problem = max(error.errors()[:20], key=lambda found: len(found["loc"]))
+    steps = [step for step in problem["loc"] if not str(step)[:1].isupper() and "[" not in str(step)]
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+    where = printable(path[:120])
+    if problem["type"] == "missing":
+        return f"{where} is missing"
+    if problem["type"] == "extra_forbidden":
+        return f"{where} is not a key of the format"
+    if problem["type"] == "less_than_equal" and problem["ctx"]["le"] == MAX_ROWS:
+        return f"{where} declares {problem['input']:,}, over the limit of {MAX_ROWS:,} rows"
+    found = f", not {quoted(problem['input'])}" if isinstance(problem["input"], str | int | float) else ""
+    return f"{where}: {problem['msg'][0].lower()}{problem['msg'][1:]}{found}"
+
+
+def _validate(raw: object) -> Document:
+    if not isinstance(raw, dict) or not ("schema_version" in raw or {"splits", "digest"} <= raw.keys()):
+        raise NotAManifestError("it has no schema_version")
+    version = raw.get("schema_version")
+    if type(version) is not int:
+        raise ManifestError("schema_version is not a whole number")
+    if version > SCHEMA_VERSION:
+        raise UnsupportedVersionError(
+            f"it has schema_version {quoted(version)}, and this release reads up to {SCHEMA_VERSION}"
+        )
+    try:
+        return Document.model_validate(raw)
+    except ValidationError as error:
+        raise ManifestError(_describe(error)) from None
+
+
+def from_bytes(content: bytes, name: str, path: Path | None = None) -> Stored:
+    try:
+        # Counted before parsing, which takes many times the file's size in memory.
+        if len(content) > 20 * MAX_SPLITS and content.count(b'"sizes"') > 2 * MAX_SPLITS:
+            raise ManifestError(f"it has more than {MAX_SPLITS:,} splits")
+        if content[: 4 * MAX_NESTING].translate(None, b" \t\r\n").startswith(b"[" * MAX_NESTING):
+            raise ManifestError(f"it is nested more than {MAX_NESTING} levels deep")
+        raw = text.parse(content)
+        document = _validate(raw)
+        assert isinstance(raw, dict)
+        return Stored(raw, document, text.digest_of(raw), path)
+    except UnsupportedVersionError as error:
+        raise UnsupportedVersionError(f"Cannot read {name}: {error}. Please upgrade splitlock.") from None
+    except ManifestError as error:
+        raise type(error)(
+            f"{name} is not a valid manifest: {error}. Check the path, or restore the file from git."
+        ) from None
+
+
+def read(location: StrPath) -> Stored:
+    path = Path(location)
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ManifestError(f"{path} is not a file. Give the path of a manifest.")
+        if status.st_size > MAX_MANIFEST_BYTES:
+            raise ManifestError(
+                f"{path} has {status.st_size:,} bytes, over the limit of {MAX_MANIFEST_BYTES:,} "
+                "for a manifest. Check the path."
+            )
+        content = path.read_bytes()
+    except FileNotFoundError:
+        raise ManifestError(
+            f"There is no manifest at {path}. Check the path, or write one with `splitlock create`."
+        ) from None
+    except OSError as error:
+        raise ManifestError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return from_bytes(content, str(path), Path(os.path.realpath(path)))
+
+
+def seal(body: Json, side_file: bytes | None = None) -> Stored:
+    """Add the digest to a new manifest, and refuse one that breaks an invariant."""
+    raw = {"schema_version": SCHEMA_VERSION, **body}
+    raw["digest"] = text.digest_of(raw)
+    sealed = Stored(raw, _validate(raw), raw["digest"], side_file=side_file)
+    if problem := sealed.broken_invariant():
+        raise VerificationError(f"These splits cannot be locked: {problem}. Nothing was written.")
+    return sealed

@@ -1,0 +1,85 @@
+"""A manifest as text: strict parsing, the layout that suits git, and the digest."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from splitlock.errors import ManifestError
+from splitlock.limits import MAX_NESTING
+from splitlock.phrases import quoted
+
+Json = dict[str, Any]
+
+_compact = json.JSONEncoder(separators=(",", ":")).encode
+_spaced = json.JSONEncoder(separators=(", ", ": ")).encode
+_ONE_LINE_ABOVE = 200
+
+
+def digest_of(document: Json) -> str:
+    """SHA-256 of RFC 8785 JSON. With ASCII keys and no fractions, the standard encoder gives that form."""
+    body = {key: value for key, value in document.items() if key != "digest"}
+    body["dataset"] = {key: value for key, value in document["dataset"].items() if key != "path"}
+    canonical = json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    try:
+        return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
+    except UnicodeEncodeError:
+        raise ManifestError("it holds text that is not Unicode") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Json:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ManifestError(f"it has a duplicate key, {quoted(key)}")
+            seen.add(key)
+    return members
+
+
+def parse(content: bytes) -> object:
+    try:
+        return json.loads(content, object_pairs_hook=_object)
+    except RecursionError:
+        raise ManifestError(f"it is nested more than {MAX_NESTING} levels deep") from None
+    except json.JSONDecodeError as error:
+        if marker := re.search(r"^(<{7}|={7}|>{7})", error.doc, re.MULTILINE):
+            line = error.doc.count("\n", 0, marker.start()) + 1
+            raise ManifestError(f"it has merge conflict markers at line {line}") from None
+        if not error.doc.strip():
+            raise ManifestError("it is empty") from None
+        if error.doc.startswith("version https://git-lfs"):
+            raise ManifestError("it is a Git LFS pointer (run: git lfs pull)") from None
+        at_end = error.msg.startswith("Unterminated") or len(error.doc.rstrip()) - error.pos < 6
+        if at_end and error.doc.lstrip().startswith("{"):
+            raise ManifestError(f"it is cut short at line {error.lineno}") from None
+        raise ManifestError(f"it is not JSON: {error.msg.lower()} at line {error.lineno}") from None
+    except UnicodeDecodeError:
+        raise ManifestError("it is not UTF-8 text") from None
+    except ValueError:
+        raise ManifestError("it holds a number with thousands of digits") from None
+
+
+def _lines(value: Any, key: str, indent: str) -> str:
+    """One line for each setting, column and index list, so that a diff shows which of them changed."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value and key not in ("sizes", "labels", "dropped", "pool"):
+        members = (
+            f"{inner}{_spaced(name)}: {_compact(item) if key == 'indices' else _lines(item, name, inner)}"
+            for name, item in value.items()
+        )
+        return "{\n" + ",\n".join(members) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        if key not in ("splits", "inner"):
+            items = map(_spaced, value)
+        elif len(value) > _ONE_LINE_ABOVE:
+            items = map(_compact, value)
+        else:
+            items = map(lambda split: _lines(split, "", inner), value)  # noqa: C417
+        return f"[\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}]"
+    return _spaced(value)
+
+
+def render(document: Json) -> bytes:
+    return (_lines(document, "", "") + "\n").encode()

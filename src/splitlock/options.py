@@ -1,0 +1,67 @@
+"""The base of every set of options. A field here is a CLI option and a Python keyword at once."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from splitlock.errors import OptionError
+from splitlock.phrases import flag, quoted
+
+
+def option(metavar: str, description: str, **limits: Any) -> Any:
+    return Field(title=metavar, description=description, **limits)
+
+
+def _as_texts(value: object) -> object:
+    if isinstance(value, str | int):
+        return (str(value),)
+    if isinstance(value, list | tuple) and all(isinstance(item, str | int) for item in value):
+        return tuple(map(str, value))
+    raise ValueError("give a name or a list of names")
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = first["msg"].removeprefix("Value error, ")
+            if not first["loc"]:
+                raise OptionError(problem) from None
+            name = flag(str(first["loc"][0]))
+            if first["type"] == "extra_forbidden":
+                raise OptionError(f"There is no option {quoted(name)} here. See --help.") from None
+            raise OptionError(
+                f"{name} cannot be {quoted(first['input'])}: {problem[0].lower()}{problem[1:]}."
+            ) from None
+
+    @classmethod
+    def extract(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Remove this model's options from `given` and return those that are set."""
+        found = {name: given.pop(name) for name in cls.model_fields if name in given}
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, bool | None) and given.pop(f"no_{name}", False):
+                found[name] = False
+        return {name: value for name, value in found.items() if value is not None}
+
+    def recorded(self) -> dict[str, Any]:
+        """The options as a manifest holds them: defaults filled in, unset ones left out."""
+        values = self.model_dump(mode="json", exclude_none=True)
+        return {name: value for name, value in values.items() if value != []}
+
+
+class DrawOptions(Options):
+    seed: Annotated[int, option("N", "The seed. It is always recorded.", ge=0, lt=2**32)] = 0
+    from_: Annotated[
+        str | None,
+        option("MANIFEST:PART", "Split one part of another manifest, and inherit its other parts."),
+    ] = None
+    plain: Annotated[bool, option("", "Write plain JSON arrays however many indices there are.")] = False

@@ -1,0 +1,109 @@
+"""Lengths of time, or of rows in time order."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from splitlock.errors import OptionError
+
+_SECOND = 1_000_000
+_DAY = 86_400 * _SECOND
+_MICROSECONDS = {"ms": 1000, "s": _SECOND, "min": 60 * _SECOND, "h": 3600 * _SECOND, "d": _DAY, "w": 7 * _DAY}
+_MONTHS = {"mo": 1, "y": 12}
+_SPELLINGS = {
+    "sec": "s",
+    "second": "s",
+    "minute": "min",
+    "hr": "h",
+    "hour": "h",
+    "day": "d",
+    "week": "w",
+    "month": "mo",
+    "yr": "y",
+    "year": "y",
+    "row": "rows",
+    "rows": "rows",
+    "": "",
+    **{unit: unit for unit in (*_MICROSECONDS, *_MONTHS)},
+}
+_DURATION = re.compile(r"([0-9]{1,19}(?:\.[0-9]{1,9})?) ?([a-z]*)")
+
+
+def parse_duration(duration: object) -> str:
+    match = _DURATION.fullmatch(str(duration).strip().lower())
+    unit = _SPELLINGS.get(match[2], _SPELLINGS.get(match[2].removesuffix("s"))) if match else None
+    if match is None or unit is None:
+        raise ValueError("give a number and a unit: ms, s, min, h, d, w, mo, y or rows, as in 7d")
+    if unit in (*_MONTHS, "rows") and not match[1].isdigit():
+        raise ValueError("months, years and rows are whole numbers")
+    return match[1] + unit
+
+
+Duration = Annotated[str, BeforeValidator(parse_duration)]
+
+
+@dataclass(frozen=True)
+class Length:
+    """One of the three is set."""
+
+    rows: int = 0
+    ticks: int = 0
+    months: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.rows or self.ticks or self.months)
+
+    def __mul__(self, times: int) -> "Length":
+        return Length(self.rows * times, self.ticks * times, self.months * times)
+
+
+def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> Length:
+    """`scale` is None for dates; for numbers, the ticks in one unit, or 0 if only their order counts."""
+    match = _DURATION.fullmatch(duration)
+    assert match is not None
+    amount, unit = Fraction(match[1]), match[2]
+    if not amount:
+        return Length()
+    if unit == "rows" or (not has_time and not unit and amount.denominator == 1):
+        return Length(rows=int(amount))
+    if not has_time or scale == 0:
+        how = (
+            "name a column of dates with --time"
+            if not has_time
+            else "give --time one column, or a date first"
+        )
+        raise OptionError(f"{option} {duration} cannot be measured here. Give rows, as in 24rows, or {how}.")
+    if scale is not None:
+        if unit:
+            raise OptionError(
+                f"{option} {duration} has a unit of time, and the --time column holds plain numbers. "
+                "Give a number in the column's own unit, or rows, or pass --time-format if they are dates."
+            )
+        return Length(ticks=int(amount * scale))
+    if not unit:
+        raise OptionError(f"{option} {duration} needs a unit, such as {duration}d or 24rows.")
+    if unit in _MONTHS:
+        return Length(months=int(amount) * _MONTHS[unit])
+    return Length(ticks=int(amount * _MICROSECONDS[unit]))
+
+
+def _month_start(month: int) -> int:
+    return int(np.datetime64(max(-(10**6), min(10**6, month)), "M").astype("M8[us]").astype(np.int64))
+
+
+def _month_of(tick: int) -> int:
+    return int(np.datetime64(tick, "us").astype("M8[M]").astype(np.int64))
+
+
+def next_month(tick: int) -> int:
+    return _month_start(_month_of(tick) + 1)
+
+
+def add_months(tick: int, months: int) -> int:
+    """The same day and time in another month, or that month's end if it is shorter."""
+    month = _month_of(tick)
+    return min(_month_start(month + months) + tick - _month_start(month), _month_start(month + months + 1))

@@ -1,0 +1,82 @@
+"""A row's part from SHA-256 of the seed and its key or group, so that it never moves as the data grows."""
+
+import hashlib
+from collections.abc import Collection
+from fractions import Fraction
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from splitlock.errors import OptionError
+from splitlock.rows import REST, Array, Draw, Labelled, Rows, label_type
+from splitlock.strategies.params import FOLDS, Grouped, Parted
+from splitlock.strategies.sample import Context, Named, Sample
+from splitlock.strategies.sizes import is_count
+
+
+class Hash(Grouped, Parted):
+    example = "data.csv --key id --test 0.1 --val 0.1"
+
+    folds: Annotated[int | None, FOLDS] = None
+
+    @model_validator(mode="after")
+    def _check_rule(self) -> Self:
+        if len(self.group) > 1 or self.group_duplicates:
+            raise ValueError(
+                "hash takes one --group (A+B is one) and no --group-duplicates: a new row could link two "
+                "groups, and one of them would have to move."
+            )
+        if self.folds == 1 or (self.folds and self.sizes()):
+            raise ValueError("hash takes sizes, or --folds of 2 or more. Give one of the two.")
+        if any(is_count(size) or not 0 < Fraction(size) < 1 for size in self.sizes().values()):
+            raise ValueError(
+                "hash takes fractions above 0 and below 1: a count cannot hold as the data grows."
+            )
+        if (total := sum(map(Fraction, self.sizes().values()))) > 1 or (total == 1 and not self.train):
+            raise ValueError(f"The sizes add up to {float(total):g} and leave nothing for train. Lower them.")
+        return self
+
+    def completed(self, inherited: Collection[str]) -> Self:
+        return self if self.folds else super().completed(inherited)
+
+    def bounds(self) -> list[tuple[str, int]]:
+        """Each part or fold, with the hash that its range stops before. Test starts at 0, and train is last."""
+        shares = {part: Fraction(size) for part, size in reversed(self.sizes().items())}
+        if self.folds:
+            shares = {str(fold): Fraction(1, self.folds) for fold in range(self.folds)}
+        elif (left := 1 - sum(shares.values(), Fraction())) and not (self.train and self.test):
+            shares = {"test": left, **shares} if self.train else {**shares, "train": left}
+        bounds, total = [], Fraction()
+        for part, share in shares.items():
+            total += share
+            bounds.append((part, int(total * 2**64)))
+        return bounds
+
+
+def hash_labels(params: Hash, ids: Named, seed: int) -> Array:
+    """For each row, its place in `params.bounds()`."""
+    prefix = f"{seed}:"
+    digests = b"".join([hashlib.sha256((prefix + name).encode()).digest()[:8] for name in ids.names])
+    lasts = np.array([max(stop, 1) - 1 for _, stop in params.bounds()], np.uint64)
+    places = np.searchsorted(lasts, np.frombuffer(digests, ">u8").astype(np.uint64))
+    return places.astype(label_type(len(lasts)))[ids.codes.values]
+
+
+def draw_hash(params: Hash, sample: Sample, context: Context) -> list[Draw]:
+    if sample.ids is None:
+        raise OptionError("hash needs --key, the column that identifies a row, or --group.")
+    labels, bounds = hash_labels(params, sample.ids, context.seed), params.bounds()
+    for place in np.flatnonzero(np.bincount(labels, minlength=len(bounds))[: len(bounds)] == 0)[:1]:
+        name = f"fold {place}" if params.folds else bounds[place][0]
+        raise OptionError(
+            f"None of the {sample.ids.codes.count:,} ids hashes into {name}. With so few, use holdout or kfold."
+        )
+    if params.folds:
+        return [
+            Draw(f"fold-{fold}", {"train": REST, "test": Labelled(labels, fold)}, fold=fold)
+            for fold in range(params.folds)
+        ]
+    context.asked = {part: round(Fraction(size) * sample.rows) for part, size in params.sizes().items()}
+    parts: dict[str, Rows] = {part: Labelled(labels, place) for place, (part, _) in enumerate(bounds)}
+    return [Draw("hash", parts)]

@@ -1,0 +1,42 @@
+"""Train, test and any other named parts, drawn once or several times."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from splitlock.options import option
+from splitlock.rows import Draw, expand
+from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle
+from splitlock.strategies.partition import counts_for, partition
+from splitlock.strategies.sample import Context, Sample
+
+
+class Holdout(Balanced, Parted):
+    example = "data.csv --test 0.2 --val 0.1 --stratify label --group patient"
+
+    repeats: Repeats = 1
+    shuffle: Shuffle = True
+    sorted: Annotated[
+        bool, option("", "List each part's rows in ascending order: a far smaller manifest.")
+    ] = False
+
+    @model_validator(mode="after")
+    def _check_repeats(self) -> Self:
+        if self.repeats > 1 and not self.shuffle:
+            raise ValueError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
+        return self
+
+
+def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw]:
+    by_groups = params.size_by == "groups"
+    counts = counts_for(sample, params.sizes(), by_groups, context)
+    draws = []
+    for repeat in range(params.repeats):
+        parts = partition(sample, counts, by_groups, context.rng if params.shuffle else None)
+        if params.sorted:
+            parts = {part: np.sort(expand(rows)) for part, rows in parts.items()}
+        draws.append(
+            Draw(f"repeat-{repeat}", parts, repeat) if params.repeats > 1 else Draw("holdout", parts)
+        )
+    return draws

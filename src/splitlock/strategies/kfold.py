@@ -1,0 +1,146 @@
+"""K-fold cross-validation: repeated, nested, or with a test part set aside."""
+
+import heapq
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from splitlock.errors import OptionError
+from splitlock.limits import MAX_SPLITS
+from splitlock.options import option
+from splitlock.rows import REST, Array, Draw, Indices, Labelled, Rows, complement, expand, label_type
+from splitlock.strategies.balance import balance_rows
+from splitlock.strategies.params import FOLDS, TEST, Balanced, Repeats, Shuffle, check_split_count
+from splitlock.strategies.partition import RandomState, counts_for, partition, shuffle_runs
+from splitlock.strategies.sample import Codes, Context, Sample
+from splitlock.strategies.sizes import Size, apportion
+
+
+class KFold(Balanced):
+    example = "data.csv --folds 5 --stratify label --group patient"
+
+    folds: Annotated[int, FOLDS] = 5
+    repeats: Repeats = 1
+    test: Annotated[Size | None, TEST] = None
+    inner_folds: Annotated[
+        int | None, option("K", "Folds within each training part, for nested tuning.", ge=2, le=MAX_SPLITS)
+    ] = None
+    shuffle: Shuffle = True
+
+    @model_validator(mode="after")
+    def _check_counts(self) -> Self:
+        if self.folds < 2:
+            raise ValueError("--folds 1 leaves nothing to train on. Give 2 or more, or use holdout.")
+        if self.repeats > 1 and not self.shuffle:
+            raise ValueError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
+        return self
+
+
+def _in_turn(count: int, folds: int, rng: RandomState | None) -> Array:
+    """Runs of near-equal length, over the items in order or over a permutation of them."""
+    runs = np.repeat(np.arange(folds, dtype=label_type(folds)), apportion([1] * folds, count))
+    if rng is None:
+        return runs
+    labels = np.empty_like(runs)
+    labels[rng.permutation(count)] = runs
+    return labels
+
+
+def _stratified(strata: Codes, folds: int, rng: RandomState | None) -> Array:
+    """Rows are dealt round the folds class by class, in order of each class's first row."""
+    classes = np.argsort(strata.order[strata.starts], kind="stable")
+    sizes = strata.sizes[classes]
+    stops = np.cumsum(sizes)
+    if strata.count * folds <= len(strata.values):
+        later = folds - 1 - np.arange(folds)
+        dealt = (stops[:, None] + later) // folds - ((stops - sizes)[:, None] + later) // folds
+        hands = np.repeat(np.tile(np.arange(folds), strata.count), dealt.reshape(-1))
+    else:
+        offsets = np.repeat(np.arange(strata.count) * folds, sizes)
+        hands = np.sort(offsets + np.arange(len(offsets)) % folds) - offsets
+    if rng is not None:
+        shuffle_runs(hands, sizes, rng)
+    labels = np.empty(len(hands), label_type(folds))
+    labels[strata.rows_of(classes)] = hands
+    return labels
+
+
+def _largest_to_lightest(sizes: Indices, folds: int) -> Array:
+    """Of equal groups the later goes first, and of equal folds the earlier takes it."""
+    order = np.argsort(sizes, kind="stable")[::-1]
+    heap = list(range(folds))
+    chosen = []
+    # Load and fold in one integer, which the heap compares faster than a pair.
+    for step in (sizes[order] * folds).tolist():
+        chosen.append(heapq.heapreplace(heap, heap[0] + step))
+    labels = np.empty(len(sizes), label_type(folds))
+    labels[order] = np.array(chosen) % folds
+    return labels
+
+
+def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
+    """A fold for each row."""
+    groups = sample.groups
+    units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
+    if folds > units:
+        raise OptionError(
+            f"{folds:,} folds need as many {unit}, and there are {units:,}. Ask for fewer folds."
+        )
+    if groups is None and sample.labels is None:
+        return (
+            _in_turn(units, folds, rng) if sample.strata is None else _stratified(sample.strata, folds, rng)
+        )
+    if groups is not None and sample.strata is None and sample.labels is None:
+        if by_groups:
+            return _in_turn(units, folds, rng)[groups.values]
+        if rng is None:
+            return _largest_to_lightest(groups.sizes, folds)[groups.values]
+    sizes = apportion([1] * folds, units if by_groups else sample.rows)
+    # The search needs some stream. With --no-shuffle it is always the same one, whatever the seed.
+    return balance_rows(sample, sizes, by_groups, rng or RandomState(0))
+
+
+def _folds_within(
+    pool: Indices, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None
+) -> Array:
+    """A fold for each row of `pool`, and the label `folds` for all others."""
+    labels = np.full(sample.rows, folds, label_type(folds))
+    labels[pool] = fold_labels(sample.subset(pool), folds, by_groups, rng)
+    return labels
+
+
+def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
+    folds, inner_folds = params.folds, params.inner_folds
+    check_split_count(folds * params.repeats * (inner_folds or 1), f"{params.repeats:,} x {folds:,} folds")
+    rng, by_groups = context.rng if params.shuffle else None, params.size_by == "groups"
+    pool = None
+    if params.test is not None:
+        counts = counts_for(sample, {"test": params.test}, by_groups, context)
+        context.asked = {part: rows for part, rows in context.asked.items() if part == "test"}
+        pool = complement(sample.rows, [expand(partition(sample, counts, by_groups, rng)["test"])])
+
+    draws = []
+    repeats = [
+        fold_labels(sample, folds, by_groups, rng)
+        if pool is None
+        else _folds_within(pool, sample, folds, by_groups, rng)
+        for _ in range(params.repeats)
+    ]
+    aside = Labelled(repeats[0], folds)
+    for repeat, labels in enumerate(repeats):
+        for fold in range(folds):
+            held = Labelled(labels, fold)
+            parts: dict[str, Rows] = {"test": held} if pool is None else {"val": held, "test": aside}
+            name = f"fold-{fold}" if params.repeats == 1 else f"repeat-{repeat}-fold-{fold}"
+            draws.append(Draw(name, {"train": REST, **parts}, repeat if params.repeats > 1 else None, fold))
+    # Drawn last, so that nesting leaves the outer folds as they are without it.
+    for place, draw in enumerate(draws if inner_folds else []):
+        outer = repeats[place // folds]
+        train = np.flatnonzero((outer != draw.fold) & (outer != folds))
+        labels = _folds_within(train, sample, inner_folds or 0, by_groups, rng)
+        draw.inner = [
+            Draw(f"inner-{fold}", {"train": REST, "val": Labelled(labels, fold)}, fold=fold)
+            for fold in range(inner_folds or 0)
+        ]
+    return draws

@@ -1,0 +1,37 @@
+"""Every choice of p rows, or of p groups, as a test part."""
+
+import math
+from itertools import combinations
+from typing import Annotated
+
+import numpy as np
+
+from splitlock.errors import OptionError
+from splitlock.limits import MAX_ROWS
+from splitlock.options import option
+from splitlock.rows import REST, Draw, Labelled, Rows
+from splitlock.strategies.params import Grouped, check_split_count
+from splitlock.strategies.sample import Context, Sample
+
+
+class LeaveOut(Grouped):
+    example = "data.csv --group subject"
+
+    p: Annotated[int, option("N", "How many rows, or groups, each split leaves out.", ge=1, le=MAX_ROWS)] = 1
+
+
+def draw_leave_out(params: LeaveOut, sample: Sample, context: Context) -> list[Draw]:
+    groups, p = sample.groups, params.p
+    units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
+    if p >= units:
+        raise OptionError(f"Leaving out {p:,} of {units:,} {unit} leaves nothing to train on. Lower --p.")
+    # Past 200 the count only has to be known as too large, and would take long to compute.
+    check_split_count(math.comb(units, min(p, units - p, 200)), f"Leaving out {p:,} of {units:,} {unit}")
+    choices = np.array(list(combinations(range(units), p)), np.int64)
+    draws = []
+    for number, chosen in enumerate(choices):
+        test: Rows = chosen
+        if groups is not None:
+            test = Labelled(groups.values, number) if p == 1 else np.sort(groups.rows_of(chosen))
+        draws.append(Draw(f"fold-{number}", {"train": REST, "test": test}, fold=number))
+    return draws

@@ -1,0 +1,111 @@
+"""The options that several strategies share, each declared once."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from splitlock.errors import OptionError
+from splitlock.limits import MAX_PARTS, MAX_SPLITS
+from splitlock.options import Options, Texts, option
+from splitlock.rows import in_part_order, is_part_name
+from splitlock.strategies.sizes import Size, parse_size
+
+
+def _as_parts(value: object) -> object:
+    if isinstance(value, Mapping):
+        pairs = [(str(name), size) for name, size in value.items()]
+    else:
+        items = value if isinstance(value, list | tuple) else [value]
+        pairs = [(name.strip(), size) for name, _, size in (str(item).partition("=") for item in items)]
+    names = [name for name, _ in pairs]
+    if not all(map(is_part_name, names)) or any(size == "" for _, size in pairs):
+        raise ValueError("give NAME=SIZE, with a name in lower-case letters, digits, '-' and '_'")
+    if len(set(names)) < len(names) or {"train", "val", "test"} & set(names) or len(names) > MAX_PARTS - 4:
+        raise ValueError(
+            f"give each of at most {MAX_PARTS - 4} parts once; train, val and test have their own options"
+        )
+    return tuple(f"{name}={parse_size(size)}" for name, size in sorted(pairs))
+
+
+TEST = option(
+    "SIZE", "The test part: a fraction (0.2, 20%) or a count (200). In kfold it is set aside first."
+)
+VAL = option("SIZE", "The validation part.")
+FOLDS = option("K", "The number of folds.", ge=1, le=MAX_SPLITS)
+Repeats = Annotated[int, option("N", "How many times to draw.", ge=1, le=MAX_SPLITS)]
+Shuffle = Annotated[bool, option("", "Whether to draw at random. If not, rows go in file order.")]
+
+
+class Params(Options):
+    """The parameters of a strategy. The manifest holds this very object, serialised."""
+
+    example: ClassVar[str]
+
+    def completed(self, inherited: Collection[str]) -> Self:
+        """With the defaults that depend on other options, and on the parts that a parent already has."""
+        return self
+
+
+class Grouped(Params):
+    group: Annotated[
+        Texts, option("COL", "Keep rows that share this column's value together. Repeatable; A+B is one id.")
+    ] = ()
+    group_duplicates: Annotated[bool, option("", "Keep identical rows together.")] = False
+
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.group) or self.group_duplicates
+
+
+class Balanced(Grouped):
+    stratify: Annotated[
+        Texts, option("COL", "Keep this column's shares alike in all parts. Repeatable.")
+    ] = ()
+    bins: Annotated[
+        int | None, option("N", "Quantile bins for a stratified measurement; 0 for none.", ge=0, le=10_000)
+    ] = None
+    multilabel: Annotated[
+        str | None,
+        option("SEP", "The stratified column holds several labels, with this between them.", min_length=1),
+    ] = None
+    size_by: Annotated[Literal["rows", "groups"], option("UNIT", "What sizes count: rows or groups.")] = (
+        "rows"
+    )
+
+    @model_validator(mode="after")
+    def _check_companions(self) -> Self:
+        if (self.bins is not None or self.multilabel) and not self.stratify:
+            raise ValueError("--bins and --multilabel say how to read a column. Name it with --stratify.")
+        if self.multilabel and self.bins:
+            raise ValueError("--bins is for a measurement and --multilabel for labels. Pass one of them.")
+        if self.size_by == "groups" and not self.is_grouped:
+            raise ValueError("--size-by groups needs groups. Name their column with --group.")
+        return self
+
+
+class Parted(Params):
+    test: Annotated[Size | None, TEST] = None
+    val: Annotated[Size | None, VAL] = None
+    train: Annotated[Size | None, option("SIZE", "The training part. Default: all other rows.")] = None
+    part: Annotated[
+        tuple[str, ...], BeforeValidator(_as_parts), option("NAME=SIZE", "One more named part. Repeatable.")
+    ] = ()
+
+    def sizes(self) -> dict[str, str]:
+        given = {"train": self.train, "val": self.val, "test": self.test}
+        given |= {name: size for name, _, size in (part.partition("=") for part in self.part)}
+        return {part: size for part in in_part_order(given) if (size := given[part]) is not None}
+
+    def completed(self, inherited: Collection[str]) -> Self:
+        if self.test or self.train or (inherited and self.sizes()):
+            return self
+        return self.model_copy(update={"val" if "test" in inherited else "test": "0.25"})
+
+
+def check_split_count(count: int, what: str) -> None:
+    if count > MAX_SPLITS:
+        shown = f"{count:,}" if count < 10**30 else "more than 10^30"
+        raise OptionError(
+            f"{what} makes {shown} splits, over the limit of {MAX_SPLITS:,}. Ask for fewer, or use kfold."
+        )

@@ -1,0 +1,125 @@
+"""What a strategy knows of the rows that it splits. They are numbered from 0, without gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from splitlock.rows import Array, Indices, count_codes, label_type, runs_of, stable_order
+
+
+@dataclass(frozen=True)
+class Codes:
+    """A class or a group for each row, numbered in the order of their values. Every code is used."""
+
+    values: Array
+    count: int
+
+    @classmethod
+    def dense(cls, values: Array, bound: int) -> Codes:
+        """Renumber values below `bound` so that none is unused."""
+        if bound > 4 * len(values) + 1024:
+            distinct, codes = np.unique(values, return_inverse=True)
+            return cls(codes, len(distinct))
+        used = np.zeros(bound, bool)
+        used[values] = True
+        count = int(np.count_nonzero(used))
+        return cls(
+            values if count == bound else (np.cumsum(used) - 1).astype(label_type(count))[values], count
+        )
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return count_codes(self.values, self.count)
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows of code 0, ascending, then those of code 1, and so on."""
+        return stable_order(self.values, self.count)
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Where each code's rows begin in `order`."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    def rows_of(self, codes: Array) -> Indices:
+        return self.order[runs_of(self.starts[codes], self.sizes[codes])]
+
+    def subset(self, rows: Indices) -> Codes:
+        return Codes.dense(self.values[rows], self.count)
+
+    def crossed(self, other: Codes) -> Codes:
+        return Codes.dense(
+            self.values.astype(np.int64) * other.count + other.values, self.count * other.count
+        )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Any number of labels for each row, as pairs of row and label."""
+
+    rows: Indices
+    labels: Array
+    count: int
+
+    def subset(self, rows: Indices, total: int) -> Labels:
+        places = np.full(total, -1)
+        places[rows] = np.arange(len(rows))
+        held = places[self.rows] >= 0
+        return Labels(places[self.rows[held]], self.labels[held], self.count)
+
+
+@dataclass(frozen=True)
+class Times:
+    ticks: Indices
+    scale: int | None
+    """None for dates, in microseconds. For numbers, the ticks in one unit; 0 if only their order counts."""
+    until: Indices | None = None
+    tick_of: Callable[[str], int] | None = None
+    """Reads a date as the column would spell it."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """Codes, and what they stand for."""
+
+    codes: Codes
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: int
+    strata: Codes | None = None
+    labels: Labels | None = None
+    groups: Codes | None = None
+    times: Times | None = None
+    ids: Named | None = None
+    """The text that a hash split hashes, or that a predefined split reads."""
+    features: int = 0
+
+    def subset(self, rows: Indices) -> Sample:
+        """For a draw within a draw, which needs only strata and groups."""
+        return replace(
+            Sample(len(rows)),
+            strata=self.strata and self.strata.subset(rows),
+            labels=self.labels and self.labels.subset(rows, self.rows),
+            groups=self.groups and self.groups.subset(rows),
+        )
+
+
+@dataclass
+class Context:
+    seed: int
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about the result."""
+    asked: dict[str, int] = field(default_factory=dict)
+    """The rows that were asked for in each part."""
+
+    @cached_property
+    def rng(self) -> np.random.RandomState:
+        """The one source of randomness. NumPy has frozen its stream."""
+        return np.random.RandomState(self.seed)

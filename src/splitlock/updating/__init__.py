@@ -1,0 +1,1 @@
+"""Following data as it changes. No surviving row ever changes sides."""

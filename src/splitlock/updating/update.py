@@ -1,0 +1,200 @@
+"""Update: match the rows, place the new ones, prove that no survivor moved, and only then write."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from splitlock.checks.content import diagnose, tracking
+from splitlock.checks.data import has_same_bytes, locate, recorded_options
+from splitlock.checks.integrity import after_failure, check_integrity
+from splitlock.checks.leakage import check_time
+from splitlock.checks.matching import Matching
+from splitlock.checks.moves import moves
+from splitlock.checks.options import UpdateOptions
+from splitlock.checks.replay import roles_of
+from splitlock.checks.report import Check, Report, failed, passed
+from splitlock.checks.rereading import reread
+from splitlock.checks.verify import read_overrides
+from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.scan import Scan
+from splitlock.dataset.source import Source
+from splitlock.drawing.record import Locked, lock_dataset, lock_of, seal_splits
+from splitlock.drawing.sampling import sample_of
+from splitlock.errors import OptionError, OutputError
+from splitlock.manifest.indices import decode_list
+from splitlock.manifest.packing import PLAIN_UP_TO, pack_list
+from splitlock.manifest.saving import save
+from splitlock.manifest.stored import Stored, StrPath, read
+from splitlock.manifest.tracking import side_content
+from splitlock.phrases import counted, names, quoted
+from splitlock.rows import Indices, complement
+from splitlock.strategies.params import Parted
+from splitlock.updating.following import follow
+from splitlock.updating.placing import Placer
+from splitlock.updating.refusal import REDRAW, RefusedError
+from splitlock.updating.rules import updated_draws
+
+
+def _locked_names(stored: Stored, wanted: tuple[str, ...]) -> list[str]:
+    columns = list(stored.document.dataset.content.kinds)
+    spellings = {name.casefold(): name for name in columns} | {name: name for name in columns}
+    if unknown := [name for name in wanted if name not in spellings and name.casefold() not in spellings]:
+        raise OptionError(
+            f"--changed names {names(unknown)}, which is not locked. The manifest has {names(columns, 12)}."
+        )
+    return [spellings.get(name) or spellings[name.casefold()] for name in wanted]
+
+
+def _relock(stored: Stored, found: Scan, changed: list[str]) -> Locked:
+    record, roles, source = stored.document.dataset, roles_of(stored.document), found.dataset.source
+    if gone := sorted((roles.columns | set(record.drop_missing)) - {"*"} - found.columns.keys()):
+        raise RefusedError(
+            "column_needed",
+            f"The recipe uses {names(gone)}, which the data no longer has.",
+            "Restore the column.",
+        )
+    dataset = Dataset(source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True)
+    kinds = {
+        column.name: column.kind
+        for column in record.content.columns
+        if column.kind != "empty" and column.name not in changed
+    }
+    locked = lock_dataset(dataset, lock_of(record, found), roles, kinds)
+    if len(record.sources) == len(source.locations):
+        locked.parts = [part.part for part in record.sources]
+    return locked
+
+
+def _check_no_moves(stored: Stored, updated: Stored, survivors: Indices, today: Indices) -> None:
+    if [name for name, *_ in stored.splits.walk()] != [name for name, *_ in updated.splits.walk()]:
+        raise RefusedError("no_sound_update", "The data now gives other splits.", REDRAW)
+    for move in moves(stored.splits, updated.splits, survivors, today)[:1]:
+        raise RefusedError(
+            "rows_would_move",
+            f"{counted(move.rows, 'surviving row')} would move from {move.source or 'no part'} to {move.target or 'no part'} in {quoted(move.split)}.",
+            f"Restore those rows. Or: {REDRAW}",
+        )
+    for old, new in zip(stored.document.splits, updated.document.splits, strict=True):
+        for part in (part for part, size in old.sizes.items() if size and not new.sizes.get(part)):
+            raise RefusedError("no_sound_update", f"No row of {part} in {quoted(old.name)} is left.", REDRAW)
+
+
+def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | None) -> Stored:
+    document, found = stored.document, locked.scan
+    targets = matching.targets
+    targets[stored.splits.excluded] = -1
+    survivors = np.flatnonzero(targets >= 0)
+    if len(lost := np.intersect1d(targets[survivors], found.dropped, assume_unique=True)):
+        raise RefusedError(
+            "rows_would_move",
+            f"{counted(len(lost), 'surviving row')} would now be dropped for missing values (first: row {lost[0]}).",
+            "Restore the values, or delete those rows.",
+        )
+    in_play = complement(found.rows, [found.dropped])
+    is_new = np.zeros(found.rows, bool)
+    is_new[complement(found.rows, [found.dropped, targets[survivors]])] = True
+    sampled = sample_of(found, roles_of(document), in_play, [])
+    params = {name: value for name, value in document.strategy.params.items() if name in Parted.model_fields}
+    sizes = Parted.parse(params).sizes() if document.strategy.name in ("holdout", "kfold") else {}
+    # Each update has its own stream, and the same update always gives the same bytes.
+    rng = np.random.RandomState([document.seed, int(document.digest[-8:], 16)])
+    placer = Placer(stored, targets, is_new, in_play, sampled.sample, sizes, new_to, rng)
+    lost_rows = document.dataset.rows - len(stored.splits.excluded) - len(survivors)
+    draws = updated_draws(placer, locked, sampled, lost_rows)
+
+    aligned = np.array_equal(matching.sources[: matching.old_rows], np.arange(matching.old_rows))
+    origin = {**stored.raw["origin"], "kind": "updated", "parent": document.digest, "aligned": aligned}
+    if document.origin.pool is not None:
+        pool = targets[decode_list(document.origin.pool, document.dataset.rows)]
+        origin["pool"] = pack_list(np.union1d(pool[pool >= 0], np.flatnonzero(is_new)), found.rows)
+    listed = [
+        len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)
+    ]
+    is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(
+        len(split.indices) for split in document.splits
+    )
+    updated = seal_splits(
+        locked,
+        stored.raw["strategy"],
+        document.seed,
+        origin,
+        draws,
+        plain=is_plain,
+        features=document.dataset.features,
+    )
+    if not (aligned and updated.raw["splits"] == stored.raw["splits"] and not is_new.any()):
+        _check_no_moves(stored, updated, survivors, targets[survivors])
+    if sampled.timeline is not None and (order := check_time(sampled, updated.splits)).status == "failed":
+        raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
+    return updated
+
+
+def _outcome(stored: Stored, updated: Stored, matching: Matching, dry_run: bool) -> Check:
+    added, removed = len(matching.added), len(matching.removed)
+    before, after = stored.document.splits[0].sizes, updated.document.splits[0].sizes
+    sizes = ", ".join(f"{part} {before.get(part, 0):,} -> {size:,}" for part, size in after.items())
+    where = f" in {updated.document.splits[0].name}" if len(updated.document.splits) > 1 else ""
+    message = (
+        f"{counted(matching.old_rows - removed, 'row')} kept their sides, {added:,} added, {removed:,} removed. Sizes{where}: {sizes}."
+        + (" Nothing was written (--dry-run)." if dry_run else "")
+    )
+    details = {"kept": matching.old_rows - removed, "added": added, "removed": removed, "sizes": after}
+    return passed(
+        "update",
+        "would_update" if dry_run else "updated",
+        message,
+        **details,
+        parent=stored.document.digest,
+        digest=updated.document.digest,
+    )
+
+
+def _write(stored: Stored, updated: Stored, source: Source, path: StrPath) -> None:
+    source.check_outside(path)
+    if read(path).document.digest != stored.document.digest:
+        raise OutputError(f"{path} was changed by someone else meanwhile. Run the update again.")
+    save(updated, Path(path), source.locations, force=True)
+
+
+def update(
+    path: StrPath, data: Any = None, *, old: Any = None, executor: Any = None, **options: Any
+) -> Report:
+    """Follow changed data, so that no surviving row changes sides.
+
+    Keywords mirror the options of `splitlock update`. A refusal is a report that is not `ok`, and writes nothing.
+    """
+    asked = UpdateOptions.parse(UpdateOptions.extract(options))
+    stored = read(path)
+    report = check_integrity(stored, os.fspath(path))
+    if not report.ok:
+        return replace(report, checks=[*report.checks, after_failure("update")])
+    record, changed = stored.document.dataset, _locked_names(stored, asked.changed)
+    read_options = recorded_options(stored, read_overrides(options))
+    source = locate(
+        stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is."
+    )
+    extend = tracking(record, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | set(changed)))
+    found = reread(record, source, read_options, extend, hashing=True)
+    diagnosis = diagnose(stored, found)
+    is_whole = not record.tracked or side_content(stored) is not None
+    if diagnosis.code == "same_content" and is_whole and (not source.files or has_same_bytes(stored, source)):
+        if data is not None and source.locations and not asked.dry_run:
+            _write(stored, stored, source, path)
+        report.checks.append(passed("update", "up_to_date", "The data is as it was locked."))
+        return report
+    try:
+        matching = follow(stored, found, diagnosis, changed, old)
+        updated = _updated(stored, _relock(stored, found, changed), matching, asked.new_to)
+    except RefusedError as refusal:
+        report.checks.append(failed("update", refusal.code, refusal.message, refusal.next_step))
+        return report
+    if not asked.dry_run:
+        _write(stored, updated, source, path)
+        report.digest = updated.document.digest
+    report.checks.append(_outcome(stored, updated, matching, asked.dry_run))
+    return report
