@@ -95,12 +95,12 @@ def _leak_notes(stored: Stored, locked: Locked, recipe: Recipe) -> list[str]:
                 f"{counted(held, f'held-out {unit}')} {'has' if held == 1 else 'have'} an identical copy in another "
                 "part. --group-duplicates keeps copies together; `splitlock audit` lists them."
             )
-    if recipe.parent and (groups := groups_of(found, roles, None, [])) is not None:
-        if len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), stored.splits, 0)):
-            notes.append(
-                f"{counted(len(crossing), 'group')} already cross the parent's parts, and still do. "
-                "`splitlock audit` names them."
-            )
+    groups = groups_of(found, roles, None, []) if recipe.parent else None
+    if groups and len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), stored.splits, 0)):
+        notes.append(
+            f"The parent's parts already share {counted(len(crossing), 'group')}, and still do. "
+            "`splitlock audit` names them."
+        )
     return notes
 
 

@@ -82,11 +82,11 @@ def has_same_bytes(stored: Stored, source: Source, sha256: bool = False) -> bool
     hashes = source.hashed(sha256)
     if not source.is_folder:
         check_unchanged(source.files)
-    pairs = [(listing_hash(source.files, hashes), recorded), *zip(hashes, recorded.files, strict=False)]
-    return all(
-        found.blake3 == locked.blake3 and (not sha256 or found.sha256 == locked.sha256)
-        for found, locked in pairs
-    )
+    listing = listing_hash(source.files, hashes)
+    pairs = list(zip(hashes, recorded.files, strict=False))
+    if listing.blake3 != recorded.listing_blake3 or any(found.blake3 != file.blake3 for found, file in pairs):
+        return False
+    return not sha256 or (listing.sha256 == recorded.listing_sha256 and all(found.sha256 == file.sha256 for found, file in pairs))
 
 
 def same_bytes(stored: Stored, source: Source, how: str = "") -> Check:

@@ -125,7 +125,8 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
     known = timeline.ticks.copy()
     if times.until is not None:
         known[slice(None) if sampled.pool is None else sampled.pool] = np.maximum(times.ticks, times.until)
-    findings, warnings = [], []
+    findings: list[dict[str, Any]] = []
+    warnings: list[str] = []
     for name, owner, position in splits.walk():
         bounds = time_bounds(sampled, owner, position)
         order = [part for part in ("train", validation_part(bounds), "test") if part in bounds and part]

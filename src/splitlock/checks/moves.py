@@ -21,7 +21,7 @@ def paired_splits(old: SplitSet, new: SplitSet) -> list[tuple[str, str]]:
     """Splits are paired by name; a lone split with a lone split, whatever their names."""
     before, after = [name for name, *_ in old.walk()], {name for name, *_ in new.walk()}
     if len(before) == len(after) == 1:
-        return [(before[0], *after)]
+        return [(before[0], after.pop())]
     return [(name, name) for name in before if name in after]
 
 

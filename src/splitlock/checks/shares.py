@@ -21,7 +21,7 @@ class Shares:
 
     @property
     def shares(self) -> Array:
-        return self.counts / np.maximum(1, self.rows)[:, None]  # type: ignore[no-any-return]
+        return self.counts / np.maximum(1, self.rows)[:, None]
 
     @property
     def deviation(self) -> float:

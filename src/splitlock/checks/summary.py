@@ -22,7 +22,8 @@ def summarise(stored: Stored) -> dict[str, Any]:
             "dropped": len(stored.splits.excluded),
             "columns": list(record.content.kinds),
             "content_digest": record.content.digest,
-            "sha256": [file.sha256 for file in files] or ([record.bytes.sha256] if record.bytes else []),
+            "sha256": [file.sha256 for file in files],
+            "listing_sha256": record.bytes.listing_sha256 if record.bytes else None,
             "tracked": record.tracked is not None,
         },
         "splits": [

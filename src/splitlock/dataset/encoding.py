@@ -104,9 +104,9 @@ def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
     if array.null_count == len(array):
         return Cells.missing(len(array))
     if types.is_union(array.type):
-        rows, children = zip(*alternatives(array), strict=True)
+        places, children = zip(*alternatives(array), strict=True)
         parts = Cells.concat([encode(child, kind, spelling) for child in children])
-        return parts.take(np.argsort(np.concatenate(rows)))
+        return parts.take(np.argsort(np.concatenate(places)))
     if is_text(array):
         return _from_text(array, kind, spelling)
     cells, own = _from_typed(array), own_kind(array)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ def _items(data: object) -> list[tuple[str | None, str]]:
         if not all(map(_is_location, data.values())):
             return []
         return [(str(name), os.fspath(path)) for name, path in data.items()]
-    items = data if isinstance(data, list | tuple) else [data]
+    items: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if not all(map(_is_location, items)):
         return []
     found: list[tuple[str | None, str]] = []

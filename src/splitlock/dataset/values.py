@@ -95,7 +95,7 @@ class Levels:
         """The distinct values without the missing one, if all are numbers."""
         present = self.cells.tags != MISSING
         if (self.cells.tags[present] == NUMBER).all():
-            return self.cells.words[present].view(np.float64)
+            return np.asarray(self.cells.words[present].view(np.float64))
         return None
 
     @cached_property

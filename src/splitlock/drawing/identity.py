@@ -37,7 +37,7 @@ def ids_of(values: Values) -> Array:
 def repeated(hashes: Hashes) -> Hashes:
     """The hashes that occur more than once, ascending."""
     ordered = np.sort(hashes)
-    again = ordered[1:][ordered[1:] == ordered[:-1]]
+    again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
     return again[np.r_[True, again[1:] != again[:-1]]] if len(again) else again
 
 

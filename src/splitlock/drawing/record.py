@@ -111,12 +111,9 @@ def unordered_digest(found: Scan) -> str:
 
 def _bytes(source: Source) -> Json:
     hashes = source.hashed(sha256=True)
-    entry = {**listing_hash(source.files, hashes)._asdict(), "count": len(hashes)}
-    return (
-        entry | {"files": [found._asdict() for found in hashes]}
-        if len(hashes) <= _MOST_LISTED_FILES
-        else entry
-    )
+    listing = listing_hash(source.files, hashes)
+    files = {"files": [found._asdict() for found in hashes]} if len(hashes) <= _MOST_LISTED_FILES else {}
+    return {"size": listing.size, "count": len(hashes), **files, "listing_blake3": listing.blake3, "listing_sha256": listing.sha256}
 
 
 def _read(dataset: Dataset) -> Json:

@@ -70,7 +70,8 @@ class Roles:
             ),
             bool(params.get("group_duplicates")),
             _names(params.get("time")),
-            *(next(iter(_names(params.get(option))), None) for option in ("until", "column")),
+            next(iter(_names(params.get("until"))), None),
+            next(iter(_names(params.get("column"))), None),
             key,
         )
 

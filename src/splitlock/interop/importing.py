@@ -168,7 +168,7 @@ def import_manifest(
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, executor)
     id_columns = [lock.key] if lock.key else ["path", "stem"] if dataset.source.is_folder else []
-    foreign = read_foreign(list(map(os.fspath, sources)), id_columns)
+    foreign = read_foreign([os.fspath(source) for source in sources], id_columns)
     locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in id_columns)))
     draws = _draws(foreign, locked, id_columns, options)
     strategy: Json = {"name": "import", "version": 1, "params": {"source": foreign.format}}

@@ -52,9 +52,11 @@ class Access:
         options = recorded_options(stored)
         data = self.source.locations if self.source and self.source.locations else self.data
         source = locate(stored, data, options, None, self.remedy)
-        if self.options is not None and self.source and source.files and source.files == self.source.files:
-            if all(file.stamp for file in source.files):
-                return source
+        is_untouched = (
+            self.source and source.files == self.source.files and all(file.stamp for file in source.files)
+        )
+        if self.options is not None and source.files and is_untouched:
+            return source
         entry = cache.entry_for(stored.document.digest, source.files) if use_cache else None
         self.options = None
         if not cache.is_known(entry):

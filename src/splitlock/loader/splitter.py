@@ -84,7 +84,7 @@ def splitter_of(access: Access, splits: SplitSet, positions: Sequence[int]) -> S
         or (
             "test" in common
             and all(
-                np.array_equal(*(splits.indices(at, "test") for at in (positions[0], other)))
+                np.array_equal(splits.indices(positions[0], "test"), splits.indices(other, "test"))
                 for other in positions[1:]
             )
         )

@@ -95,17 +95,23 @@ class Strategy(_Record):
     name: str
     version: Count
     params: Settings
-    cover: PartName | None = Field(None, description="The part that holds each row once in each repeat.")
-    resampled: bool = Field(False, description="Whether train may hold a row more than once.")
+    cover: PartName | None = Field(
+        default=None, description="The part that holds each row once in each repeat."
+    )
+    resampled: bool = Field(default=False, description="Whether train may hold a row more than once.")
 
 
 class Origin(_Record):
     kind: Literal["drawn", "imported", "updated"]
-    parent: Digest | None = Field(None, description="The manifest that this one was carved or updated from.")
-    part: PartName | None = Field(None, description="The part of the parent that was split.")
-    pool: RowList | None = Field(None, description="The rows of that part.")
-    aligned: bool = Field(False, description="Whether an update left the parent's rows at their positions.")
-    inherited: list[PartName] = Field([], description="Parts taken over from the parent unchanged.")
+    parent: Digest | None = Field(
+        default=None, description="The manifest that this one was carved or updated from."
+    )
+    part: PartName | None = Field(default=None, description="The part of the parent that was split.")
+    pool: RowList | None = Field(default=None, description="The rows of that part.")
+    aligned: bool = Field(
+        default=False, description="Whether an update left the parent's rows at their positions."
+    )
+    inherited: list[PartName] = Field(default=[], description="Parts taken over from the parent unchanged.")
 
 
 class FileHash(_Record):
@@ -114,11 +120,12 @@ class FileHash(_Record):
     sha256: Hex256
 
 
-class Bytes(FileHash):
-    """The total size, and the hashes of the listing of all files."""
-
+class Bytes(_Record):
+    size: Annotated[int, Field(ge=0, le=MAX_INTEGER)]
     count: Count
     files: Annotated[list[FileHash], Field(max_length=100)] = []
+    listing_blake3: Hex256
+    listing_sha256: Hex256
 
 
 class Column(_Record):
@@ -148,16 +155,18 @@ class Source(_Record):
 
 
 class Dataset(_Record):
-    path: list[str] = Field([], description="Hints, relative to the manifest and outside the digest.")
+    path: list[str] = Field(default=[], description="Hints, relative to the manifest and outside the digest.")
     rows: Annotated[int, Field(ge=1, le=MAX_ROWS)]
     read: Settings
     key: str | None = None
     ignore: list[str] = []
     drop_missing: list[str] = []
     dropped: RowList = []
-    sources: list[Source] = Field([], description="The runs of rows that came from files named by part.")
-    features: list[str] = Field([], description="The columns that a split's `features` count.")
-    tracked: Hex256 | None = Field(None, description="BLAKE3 of the side file of row hashes.")
+    sources: list[Source] = Field(
+        default=[], description="The runs of rows that came from files named by part."
+    )
+    features: list[str] = Field(default=[], description="The columns that a split's `features` count.")
+    tracked: Hex256 | None = Field(default=None, description="BLAKE3 of the side file of row hashes.")
     bytes: Bytes | None = None
     content: Content
 

@@ -21,7 +21,7 @@ def quotas(available: Indices, total: int, rng: RandomState | None) -> Indices:
     if not total:
         return np.zeros_like(available)
     ideal = available / available.sum() * total
-    counts = np.floor(ideal).astype(np.int64)
+    counts: Indices = np.floor(ideal).astype(np.int64)
     short = total - int(counts.sum())
     remainders = ideal - counts
     order = np.argsort(-remainders, kind="stable")

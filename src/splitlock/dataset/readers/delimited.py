@@ -151,7 +151,7 @@ class _Swallowed:
         ends = quotes.line_ends()
         inner = ends[(ends < chunk.length) & ~quotes.is_outside(ends)]
         if len(inner):
-            starts, stops, cells = quotes.records(quoted=False)
+            _, stops, cells = quotes.records(quoted=False)
             self.settled = bool((cells[stops <= chunk.length] != columns).any())
             opened = int(quotes.edges[np.searchsorted(quotes.edges, inner[0]) - 1])
             self.suspect = self.suspect or (chunk, opened)
@@ -174,7 +174,8 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
     if stops[0] == len(quotes.bytes) < chunk.length:
         quotes = Quotes(text := bytes(chunk.content()), dialect)
         starts, stops, _ = quotes.records()
-    rows, lines = [], []
+    rows: list[list[str]] = []
+    lines = []
     first_line = 1 + (chunk.line(0) - 1 if chunk.offset else 0)
     for start, stop in zip(starts[: headers.SAMPLE_ROWS].tolist(), stops.tolist(), strict=False):
         if rows and (stop == len(quotes.bytes) < chunk.length or not text[start:stop].strip(b" ")):
@@ -214,7 +215,9 @@ def _arrow(text: bytes | memoryview, dialect: Dialect, names: list[str]) -> Tabl
     return pyarrow.csv.read_csv(
         pa.BufferReader(text if len(text) else b"\n"),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names),
-        pyarrow.csv.ParseOptions(dialect.sep[0], dialect.quote or False, newlines_in_values=True),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.sep[0], quote_char=dialect.quote or False, newlines_in_values=True
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), null_values=[]),
     )
 

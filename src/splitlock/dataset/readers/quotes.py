@@ -44,7 +44,8 @@ class Quotes:
     def _is_boundary(self, positions: Indices) -> Mask:
         found = self.bytes.take(positions, mode="clip")
         outside = (positions < 0) | (positions >= len(self.bytes))
-        return (found == self.dialect.sep_byte) | (found == LF) | (found == CR) | outside
+        is_boundary: Mask = (found == self.dialect.sep_byte) | (found == LF) | (found == CR) | outside
+        return is_boundary
 
     def _scan(self, positions: Indices) -> None:
         if not len(positions):
@@ -78,7 +79,7 @@ class Quotes:
         return int(self.edges[-1]) if len(self.edges) % 2 else None
 
     def is_outside(self, positions: Indices) -> Mask:
-        return np.searchsorted(self.edges, positions) & 1 == 0
+        return np.asarray(np.searchsorted(self.edges, positions) & 1 == 0)
 
     def line_ends(self) -> Indices:
         return np.flatnonzero((self.bytes == LF) | (self.bytes == CR))
@@ -93,7 +94,7 @@ class Quotes:
             ends, separators = ends[self.is_outside(ends)], separators[self.is_outside(separators)]
         starts, stops = np.r_[0, ends + 1], np.r_[ends, len(self.bytes)]
         starts, stops = starts[stops > starts], stops[stops > starts]
-        return starts, stops, np.searchsorted(separators, stops) - np.searchsorted(separators, starts) + 1
+        return starts, stops, np.diff(np.searchsorted(separators, np.r_[0, stops])) + 1
 
     def cells(self, start: int, stop: int) -> list[bytes]:
         """The cells of one record."""

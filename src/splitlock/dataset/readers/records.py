@@ -87,7 +87,9 @@ def _parse_flat(text: bytes) -> Table | None:
 
     def read(schema: Any) -> Table:
         sizes = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-        return pyarrow.json.read_json(pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(schema))
+        return pyarrow.json.read_json(
+            pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(explicit_schema=schema)
+        )
 
     lines = [line for line in text.splitlines() if line and not line.isspace()]
     # Arrow's parser recurses without a limit, and takes a null for a record.

@@ -1,0 +1,61 @@
+"""What people run today: python peers.py NAME ARGUMENT... Each imports what it needs, as a script would."""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+
+def file_hash(path, algorithm):
+    digest = hashlib.new(algorithm)
+    with Path(path).open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def read_with_pandas(path):
+    import pandas as pd
+
+    return pd.read_parquet(path) if path.endswith(".parquet") else pd.read_csv(path)
+
+
+def usual_splits(path):
+    from sklearn.model_selection import StratifiedKFold
+
+    frame = read_with_pandas(path)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(frame, frame["label"])
+    return {"sha256": file_hash(path, "sha256"), "splits": [[train.tolist(), test.tolist()] for train, test in folds]}
+
+
+def usual(path, output):
+    Path(output).write_text(json.dumps(usual_splits(path)))
+
+
+def usual_verify(path, output):
+    sys.exit(usual_splits(path) != json.loads(Path(output).read_text()))
+
+
+def expert(path, output):
+    import numpy as np
+    import polars as pl
+    from sklearn.model_selection import StratifiedKFold
+
+    frame = pl.read_parquet(path) if path.endswith(".parquet") else pl.read_csv(path)
+    rows = hashlib.sha256(frame.hash_rows().to_numpy().tobytes()).hexdigest()
+    codes = frame["label"].cast(pl.Categorical).to_physical().to_numpy()
+    arrays = {}
+    for fold, (train, test) in enumerate(StratifiedKFold(5, shuffle=True, random_state=0).split(codes, codes)):
+        arrays |= {f"train{fold}": train, f"test{fold}": test}
+    np.savez(output, rows=rows, sha256=file_hash(path, "sha256"), **arrays)
+
+
+def pandas_content(path):
+    import pandas as pd
+
+    hashes = pd.util.hash_pandas_object(read_with_pandas(path), index=False)
+    print(hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

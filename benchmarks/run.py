@@ -1,0 +1,174 @@
+"""Generate data, run splitlock and each peer in turn, and print ratios and peak memory as Markdown.
+
+python benchmarks/run.py [SUITE...]
+
+Suites: main, folder, in-process, quality, shapes, scale. All by default, which needs about 15 GB of disk.
+This file imports nothing heavy, because a child's peak memory starts from its parent's.
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+RATIOS = "\n| Job | splitlock | Against | Its time | Ratio | Target |\n|---|--:|---|--:|--:|---|"
+PEER = f"python {shlex.quote(str(HERE / 'peers.py'))}"
+
+
+def words(command):
+    program, *arguments = shlex.split(command)
+    search = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return [sys.executable if program == "python" else shutil.which(program, path=search) or program, *arguments]
+
+
+def measure(command):
+    """Seconds and peak megabytes of one whole process."""
+    start = time.perf_counter()
+    child = subprocess.Popen(words(command), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    errors = child.stderr.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command} failed:\n{errors.decode()}")
+    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def spelled(result):
+    return f"{result[0]:.2f} s, {result[1]:,.0f} MB"
+
+
+def compare(job, ours, peers, runs=3, before=lambda: None):
+    """The best of `runs`, taken in turn so that both sides meet the same machine."""
+    results = {command: [] for command in (ours, *(command for _, command, _ in peers))}
+    for _ in range(runs):
+        for command, found in results.items():
+            before()
+            found.append(measure(command))
+    mine = min(results[ours])
+    for name, command, target in peers:
+        theirs = min(results[command])
+        print(f"| {job} | {spelled(mine)} | {name} | {spelled(theirs)} | {theirs[0] / mine[0]:.1f}x | {target} |", flush=True)
+
+
+def data(shape, rows, suffix=""):
+    path = Path(f"{shape}-{rows}{suffix}")
+    if not path.exists():
+        subprocess.run([sys.executable, HERE / "generate.py", shape, str(rows), path], check=True)
+    return path
+
+
+def create(path, output="out.json"):
+    return f"splitlock create kfold {path} --stratify label -o {output} --force"
+
+
+def main():
+    print(RATIOS)
+    for name, suffix in (("Parquet", ".parquet"), ("CSV", ".csv")):
+        path = data("usual", 5_000_000, suffix)
+        peers = [("usual script", f"{PEER} usual {path} usual.json", "6x"), ("expert script", f"{PEER} expert {path} expert.npz", "2.5x")]
+        compare(f"create, stratified 5-fold, 5M x 14, {name}", create(path), peers)
+    compare("audit, 5M x 14, CSV", "splitlock audit out.json", [("create", create(path), "0.5x")])
+    measure(create(data("usual", 5_000_000, ".parquet"), "parquet.json"))
+    for name, manifest, saved in (("CSV", "parquet.json", path), ("Parquet", "out.json", path.with_suffix(".parquet"))):
+        peers = [("pandas, hash_pandas_object", f"{PEER} pandas_content {saved}", "3x")]
+        compare(f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers)
+
+    small = data("usual", 1000, ".csv")
+    compare("create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9)
+    compare("verify, 1,000 rows", "splitlock verify out.json", [("usual script", f"{PEER} usual_verify {small} usual.json", "4x")], 9)
+    load = "python -c 'import splitlock; splitlock.load(\"out.json\").splits[0].train'"
+    compare("import and load, 1,000 rows", load, [("import numpy", "python -c 'import numpy'", "0.33x")], 9)
+
+    large = data("usual", 22_700_000, ".csv")
+    measure(create(large))
+    peers = [("MD5, as DVC", f"{PEER} file_hash {large} md5", "5x"), ("SHA-256", f"{PEER} file_hash {large} sha256", "2x")]
+    compare(f"verify, unchanged {large.stat().st_size / 1e9:.1f} GB file", "splitlock verify out.json", peers)
+
+
+def folder():
+    print(RATIOS)
+    path = data("files", 100_000)
+    os.environ |= {"DVC_NO_ANALYTICS": "1", "DVC_SITE_CACHE_DIR": str(Path("dvc-state").resolve())}
+    measure("dvc init --no-scm --force")
+    # DVC only hashes here, and copies nothing. Its memory of earlier runs is cleared, as in a fresh checkout.
+    forget = partial(shutil.rmtree, "dvc-state", ignore_errors=True)
+    peers = [("dvc add --no-commit", f"dvc add --no-commit {path}", "3x")]
+    compare("create, 100,000 files", f"splitlock create kfold {path} --stratify folder -o files.json --force", peers, 2, forget)
+    compare("verify, 100,000 files", "splitlock verify files.json", [("dvc status", "dvc status", "3x")], 2, forget)
+
+
+def in_process():
+    print(RATIOS, flush=True)
+    data("usual", 5_000_000, ".parquet")
+    for suite in ("drawing", "loading"):
+        subprocess.run([sys.executable, HERE / "in_process.py", suite, "."], check=True)
+
+
+def quality(public):
+    print(flush=True)
+    subprocess.run([sys.executable, HERE / "quality.py", *([public] if public else [])], check=True)
+
+
+def shapes():
+    roles = data("roles", 2_000_000, ".parquet")
+    jobs = [
+        ("10,000 columns x 3,000 rows", f"kfold {data('wide', 3000, '.csv')} --stratify label"),
+        ("100,000 texts of 5 kB", f"kfold {data('text', 100_000, '.csv')} --stratify label"),
+        ("1,000 Parquet shards, 2M rows", f"kfold {data('shards', 2_000_000)} --stratify label"),
+        ("JSON Lines, 1M rows", f"kfold {data('usual', 1_000_000, '.jsonl')} --stratify label"),
+        ("100,000 classes, kfold", f"kfold {roles} --stratify class"),
+        ("100,000 classes, holdout", f"holdout {roles} --stratify class --val 0.1"),
+        ("A million groups, stratified", f"kfold {roles} --group group --stratify label"),
+        ("A million groups, 100,000 classes", f"holdout {roles} --group group --stratify class"),
+        ("Two linked groups, duplicates", f"kfold {roles} --group group --group device --group-duplicates"),
+        ("Multi-label, nested", f"kfold {roles} --stratify tags --multilabel '|' --inner-folds 3"),
+        ("A measurement, key, tracked rows", f"holdout {roles} --stratify price --key id --track-rows"),
+        ("100 repeats of 5 folds", f"kfold {roles} --repeats 100 --stratify label"),
+        ("bootstrap, 10 draws", f"bootstrap {roles} --repeats 10"),
+        ("time, 52 weeks, unsorted", f"time {roles} --time when --folds 52 --horizon 7d --gap 1d"),
+        ("hash", f"hash {roles} --key id --test 0.1"),
+        ("leave-one-out, 100,000 rows", f"leave-out {data('usual', 100_000, '.csv')}"),
+    ]
+    print("\n| Shape (2M rows unless stated) | create | verify --replay | audit | show | diff |\n|---|--:|--:|--:|--:|--:|")
+    for name, arguments in jobs:
+        measure(f"splitlock create {arguments} --seed 1 -o other.json --force")
+        created = measure(f"splitlock create {arguments} -o out.json --force")
+        others = [measure(f"splitlock {command} out.json")[0] for command in ("verify --replay", "audit", "show", "diff other.json")]
+        print(f"| {name} | {spelled(created)} | " + " | ".join(f"{seconds:.1f} s" for seconds in others) + " |", flush=True)
+
+    print("\n| Other commands, 2M rows | Time |\n|---|--:|")
+    measure(f"splitlock create holdout {data('roles', 1_000_000, '.parquet')} --key id --group group --stratify label --track-rows -o out.json --force")
+    for name, command in (
+        ("update, from 1M rows, keyed, grouped and stratified", f"update out.json --data {roles}"),
+        ("export --to table", "export out.json --to table -o table.csv --force"),
+        ("import of that table", f"import table.csv --data {roles} --key id -o other.json --force"),
+        ("export --to files", "export out.json --to files -o parts --force"),
+    ):
+        print(f"| {name} | {spelled(measure('splitlock ' + command))} |", flush=True)
+
+
+def scale():
+    print("\n| create, stratified 5-fold, CSV | Time | Times that of 5M rows |\n|---|--:|--:|")
+    results = {rows: min(measure(create(data("usual", rows, ".csv"))) for _ in range(2)) for rows in (5_000_000, 50_000_000)}
+    for rows, result in results.items():
+        print(f"| {rows // 10**6}M rows | {spelled(result)} | {result[0] / results[5_000_000][0]:.1f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suites", nargs="*")
+    parser.add_argument("--folder", type=Path, default=HERE / "data", help="where generated data is kept")
+    parser.add_argument("--public", type=lambda path: Path(path).resolve(), help="public data for quality.py")
+    asked = parser.parse_args()
+    suites = {"main": main, "folder": folder, "in-process": in_process, "quality": partial(quality, asked.public), "shapes": shapes, "scale": scale}
+    asked.folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(asked.folder)
+    # As an installed package would be: with its bytecode cached.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in asked.suites or suites:
+        suites[name]()
