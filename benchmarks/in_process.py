@@ -33,7 +33,9 @@ def compare(job, ours, against, theirs, target, runs=3):
 def draw(strategy, rows, options, y=None, groups=None, indicators=None):
     """From the same integer arrays that the peer gets, to what a manifest stores."""
     found = STRATEGIES[strategy]
-    strata, groups = (None if codes is None else Codes.dense(codes, int(codes.max()) + 1) for codes in (y, groups))
+    strata, groups = (
+        None if codes is None else Codes.dense(codes, int(codes.max()) + 1) for codes in (y, groups)
+    )
     labels = None if indicators is None else Labels(*np.nonzero(indicators), indicators.shape[1])
     return found.draw(found.parse(options), Sample(rows, strata, labels, groups), Context(0))
 
@@ -49,7 +51,15 @@ def drawing(_):
         ("group 5-fold", "kfold", {}, None, groups, sk.GroupKFold(5, **shuffled), "3x"),
         ("group 5-fold, --no-shuffle", "kfold", {"shuffle": False}, None, groups, sk.GroupKFold(5), "3x"),
         ("plain 5-fold", "kfold", {}, None, None, sk.KFold(5, **shuffled), "3x"),
-        ("stratified hold-out", "holdout", {"test": 0.2}, y, None, sk.StratifiedShuffleSplit(1, test_size=0.2), "3x"),
+        (
+            "stratified hold-out",
+            "holdout",
+            {"test": 0.2},
+            y,
+            None,
+            sk.StratifiedShuffleSplit(1, test_size=0.2),
+            "3x",
+        ),
     ]
     for name, strategy, options, labels, ids, peer, target in cases:
         compare(
@@ -59,15 +69,34 @@ def drawing(_):
             lambda: list(peer.split(x, labels, ids)),  # noqa: B023
             target,
         )
-    compare("Draw plain hold-out, 2M rows", lambda: draw("holdout", ROWS, {"test": 0.2}), "one permutation", lambda: np.random.RandomState(0).permutation(ROWS), "1x", 7)
+    compare(
+        "Draw plain hold-out, 2M rows",
+        lambda: draw("holdout", ROWS, {"test": 0.2}),
+        "one permutation",
+        lambda: np.random.RandomState(0).permutation(ROWS),
+        "1x",
+        7,
+    )
 
     rows = 200_000
     x, y, groups = x[:rows], y[:rows], rng.integers(0, 20_000, rows)
     peer = sk.StratifiedGroupKFold(5, **shuffled)
-    compare("Draw stratified group 5-fold, 200,000 rows, 20,000 groups", lambda: draw("kfold", rows, {}, y, groups), "StratifiedGroupKFold", lambda: list(peer.split(x, y, groups)), "10x")
+    compare(
+        "Draw stratified group 5-fold, 200,000 rows, 20,000 groups",
+        lambda: draw("kfold", rows, {}, y, groups),
+        "StratifiedGroupKFold",
+        lambda: list(peer.split(x, y, groups)),
+        "10x",
+    )
     ones = rng.random((rows, 30)) < rng.uniform(0.005, 0.2, 30)
     other = MultilabelStratifiedKFold(5, **shuffled)
-    compare("Draw multi-label 5-fold, 200,000 x 30", lambda: draw("kfold", rows, {}, indicators=ones), "iterative-stratification", lambda: list(other.split(x, ones)), "3x")
+    compare(
+        "Draw multi-label 5-fold, 200,000 x 30",
+        lambda: draw("kfold", rows, {}, indicators=ones),
+        "iterative-stratification",
+        lambda: list(other.split(x, ones)),
+        "3x",
+    )
 
 
 def loading(folder):
@@ -80,7 +109,12 @@ def loading(folder):
     if not plain.exists():
         with plain.open("w") as file:
             for place, split in enumerate(manifest.splits):
-                file.write(("," if place else "[") + json.dumps({"train": split.train.tolist(), "test": split.test.tolist()}, separators=(",", ":")))
+                file.write(
+                    ("," if place else "[")
+                    + json.dumps(
+                        {"train": split.train.tolist(), "test": split.test.tolist()}, separators=(",", ":")
+                    )
+                )
             file.write("]")
 
     def one_fold():
@@ -88,12 +122,32 @@ def loading(folder):
         return split.train, split.test
 
     job = f"Load one fold of 10, 10M rows ({packed.stat().st_size / 1e6:.1f} MB)"
-    compare(job, one_fold, f"json.load ({plain.stat().st_size / 1e6:.0f} MB)", lambda: json.loads(plain.read_bytes()), "20x", 2)
-    compare(job, one_fold, "KFold, first fold", lambda: next(sk.KFold(10, shuffle=True, random_state=0).split(x)), "2x", 5)
+    compare(
+        job,
+        one_fold,
+        f"json.load ({plain.stat().st_size / 1e6:.0f} MB)",
+        lambda: json.loads(plain.read_bytes()),
+        "20x",
+        2,
+    )
+    compare(
+        job,
+        one_fold,
+        "KFold, first fold",
+        lambda: next(sk.KFold(10, shuffle=True, random_state=0).split(x)),
+        "2x",
+        5,
+    )
 
     frame = pd.read_parquet(folder / "usual-5000000.parquet")
     locked = splitlock.create(frame, "holdout")
-    compare("take with the order check, 5M x 14 frame", lambda: locked.take(frame, "train"), "iloc alone", lambda: frame.iloc[locked.train], "")
+    compare(
+        "take with the order check, 5M x 14 frame",
+        lambda: locked.take(frame, "train"),
+        "iloc alone",
+        lambda: frame.iloc[locked.train],
+        "",
+    )
 
 
 if __name__ == "__main__":

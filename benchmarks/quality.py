@@ -25,10 +25,17 @@ def tests_of(frame, strategy, seed, **options):
 def distance(name, frames, target):
     ours, theirs = [], []
     for seed, frame in zip(SEEDS, frames, strict=True):
-        _, test = next(GroupShuffleSplit(1, test_size=0.2, random_state=seed).split(frame, groups=frame["group"]))
-        for found, rows in ((ours, tests_of(frame, "holdout", seed, test=0.2, group="group")[0]), (theirs, test)):
+        _, test = next(
+            GroupShuffleSplit(1, test_size=0.2, random_state=seed).split(frame, groups=frame["group"])
+        )
+        for found, rows in (
+            (ours, tests_of(frame, "holdout", seed, test=0.2, group="group")[0]),
+            (theirs, test),
+        ):
             found.append(abs(100 * len(rows) / len(frame) - 20))
-    print(f"| Distance from 20% of rows, {name} | {np.mean(ours):.2f} | GroupShuffleSplit | {np.mean(theirs):.2f} | {target} |")
+    print(
+        f"| Distance from 20% of rows, {name} | {np.mean(ours):.2f} | GroupShuffleSplit | {np.mean(theirs):.2f} | {target} |"
+    )
 
 
 def evenness(indicators, tests):
@@ -37,7 +44,9 @@ def evenness(indicators, tests):
 
 
 def report(measure, ours, peer, theirs, target):
-    ours, theirs = (f"{figures[0]:.2f} ({figures[1]:.1f})" for figures in (np.mean(ours, axis=0), np.mean(theirs, axis=0)))
+    ours, theirs = (
+        f"{figures[0]:.2f} ({figures[1]:.1f})" for figures in (np.mean(ours, axis=0), np.mean(theirs, axis=0))
+    )
     print(f"| {measure} | {ours} | {peer} | {theirs} | {target} |")
 
 
@@ -45,7 +54,9 @@ def classes(name, frames, target):
     ours, theirs = [], []
     for seed, frame in zip(SEEDS, frames, strict=True):
         indicators = pd.get_dummies(frame["label"]).to_numpy()
-        peer = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(frame, frame["label"], frame["group"])
+        peer = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(
+            frame, frame["label"], frame["group"]
+        )
         theirs.append(evenness(indicators, [test for _, test in peer]))
         ours.append(evenness(indicators, tests_of(frame, "kfold", seed, stratify="label", group="group")))
     report(f"Class-share deviation, {name}", ours, "StratifiedGroupKFold", theirs, target)
@@ -71,13 +82,19 @@ def skewed(seed, groups=200, kinds=5, sigma=1.0):
 
 
 def main(folder):
-    print("| Measure (in brackets: largest fold minus smallest, in rows) | splitlock | Peer | Its figure | Target |\n|---|--:|---|--:|---|")
+    print(
+        "| Measure (in brackets: largest fold minus smallest, in rows) | splitlock | Peer | Its figure | Target |\n|---|--:|---|--:|---|"
+    )
     if folder:
         subjects = pd.read_csv(folder / "parkinsons_updrs.data").rename(columns={"subject#": "group"})
         distance("parkinsons by subject", [subjects] * 20, "0.3")
-        countries = pd.read_csv(folder / "gapminder.tsv", sep="\t").rename(columns={"country": "group", "continent": "label"})
+        countries = pd.read_csv(folder / "gapminder.tsv", sep="\t").rename(
+            columns={"country": "group", "continent": "label"}
+        )
         classes("gapminder, continent by country", [countries] * 20, "no worse")
-        emotions = pd.read_csv(folder / "goemotions_dev.tsv", sep="\t", names=["text", "labels", "id"], dtype=str)
+        emotions = pd.read_csv(
+            folder / "goemotions_dev.tsv", sep="\t", names=["text", "labels", "id"], dtype=str
+        )
         labels("goemotions", emotions, "0.2 (1)")
     distance("200 skewed groups", map(skewed, SEEDS), "")
     classes("200 skewed groups, 5 classes", map(skewed, SEEDS), "half")

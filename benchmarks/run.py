@@ -24,7 +24,10 @@ PEER = f"python {shlex.quote(str(HERE / 'peers.py'))}"
 def words(command):
     program, *arguments = shlex.split(command)
     search = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return [sys.executable if program == "python" else shutil.which(program, path=search) or program, *arguments]
+    return [
+        sys.executable if program == "python" else shutil.which(program, path=search) or program,
+        *arguments,
+    ]
 
 
 def measure(command):
@@ -52,7 +55,10 @@ def compare(job, ours, peers, runs=3, before=lambda: None):
     mine = min(results[ours])
     for name, command, target in peers:
         theirs = min(results[command])
-        print(f"| {job} | {spelled(mine)} | {name} | {spelled(theirs)} | {theirs[0] / mine[0]:.1f}x | {target} |", flush=True)
+        print(
+            f"| {job} | {spelled(mine)} | {name} | {spelled(theirs)} | {theirs[0] / mine[0]:.1f}x | {target} |",
+            flush=True,
+        )
 
 
 def data(shape, rows, suffix=""):
@@ -70,23 +76,41 @@ def main():
     print(RATIOS)
     for name, suffix in (("Parquet", ".parquet"), ("CSV", ".csv")):
         path = data("usual", 5_000_000, suffix)
-        peers = [("usual script", f"{PEER} usual {path} usual.json", "6x"), ("expert script", f"{PEER} expert {path} expert.npz", "2.5x")]
+        peers = [
+            ("usual script", f"{PEER} usual {path} usual.json", "6x"),
+            ("expert script", f"{PEER} expert {path} expert.npz", "2.5x"),
+        ]
         compare(f"create, stratified 5-fold, 5M x 14, {name}", create(path), peers)
     compare("audit, 5M x 14, CSV", "splitlock audit out.json", [("create", create(path), "0.5x")])
     measure(create(data("usual", 5_000_000, ".parquet"), "parquet.json"))
-    for name, manifest, saved in (("CSV", "parquet.json", path), ("Parquet", "out.json", path.with_suffix(".parquet"))):
+    for name, manifest, saved in (
+        ("CSV", "parquet.json", path),
+        ("Parquet", "out.json", path.with_suffix(".parquet")),
+    ):
         peers = [("pandas, hash_pandas_object", f"{PEER} pandas_content {saved}", "3x")]
-        compare(f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers)
+        compare(
+            f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers
+        )
 
     small = data("usual", 1000, ".csv")
-    compare("create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9)
-    compare("verify, 1,000 rows", "splitlock verify out.json", [("usual script", f"{PEER} usual_verify {small} usual.json", "4x")], 9)
+    compare(
+        "create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9
+    )
+    compare(
+        "verify, 1,000 rows",
+        "splitlock verify out.json",
+        [("usual script", f"{PEER} usual_verify {small} usual.json", "4x")],
+        9,
+    )
     load = "python -c 'import splitlock; splitlock.load(\"out.json\").splits[0].train'"
     compare("import and load, 1,000 rows", load, [("import numpy", "python -c 'import numpy'", "0.33x")], 9)
 
     large = data("usual", 22_700_000, ".csv")
     measure(create(large))
-    peers = [("MD5, as DVC", f"{PEER} file_hash {large} md5", "5x"), ("SHA-256", f"{PEER} file_hash {large} sha256", "2x")]
+    peers = [
+        ("MD5, as DVC", f"{PEER} file_hash {large} md5", "5x"),
+        ("SHA-256", f"{PEER} file_hash {large} sha256", "2x"),
+    ]
     compare(f"verify, unchanged {large.stat().st_size / 1e9:.1f} GB file", "splitlock verify out.json", peers)
 
 
@@ -98,8 +122,20 @@ def folder():
     # DVC only hashes here, and copies nothing. Its memory of earlier runs is cleared, as in a fresh checkout.
     forget = partial(shutil.rmtree, "dvc-state", ignore_errors=True)
     peers = [("dvc add --no-commit", f"dvc add --no-commit {path}", "3x")]
-    compare("create, 100,000 files", f"splitlock create kfold {path} --stratify folder -o files.json --force", peers, 2, forget)
-    compare("verify, 100,000 files", "splitlock verify files.json", [("dvc status", "dvc status", "3x")], 2, forget)
+    compare(
+        "create, 100,000 files",
+        f"splitlock create kfold {path} --stratify folder -o files.json --force",
+        peers,
+        2,
+        forget,
+    )
+    compare(
+        "verify, 100,000 files",
+        "splitlock verify files.json",
+        [("dvc status", "dvc status", "3x")],
+        2,
+        forget,
+    )
 
 
 def in_process():
@@ -134,15 +170,25 @@ def shapes():
         ("hash", f"hash {roles} --key id --test 0.1"),
         ("leave-one-out, 100,000 rows", f"leave-out {data('usual', 100_000, '.csv')}"),
     ]
-    print("\n| Shape (2M rows unless stated) | create | verify --replay | audit | show | diff |\n|---|--:|--:|--:|--:|--:|")
+    print(
+        "\n| Shape (2M rows unless stated) | create | verify --replay | audit | show | diff |\n|---|--:|--:|--:|--:|--:|"
+    )
     for name, arguments in jobs:
         measure(f"splitlock create {arguments} --seed 1 -o other.json --force")
         created = measure(f"splitlock create {arguments} -o out.json --force")
-        others = [measure(f"splitlock {command} out.json")[0] for command in ("verify --replay", "audit", "show", "diff other.json")]
-        print(f"| {name} | {spelled(created)} | " + " | ".join(f"{seconds:.1f} s" for seconds in others) + " |", flush=True)
+        others = [
+            measure(f"splitlock {command} out.json")[0]
+            for command in ("verify --replay", "audit", "show", "diff other.json")
+        ]
+        print(
+            f"| {name} | {spelled(created)} | " + " | ".join(f"{seconds:.1f} s" for seconds in others) + " |",
+            flush=True,
+        )
 
     print("\n| Other commands, 2M rows | Time |\n|---|--:|")
-    measure(f"splitlock create holdout {data('roles', 1_000_000, '.parquet')} --key id --group group --stratify label --track-rows -o out.json --force")
+    measure(
+        f"splitlock create holdout {data('roles', 1_000_000, '.parquet')} --key id --group group --stratify label --track-rows -o out.json --force"
+    )
     for name, command in (
         ("update, from 1M rows, keyed, grouped and stratified", f"update out.json --data {roles}"),
         ("export --to table", "export out.json --to table -o table.csv --force"),
@@ -154,18 +200,30 @@ def shapes():
 
 def scale():
     print("\n| create, stratified 5-fold, CSV | Time | Times that of 5M rows |\n|---|--:|--:|")
-    results = {rows: min(measure(create(data("usual", rows, ".csv"))) for _ in range(2)) for rows in (5_000_000, 50_000_000)}
+    results = {
+        rows: min(measure(create(data("usual", rows, ".csv"))) for _ in range(2))
+        for rows in (5_000_000, 50_000_000)
+    }
     for rows, result in results.items():
         print(f"| {rows // 10**6}M rows | {spelled(result)} | {result[0] / results[5_000_000][0]:.1f} |")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("suites", nargs="*")
     parser.add_argument("--folder", type=Path, default=HERE / "data", help="where generated data is kept")
     parser.add_argument("--public", type=lambda path: Path(path).resolve(), help="public data for quality.py")
     asked = parser.parse_args()
-    suites = {"main": main, "folder": folder, "in-process": in_process, "quality": partial(quality, asked.public), "shapes": shapes, "scale": scale}
+    suites = {
+        "main": main,
+        "folder": folder,
+        "in-process": in_process,
+        "quality": partial(quality, asked.public),
+        "shapes": shapes,
+        "scale": scale,
+    }
     asked.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(asked.folder)
     # As an installed package would be: with its bytecode cached.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from splitlock.checks.data import Match, recorded_options
 from splitlock.checks.integrity import RESTORE
 from splitlock.checks.matching import name_rows
 from splitlock.checks.report import Check, failed, passed
-from splitlock.checks.rereading import Extend, reread, unchanged_columns
+from splitlock.checks.rereading import Extend, plan_for, reread, unchanged_columns
 from splitlock.dataset import mixing
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.scan import Scan
+from splitlock.dataset.scan import Scan, scan
 from splitlock.dataset.source import Source
 from splitlock.dataset.tally import Plan
 from splitlock.drawing.identity import tracked_of
@@ -180,7 +181,15 @@ def check_content(
     hashing: bool = False,
 ) -> Match:
     record = stored.document.dataset
-    found = reread(record, source, options, extend if old is None else tracking(record, extend), hashing)
+    if extend is None:
+        # Digests alone settle a match. The hashes that explain a mismatch cost a second pass, only then.
+        found = reread(
+            record, source, options, lambda _, plan: replace(plan, digests_only=True, keep=frozenset())
+        )
+        if found.rows != record.rows or len(unchanged_columns(record, found)) < len(record.content.columns):
+            found = scan(found.dataset, tracking(record)(found.dataset, plan_for(record, found.dataset)))
+    else:
+        found = reread(record, source, options, extend if old is None else tracking(record, extend), hashing)
     check = diagnose(stored, found)
     is_comparable = source.is_folder == (record.read.get("format") == "files")
     if (

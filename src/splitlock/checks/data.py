@@ -86,7 +86,10 @@ def has_same_bytes(stored: Stored, source: Source, sha256: bool = False) -> bool
     pairs = list(zip(hashes, recorded.files, strict=False))
     if listing.blake3 != recorded.listing_blake3 or any(found.blake3 != file.blake3 for found, file in pairs):
         return False
-    return not sha256 or (listing.sha256 == recorded.listing_sha256 and all(found.sha256 == file.sha256 for found, file in pairs))
+    return not sha256 or (
+        listing.sha256 == recorded.listing_sha256
+        and all(found.sha256 == file.sha256 for found, file in pairs)
+    )
 
 
 def same_bytes(stored: Stored, source: Source, how: str = "") -> Check:

@@ -5,8 +5,10 @@ import os
 
 
 def main() -> None:
-    # Start-up is most of a small job. Nothing here uses BLAS, and imports leave no garbage to look for.
+    # Start-up is most of a small job. Nothing here uses BLAS or pydantic's plugins, and imports
+    # leave no garbage to look for.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(200_000)
     from splitlock.cli.app import run
 

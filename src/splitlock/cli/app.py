@@ -23,7 +23,7 @@ from splitlock.options import DrawOptions
 from splitlock.phrases import counted
 from splitlock.strategies.registry import STRATEGIES
 
-FAILED, UNUSABLE = 1, 2
+FAILED, UNUSABLE, INTERRUPTED = 1, 2, 130
 _LARGE_MANIFEST = 50_000_000
 
 app = typer.Typer(
@@ -351,21 +351,33 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def run() -> None:
-    # So that a terminated job, like an interrupted one, removes its drafts.
-    signal.signal(signal.SIGTERM, _interrupt)
+def _exit_code() -> int:
     try:
         app(prog_name="splitlock")
     except SplitlockError as error:
         complain(str(error))
         if "--json" in sys.argv:
             say_json(_error_json(error))
-        sys.exit(FAILED if isinstance(error, VerificationError) else UNUSABLE)
+        return FAILED if isinstance(error, VerificationError) else UNUSABLE
     except MemoryError:
         complain("There is not enough memory for this. Use a larger machine, or the hash strategy in SQL.")
-        sys.exit(UNUSABLE)
+        return UNUSABLE
     except SystemExit as stop:
-        if stop.code == 130:
-            # Threads that are still hashing would otherwise be waited for.
-            os._exit(130)
-        raise
+        return int(stop.code or 0)
+    return 0
+
+
+def run() -> None:
+    # So that a terminated job, like an interrupted one, removes its drafts.
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        code = _exit_code()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    except OSError as error:
+        complain(f"{error.strerror or error}.")
+        code = UNUSABLE
+    sys.stderr.flush()
+    # All output is complete. A normal exit would wait for threads that are still hashing, and free every object.
+    os._exit(code)

@@ -74,7 +74,11 @@ def _recipe(summary: Mapping[str, Any]) -> list[Markup]:
         ("Dataset", f"{', '.join(dataset['path'][:3]) or 'In memory'}: {size}{dropped}"),
         ("Manifest digest", tag("code", summary["digest"])),
         ("Content digest", tag("code", dataset["content_digest"])),
-        *(("File SHA-256", tag("code", digest)) for digest in dataset["sha256"] if len(dataset["sha256"]) <= 3),
+        *(
+            ("File SHA-256", tag("code", digest))
+            for digest in dataset["sha256"]
+            if len(dataset["sha256"]) <= 3
+        ),
     ]
     if dataset["listing_sha256"] and not 1 <= len(dataset["sha256"]) <= 3:
         facts.append(("Listing SHA-256", tag("code", dataset["listing_sha256"])))

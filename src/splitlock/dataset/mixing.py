@@ -54,8 +54,12 @@ def _byte_sums(offsets: Array, data: Array) -> Hashes:
 
 
 def cell_hashes(cells: Cells) -> Hashes:
-    values: Hashes = cells.tags * np.uint64(GOLDEN)
-    values += cells.words
+    values: Hashes
+    if len(cells) and (tag := int(cells.tags[0])) == cells.tags.min() == cells.tags.max():
+        values = cells.words + np.uint64(tag * GOLDEN % MODULUS)
+    else:
+        values = cells.tags * np.uint64(GOLDEN)
+        values += cells.words
     if cells.offsets is not None and len(cells.data):
         values += _byte_sums(cells.offsets, cells.data)
     return mix(values)
@@ -73,9 +77,9 @@ def coarse_hashes(cells: Cells, exact: Hashes | None = None) -> Hashes:
         with np.errstate(all="ignore"):
             fractional = is_number & (values != np.rint(values))
             if fractional.any():
-                rounded = values.astype(np.float32).astype(np.float64)
-                rounded += 0.0
-                words = rounded if fractional.all() else np.where(fractional, rounded, values)
+                words = np.add(values.astype(np.float32), 0.0, dtype=np.float64)
+                if not fractional.all():
+                    np.copyto(words, values, where=~fractional)
                 return cell_hashes(Cells(cells.tags, words.view(np.uint64), cells.data, cells.offsets))
     return cell_hashes(cells) if exact is None else exact
 

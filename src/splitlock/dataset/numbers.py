@@ -17,7 +17,6 @@ INTEGER_PATTERN = r"0|-?[1-9][0-9]*"
 EXACT_BELOW = 2**53
 
 _MOST_DIGITS = 17
-_ENDS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789."))
 _SWAP_MARKS = np.frombuffer(bytes.maketrans(b".,", b",."), np.uint8)
 
 
@@ -74,14 +73,20 @@ def _cast(offsets: Array, data: Array, valid: Mask) -> Array:
 def _look_plain(offsets: Array, data: Array, lengths: Array) -> Mask:
     """Cells on which Arrow's cast agrees with our grammar, if it accepts them at all."""
     starts = offsets[:-1].astype(np.intp)
-    plain: Mask = _ENDS_A_NUMBER.take(data.take(starts + lengths - 1, mode="clip")) & (lengths > 0)
-    signed = data.take(starts, mode="clip") < ord(".")
-    starts += signed
-    zero_first = data.take(starts, mode="clip") == ord("0")
-    if zero_first.any():
-        starts += 1
-        digit_next = data.take(starts, mode="clip") - np.uint8(ord("0")) < 10
-        plain &= ~(zero_first & digit_next & (lengths - signed > 1))
+    plain: Mask = lengths > 0
+    if data.max() > ord("9"):
+        # One NA would fail the cast of the whole batch.
+        plain &= data.take(starts + lengths - 1, mode="clip") <= ord("9")
+    first = data.take(starts, mode="clip")
+    signed = first < ord(".")
+    if signed.any():
+        starts += signed
+        first = data.take(starts, mode="clip")
+    zeros = np.flatnonzero(first == ord("0"))
+    digit_next = data.take(starts[zeros] + 1, mode="clip") - np.uint8(ord("0")) < 10
+    if digit_next.any():
+        zeros = zeros[digit_next]
+        plain[zeros[lengths[zeros] - signed[zeros] > 1]] = False
     return plain
 
 
@@ -103,15 +108,16 @@ def parse_numbers(text: Arrow, decimal: str | None) -> tuple[Array, Mask]:
         values = values.copy()
         values[others] = _cast(*buffers.to_bytes(trimmed), is_number[others])
 
-    size = np.abs(values)
-    doubtful = size >= EXACT_BELOW
-    if lengths.max() > _MOST_DIGITS:
-        # From 1 up, one of the characters left is the point, or else the number is doubtful by its size.
-        left = np.diff(buffers.to_bytes(pc.ascii_ltrim(text, "+-0."))[0])
-        doubtful |= left - (size >= 1) > _MOST_DIGITS
-    if doubtful.any():
-        rows = np.flatnonzero(doubtful & is_number)
-        is_number[rows] = _fit_doubles(pc.ascii_trim(buffers.take(text, rows), " \t"), values[rows])
+    is_long = lengths.max() > _MOST_DIGITS
+    if is_long or not -EXACT_BELOW < values.min() <= values.max() < EXACT_BELOW:
+        size = np.abs(values)
+        doubtful = size >= EXACT_BELOW
+        if is_long:
+            # From 1 up, one of the characters left is the point, or else the number is doubtful by its size.
+            left = np.diff(buffers.to_bytes(pc.ascii_ltrim(text, "+-0."))[0])
+            doubtful |= left - (size >= 1) > _MOST_DIGITS
+        if len(rows := np.flatnonzero(doubtful & is_number)):
+            is_number[rows] = _fit_doubles(pc.ascii_trim(buffers.take(text, rows), " \t"), values[rows])
     return values, is_number
 
 

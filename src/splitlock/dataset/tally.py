@@ -40,6 +40,10 @@ class Plan:
     """The columns that make up a row's hash, if not all."""
     limit: int | None = None
     """Column digests stop at this row."""
+    digests_only: bool = False
+    """Skip the hashes that can only explain a mismatch."""
+    orders: bool = False
+    """Compute what the order check of a new manifest needs."""
     observer: Observer | None = None
     expected: frozenset[str] | None = None
     """The columns of the first file."""
@@ -124,52 +128,56 @@ def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
     arrays = dict(zip(table.column_names, table.columns, strict=True))
     tally.seen = dict.fromkeys(arrays)
-    row_hashes, any_value, incomplete = np.zeros(rows, np.uint64), np.zeros(rows, bool), np.zeros(rows, bool)
+    row_hashes = np.zeros(0 if plan.digests_only else rows, np.uint64)
+    any_tag, incomplete = np.zeros(rows, np.uint8), np.zeros(rows, bool)
     coarse: dict[str, Hashes] = {}
     shown: dict[str, Cells] = {}
     exact: dict[str, Hashes] = {}
-    for name in [
-        *arrays,
-        *sorted((plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}),
-    ]:
-        if name in plan.ignore:
-            continue
-        column = ColumnTally(Blocks(start))
+    absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
+    for name in (name for name in [*arrays, *sorted(absent)] if name not in plan.ignore):
+        array, column = None, ColumnTally(Blocks(start))
         if name in arrays:
             array = buffers.whole(arrays[name])
             cells = _encode(name, array, piece.is_typed(name), column, plan)
-        else:
-            array, cells = None, Cells.missing(rows)
-        if name in plan.keep:
-            tally.values[name].append(keep(cells, array))
-        hashes = mixing.cell_hashes(cells)
-        if name in plan.keep_hashes:
-            tally.hashes[name].append(hashes)
-        if plan.identity is None or name in plan.identity:
-            row_hashes += hashes * mixing.column_factor(name)
-            any_value |= cells.tags != MISSING
-            if name in plan.drop_missing or "*" in plan.drop_missing:
-                incomplete |= _is_missing(cells)
-            if plan.observer:
-                shown[name], exact[name] = cells, hashes
-        if name in arrays:
-            coarse[name] = mixing.coarse_hashes(cells, hashes)
-            column.order = column.kept_order = Order(coarse[name])
             column.present = int(np.count_nonzero(cells.tags[:locked]))
             column.blocks.add(cells if locked == rows else cells.slice(0, locked))
             tally.columns[name] = column
+        else:
+            cells = Cells.missing(rows)
+        if name in plan.keep:
+            tally.values[name].append(keep(cells, array))
+        counts = plan.identity is None or name in plan.identity
+        if counts:
+            any_tag |= cells.tags
+            if name in plan.drop_missing or "*" in plan.drop_missing:
+                incomplete |= _is_missing(cells)
+        if plan.digests_only:
+            continue
+        hashes = mixing.cell_hashes(cells)
+        if name in plan.keep_hashes:
+            tally.hashes[name].append(hashes)
+        if counts:
+            row_hashes += hashes * mixing.column_factor(name)
+            if plan.observer:
+                shown[name], exact[name] = cells, hashes
+        if plan.orders:
+            coarse[name] = mixing.coarse_hashes(cells, hashes)
+            column.order = column.kept_order = Order(coarse[name])
+            if not plan.drop_missing and any_tag.all():
+                # No row of this batch can be dropped any more, so nothing has to be kept.
+                coarse.clear()
 
     # With one column there are no separators to leave bare: an empty cell is just a missing value.
-    blank = ~any_value if len(plan.identity or coarse) != 1 else np.zeros(rows, bool)
+    blank = any_tag == MISSING if len(plan.identity or tally.columns) != 1 else np.zeros(rows, bool)
     dropped = blank | incomplete
-    tally.fewest_columns = len(coarse)
+    tally.fewest_columns = len(tally.columns)
     tally.blank_rows = int(np.count_nonzero(blank))
     tally.kept_rows = rows - int(np.count_nonzero(dropped))
     if tally.kept_rows < rows:
         tally.dropped.append(np.flatnonzero(dropped) + start)
         kept = np.flatnonzero(~dropped)
-        for name, column in tally.columns.items():
-            column.kept_order = Order(coarse[name][kept])
+        for name in coarse.keys() & tally.columns.keys():
+            tally.columns[name].kept_order = Order(coarse[name][kept])
     tally.row_hashes.append(row_hashes)
     if plan.observer:
         tally.observed.append(plan.observer(shown, exact, start))

@@ -68,7 +68,9 @@ def lock_of(record: Record, found: Scan) -> LockOptions:
 def lock_dataset(
     dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None
 ) -> Locked:
-    plan = Plan(kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing))
+    plan = Plan(
+        kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True
+    )
     found = scan(dataset, roles.plan(plan, dataset.source.is_folder))
     if len(found.dropped) == found.rows:
         raise DataError(
@@ -113,7 +115,13 @@ def _bytes(source: Source) -> Json:
     hashes = source.hashed(sha256=True)
     listing = listing_hash(source.files, hashes)
     files = {"files": [found._asdict() for found in hashes]} if len(hashes) <= _MOST_LISTED_FILES else {}
-    return {"size": listing.size, "count": len(hashes), **files, "listing_blake3": listing.blake3, "listing_sha256": listing.sha256}
+    return {
+        "size": listing.size,
+        "count": len(hashes),
+        **files,
+        "listing_blake3": listing.blake3,
+        "listing_sha256": listing.sha256,
+    }
 
 
 def _read(dataset: Dataset) -> Json:

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_SPLITS
 from splitlock.options import option
-from splitlock.rows import REST, Array, Draw, Indices, Labelled, Rows, complement, expand, label_type
+from splitlock.rows import REST, Array, Draw, Indices, Labelled, Rows, complement, expand, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.params import FOLDS, TEST, Balanced, Repeats, Shuffle, check_split_count
 from splitlock.strategies.partition import RandomState, counts_for, partition, shuffle_runs
@@ -49,20 +49,20 @@ def _in_turn(count: int, folds: int, rng: RandomState | None) -> Array:
 
 def _stratified(strata: Codes, folds: int, rng: RandomState | None) -> Array:
     """Rows are dealt round the folds class by class, in order of each class's first row."""
-    classes = np.argsort(strata.order[strata.starts], kind="stable")
-    sizes = strata.sizes[classes]
-    stops = np.cumsum(sizes)
+    classes, sizes = np.argsort(strata.order[strata.starts], kind="stable"), strata.sizes
+    stops = np.empty(strata.count, np.int64)
+    stops[classes] = np.cumsum(sizes[classes])
     if strata.count * folds <= len(strata.values):
         later = folds - 1 - np.arange(folds)
         dealt = (stops[:, None] + later) // folds - ((stops - sizes)[:, None] + later) // folds
-        hands = np.repeat(np.tile(np.arange(folds), strata.count), dealt.reshape(-1))
+        hands = np.repeat(np.tile(np.arange(folds, dtype=label_type(folds)), strata.count), dealt.reshape(-1))
     else:
         offsets = np.repeat(np.arange(strata.count) * folds, sizes)
-        hands = np.sort(offsets + np.arange(len(offsets)) % folds) - offsets
+        hands = np.sort(offsets + runs_of(stops - sizes, sizes) % folds) - offsets
     if rng is not None:
-        shuffle_runs(hands, sizes, rng)
+        shuffle_runs(hands, strata.starts[classes], sizes[classes], rng)
     labels = np.empty(len(hands), label_type(folds))
-    labels[strata.rows_of(classes)] = hands
+    labels[strata.order] = hands
     return labels
 
 

@@ -35,11 +35,15 @@ def quotas(available: Indices, total: int, rng: RandomState | None) -> Indices:
     return counts
 
 
-def shuffle_runs(values: Array, lengths: Indices, rng: RandomState) -> None:
-    """Shuffle consecutive runs of `values`, one after the other. A run of one draws nothing."""
-    stops = np.cumsum(lengths)
-    for start, stop in zip((stops - lengths)[lengths > 1].tolist(), stops[lengths > 1].tolist(), strict=True):
-        rng.shuffle(values[start:stop])
+def shuffle_runs(values: Array, starts: Indices, lengths: Indices, rng: RandomState) -> None:
+    """Shuffle runs of `values`, one after the other. A run of one draws nothing."""
+    for start, length in zip(starts[lengths > 1].tolist(), lengths[lengths > 1].tolist(), strict=True):
+        run = values[start : start + length]
+        if run.itemsize == 8:
+            rng.shuffle(run)
+        else:
+            # The same draws; NumPy has a fast swap only for items of 8 bytes.
+            run[:] = run[rng.permutation(length)]
 
 
 def _stratified(strata: Codes, counts: Mapping[str, int], rng: RandomState | None) -> dict[str, Rows]:
@@ -58,7 +62,7 @@ def _stratified(strata: Codes, counts: Mapping[str, int], rng: RandomState | Non
 
     rows, starts = strata.order.copy(), strata.starts
     if rng is not None:
-        shuffle_runs(rows, strata.sizes, rng)
+        shuffle_runs(rows, starts, strata.sizes, rng)
     parts: dict[str, Rows] = {}
     for part, share in shares.items():
         chosen = parts[part] = rows[runs_of(starts, share)]

@@ -212,13 +212,16 @@ def _parse(chunk: Chunk, dialect: Dialect, names: list[str], optional: int) -> l
 
 
 def _arrow(text: bytes | memoryview, dialect: Dialect, names: list[str]) -> Table:
+    is_ascii = np.frombuffer(text, np.uint8).max(initial=0) < 128
     return pyarrow.csv.read_csv(
         pa.BufferReader(text if len(text) else b"\n"),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names),
         pyarrow.csv.ParseOptions(
             delimiter=dialect.sep[0], quote_char=dialect.quote or False, newlines_in_values=True
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), null_values=[]),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[], check_utf8=not is_ascii
+        ),
     )
 
 

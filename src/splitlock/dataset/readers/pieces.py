@@ -20,7 +20,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.errors import DataError
 
 CHUNK_BYTES = 8 << 20
-BATCH_ROWS = 1 << 16
+BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
 
 
