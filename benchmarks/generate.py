@@ -10,8 +10,32 @@ import pyarrow.parquet
 
 BATCH = 500_000
 WORDS = np.array(
-    "the of and a to in is you that it he was for on are as with his they at be this from".split()
-)  # noqa: SIM905
+    [
+        "the",
+        "of",
+        "and",
+        "a",
+        "to",
+        "in",
+        "is",
+        "you",
+        "that",
+        "it",
+        "he",
+        "was",
+        "for",
+        "on",
+        "are",
+        "as",
+        "with",
+        "his",
+        "they",
+        "at",
+        "be",
+        "this",
+        "from",
+    ]
+)
 
 
 def usual(rng, start, rows):

@@ -132,7 +132,7 @@ def folder():
     compare(
         "verify, 100,000 files",
         "splitlock verify files.json",
-        [("dvc status", "dvc status", "3x")],
+        peers,
         2,
         forget,
     )

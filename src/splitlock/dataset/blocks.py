@@ -28,19 +28,19 @@ class Blocks:
         self.digests = bytearray()
         self.open: list[Cells] = []
 
-    def add(self, cells: Cells) -> None:
+    def add(self, cells: Cells, copy: bool = True) -> None:
         first = min(-self.stop % BLOCK_ROWS, len(cells))
         if first:
             in_lead = self.stop - self.stop % BLOCK_ROWS < self.start
             # Copied, so that a few cells do not keep their whole batch alive.
-            (self.lead if in_lead else self.open).append(Cells.concat([cells.slice(0, first)]))
+            (self.lead if in_lead else self.open).append(cells.slice(0, first).copy() if copy else cells)
             if (self.stop + first) % BLOCK_ROWS == 0:
                 self._close()
         last = len(cells) - (len(cells) - first) % BLOCK_ROWS
         for start in range(first, last, BLOCK_ROWS):
             self.digests += _block_digest(cells, start, start + BLOCK_ROWS)
         if last < len(cells):
-            self.open.append(Cells.concat([cells.slice(last, len(cells))]))
+            self.open.append(cells.slice(last, len(cells)).copy())
         self.stop += len(cells)
 
     def _close(self) -> None:
@@ -59,7 +59,7 @@ class Blocks:
             return
         self.pad(other.start)
         for cells in other.lead:
-            self.add(cells)
+            self.add(cells, copy=False)
         if other.stop > self.stop:
             self.digests += other.digests
             self.open, self.stop = other.open, other.stop

@@ -3,17 +3,20 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from blake3 import blake3
 
 from splitlock import progress
 from splitlock.dataset.files import File, changed_while_read
+from splitlock.dataset.small_files import SMALL, WORTH_A_PROCESS, hash_small
 from splitlock.dataset.tasks import Future, Runner, thread_count
 
 _BLOCK = 1 << 20
 _LARGE = 64 << 20
-_FILES_IN_A_TASK = 2048
+_FILES_IN_A_TASK = 50_000
+_BYTES_IN_A_TASK = 256 << 20
 
 
 class FileHash(NamedTuple):
@@ -66,21 +69,24 @@ def hash_file(file: File, sha256: bool) -> FileHash:
 
 
 def hash_files(files: Sequence[File], sha256: bool) -> list[FileHash]:
+    if all(file.stamp and file.size < SMALL for file in files):
+        # Anything amiss is met again below, where it gets its message.
+        with suppress(OSError):
+            found = hash_small([(file.location, file.size) for file in files], sha256)
+            if all(hashed[0] == file.size for hashed, file in zip(found, files, strict=True)):
+                return list(map(FileHash._make, found))
     return [hash_file(file, sha256) for file in files]
 
 
 def submit_hashing(files: Sequence[File], sha256: bool, runner: Runner) -> Iterator[Future]:
     """Tasks that each return the hashes of the next few files."""
-    batch: list[File] = []
-    size = 0
-    for file in files:
-        batch.append(file)
-        size += file.size + (_BLOCK if file.is_remote else 0)
-        if size >= _LARGE // 4 or len(batch) == _FILES_IN_A_TASK:
-            yield runner.submit(hash_files, batch, sha256)
-            batch, size = [], 0
-    if batch:
-        yield runner.submit(hash_files, batch, sha256)
+    most = min(_FILES_IN_A_TASK, max(WORTH_A_PROCESS, -(-len(files) // runner.width)))
+    start = weight = 0
+    for stop, file in enumerate(files, 1):
+        weight += file.size if file.stamp and file.size < SMALL else max(16 * file.size, 16 * _BLOCK)
+        if weight >= _BYTES_IN_A_TASK or stop - start == most or stop == len(files):
+            yield runner.submit(hash_files, files[start:stop], sha256)
+            start, weight = stop, 0
 
 
 def listing_hash(files: Sequence[File], hashes: Sequence[FileHash]) -> FileHash:

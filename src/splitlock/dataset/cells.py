@@ -71,6 +71,10 @@ class Cells:
         offsets = self.offsets[start : stop + 1]
         return Cells(tags, words, self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def copy(self) -> Cells:
+        offsets = None if self.offsets is None else self.offsets.copy()
+        return Cells(self.tags.copy(), self.words.copy(), self.data.copy(), offsets)
+
     def byte_array(self, text: bool = False) -> Arrow:
         offsets = np.zeros(len(self) + 1, np.int32) if self.offsets is None else self.offsets
         return buffers.from_bytes(offsets, self.data, text=text)

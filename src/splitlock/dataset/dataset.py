@@ -115,7 +115,7 @@ class Dataset:
                     self.sep = self.sep or reading.sep
                     yield origin, replace(piece, constants=constants, file=file if format != "json" else None)
                 if hasher:
-                    source.hashes[file] = hasher.result(file)
+                    source.remember([file], [hasher.result(file)])
 
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         """Each piece, with the place of the location that it came from."""

@@ -96,7 +96,7 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]]) -> Iterator[File]:
+def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]], files: list[File]) -> list[File]:
     status = Path(folder).stat()
     if (status.st_dev, status.st_ino) in above:
         raise DataError(f"{shown(folder)} links back to a folder that holds it. Remove the link.")
@@ -110,11 +110,11 @@ def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]]) -> Iterat
                 raise DataError(
                     f"Cannot read {shown(entry.path)}: {error.strerror}. If it is a broken link, mend it."
                 ) from None
-            if stat.S_ISDIR(found.st_mode):
-                inside = above | {(status.st_dev, status.st_ino)}
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", inside)
-            elif stat.S_ISREG(found.st_mode):
-                yield File(entry.path, prefix + entry.name, found.st_size, _stamp(found))
+            if stat.S_ISREG(found.st_mode):
+                files.append(File(entry.path, prefix + entry.name, found.st_size, _stamp(found)))
+            elif stat.S_ISDIR(found.st_mode):
+                _walk(entry.path, f"{prefix}{entry.name}/", above | {(status.st_dev, status.st_ino)}, files)
+    return files
 
 
 def glob_root(location: str) -> str:
@@ -136,7 +136,7 @@ def _local(location: str) -> list[File]:
         return found
     status = Path(location).stat()
     if stat.S_ISDIR(status.st_mode):
-        return list(_walk(location, "", frozenset()))
+        return _walk(location, "", frozenset(), [])
     if not stat.S_ISREG(status.st_mode):
         raise DataError(f"{shown(location)} is not a regular file or a folder. Save the data to a file.")
     return [File(location, "", status.st_size, _stamp(status))]
@@ -163,7 +163,7 @@ def _listed_remotely(url: str) -> list[File]:
 def selects(globs: Sequence[str], name: str) -> bool:
     """Letter case is ignored, as it is on some systems and must be the same on all."""
     name = name.lower()
-    return not globs or any(
+    return any(
         fnmatch.fnmatchcase(name, pattern)
         or fnmatch.fnmatchcase(name, pattern.replace("**/", ""))
         or ("/" not in pattern and fnmatch.fnmatchcase(name.rpartition("/")[2], pattern))
@@ -178,10 +178,12 @@ def find_files(location: str, globs: Sequence[str]) -> list[File]:
     by_name: dict[str, File] = {}
     for file in found:
         if not file.name.isascii():
-            if printable(file.name) != file.name and re.search("[\ud800-\udfff]", file.name):
+            if re.search("[\ud800-\udfff]", file.name):
                 raise DataError(f"The name of {file.shown} is not Unicode text. Rename the file.")
             file = file._replace(name=unicodedata.normalize("NFC", file.name))
-        if (not file.name or selects(globs, file.name)) and by_name.setdefault(file.name, file) is not file:
+        if (not globs or not file.name or selects(globs, file.name)) and by_name.setdefault(
+            file.name, file
+        ) is not file:
             raise DataError(f"Two files are named {file.shown}, in different Unicode forms. Rename one.")
     if not by_name:
         which = f" that match {names(globs)}" if globs else ""

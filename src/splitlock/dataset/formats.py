@@ -1,7 +1,6 @@
 """Which format a file is in, and whether a folder holds shards of a table or one row a file."""
 
 import json
-import posixpath
 from urllib.parse import unquote
 
 from splitlock.dataset.files import File, natural_key, shown
@@ -27,10 +26,12 @@ _NOTES = ("readme", "license", "licence", "_")
 
 def split_name(name: str) -> tuple[str, str, str | None]:
     """A file name's stem, extension and compression."""
-    stem, extension = posixpath.splitext(name.rpartition("/")[2])
-    if compression := COMPRESSIONS.get(extension.lower()):
-        stem, extension = posixpath.splitext(stem)
-    return stem, extension.lower(), compression
+    stem, dot, extension = name.rpartition("/")[2].rpartition(".")
+    if not stem:
+        return dot + extension, "", None
+    if compression := COMPRESSIONS.get(extension := "." + extension.lower()):
+        return *split_name(stem)[:2], compression
+    return stem, extension, None
 
 
 def extension_of(file: File) -> str:
@@ -77,6 +78,8 @@ def shards_in(location: str, files: list[File], options: ReadOptions) -> list[Fi
         return files
     if saved := _saved_dataset(location, {file.name: file for file in files}):
         return saved
+    if not options.format and not any(split_name(file.name)[1] in _FORMATS for file in files):
+        return None
     data = [
         file
         for file in files

@@ -27,6 +27,10 @@ def _kind_of_text(text: Arrow, spelling: Spelling, typed: bool) -> str:
     return "text"
 
 
+def _is_all_numbers(text: Arrow, spelling: Spelling) -> bool:
+    return bool(numbers.parse_numbers(text, spelling.decimal)[1].all())
+
+
 def _evidence(array: Arrow, spelling: Spelling, typed: bool, first_only: bool) -> list[tuple[int, str]]:
     """The kinds of the values in `array`, each with the row where it first shows."""
     array = encoding.simplified(array)
@@ -42,6 +46,8 @@ def _evidence(array: Arrow, spelling: Spelling, typed: bool, first_only: bool) -
         own = encoding.own_kind(array)
         rows = np.flatnonzero(encoding.encode(array, own, spelling).tags)
         return [(int(row), own) for row in rows[:1]]
+    if not typed and not spelling.missing and not first_only and _is_all_numbers(array, spelling):
+        return [(0, "number")]
     rows = np.flatnonzero(~encoding.is_blank_or_na(encoding.without_missing_marks(array, spelling)))
     values = buffers.take(array, rows[:1] if first_only else rows)
     return [(int(row), _kind_of_text(values, spelling, typed)) for row in rows[:1]]

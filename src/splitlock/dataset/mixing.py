@@ -1,6 +1,6 @@
 """Fast 64-bit hashes of cells and rows. They explain a failure and never grant a pass."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from blake3 import blake3
@@ -84,6 +84,7 @@ def coarse_hashes(cells: Cells, exact: Hashes | None = None) -> Hashes:
     return cell_hashes(cells) if exact is None else exact
 
 
+@lru_cache(1 << 16)
 def column_factor(name: str) -> np.uint64:
     """A row's hash is the sum of its cell hashes, each times this for its column."""
     return np.uint64(int.from_bytes(blake3(name.encode()).digest(8), "little") | 1)

@@ -93,9 +93,7 @@ def _pass(dataset: Dataset, plan: Plan) -> tuple[Tally, list[int]]:
         hashing = list(submit_hashing(unstreamed, True, runner))
         for task in runner.ahead(_tallies(dataset, plan, runner, counts)):
             total.extend(task.result())
-        source.hashes.update(
-            zip(unstreamed, (found for task in hashing for found in task.result()), strict=True)
-        )
+        source.remember(unstreamed, (found for task in hashing for found in task.result()))
     return total, counts
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ class Source:
         self.files: list[File] = []
         self.origins: list[int] = []
         """For each file, the location that it came from."""
-        self.hashes: dict[File, FileHash] = {}
+        self.hashes: dict[str, FileHash] = {}
         kinds = set()
         for origin, location in enumerate(self.locations):
             found = find_files(location, options.glob)
@@ -115,7 +115,9 @@ class Source:
         if not target.is_relative_to(real):
             return False
         name = target.relative_to(real).as_posix()
-        return (is_folder or selects(self.globs, name)) and not any(map(is_litter, name.split("/")))
+        return (is_folder or not self.globs or selects(self.globs, name)) and not any(
+            map(is_litter, name.split("/"))
+        )
 
     def check_outside(self, path: str | os.PathLike[str], is_folder: bool = False) -> None:
         """Refuse an output that would replace data, or become part of it."""
@@ -129,22 +131,26 @@ class Source:
             )
 
     def unhashed(self, sha256: bool) -> list[File]:
+        known = self.hashes.get
         return [
             file
             for file in self.files
-            if file not in self.hashes or (sha256 and not self.hashes[file].sha256)
+            if not (found := known(file.location)) or (sha256 and not found.sha256)
         ]
+
+    def remember(self, files: Iterable[File], hashes: Iterable[FileHash]) -> None:
+        self.hashes.update(zip((file.location for file in files), hashes, strict=True))
 
     def hashed(self, sha256: bool) -> list[FileHash]:
         """The hash of each file, computed at most once."""
         files = self.unhashed(sha256)
+        found: list[FileHash] = []
         if len(files) == 1 and self.executor is None:
-            self.hashes[files[0]] = hash_file(files[0], sha256)
+            found = [hash_file(files[0], sha256)]
         elif files:
-            found: list[FileHash] = []
             with running(self.executor) as runner:
                 for task in runner.ahead(submit_hashing(files, sha256, runner)):
                     found += task.result()
                     progress.report("Hashing", len(found), len(files))
-            self.hashes.update(zip(files, found, strict=True))
-        return [self.hashes[file] for file in self.files]
+        self.remember(files, found)
+        return [self.hashes[file.location] for file in self.files]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from splitlock.dataset import buffers, mixing
 from splitlock.dataset.blocks import Blocks
@@ -25,6 +27,9 @@ from splitlock.rows import Hashes, Indices, Mask
 
 Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
 """Given a batch's cells, their hashes and its first row. It runs on workers, so it must pickle."""
+
+_CELLS_IN_A_CALL = 1 << 16
+_NO_HASHES: Hashes = np.empty(0, np.uint64)
 
 
 @dataclass(frozen=True)
@@ -109,63 +114,91 @@ def _is_missing(cells: Cells) -> Mask:
     return missing
 
 
-def _encode(name: str, array: Arrow, typed: bool, column: ColumnTally, plan: Plan) -> Cells:
+@dataclass
+class _Encoded:
+    """One column of a batch, or several side by side."""
+
+    cells: Cells
+    exact: Hashes
+    coarse: Hashes
+
+    def slice(self, start: int, stop: int) -> _Encoded:
+        return _Encoded(self.cells.slice(start, stop), self.exact[start:stop], self.coarse[start:stop])
+
+
+def _encode(name: str, array: Arrow, kind: str, plan: Plan) -> _Encoded:
     try:
-        if (kind := plan.kinds.get(name)) is not None:
-            return encode(array, kind, plan.spelling)
-        column.first_kind = kind_of_first_value(array, plan.spelling, typed)
-        cells = encode(array, column.first_kind or "empty", plan.spelling)
+        cells = encode(array, kind, plan.spelling)
     except DataError as error:
         raise DataError(f"Column {quoted(name)}: {error}") from None
-    if cells.tags.any():
-        column.used_kinds.add(column.first_kind or "empty")
-    return cells
+    exact = _NO_HASHES if plan.digests_only else mixing.cell_hashes(cells)
+    return _Encoded(cells, exact, mixing.coarse_hashes(cells, exact) if plan.orders else _NO_HASHES)
+
+
+def _encoded(
+    arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: Plan
+) -> Iterator[_Encoded]:
+    """Each column in turn. Short columns of one type are encoded together: each call has a fixed cost."""
+    for (_, kind), alike in groupby(arrays, lambda name: (arrays[name].type, kinds[name])):
+        while together := list(
+            islice(alike, 1 if kind in ("nested", "text") else max(1, _CELLS_IN_A_CALL // rows))
+        ):
+            joined = (
+                arrays[together[0]]
+                if len(together) == 1
+                else pa.concat_arrays([arrays[name] for name in together])
+            )
+            found = _encode(together[0], joined, kind, plan)
+            for start in range(0, len(joined), rows):
+                yield found if len(together) == 1 else found.slice(start, start + rows)
 
 
 def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
     tally = Tally(start)
     rows = tally.rows = len(table)
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
-    arrays = dict(zip(table.column_names, table.columns, strict=True))
-    tally.seen = dict.fromkeys(arrays)
+    tally.seen = dict.fromkeys(table.column_names)
+    columns = zip(tally.seen, table.columns, strict=True)
+    arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
+    guessed = {
+        name: kind_of_first_value(array, plan.spelling, piece.is_typed(name))
+        for name, array in arrays.items()
+        if name not in plan.kinds
+    }
+    absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
+    arrays |= {name: pa.nulls(rows) for name in sorted(absent)}
+    kinds = {name: plan.kinds.get(name) or guessed.get(name) or "empty" for name in arrays}
+
     row_hashes = np.zeros(0 if plan.digests_only else rows, np.uint64)
     any_tag, incomplete = np.zeros(rows, np.uint8), np.zeros(rows, bool)
+    may_be_blank = True
     coarse: dict[str, Hashes] = {}
-    shown: dict[str, Cells] = {}
-    exact: dict[str, Hashes] = {}
-    absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
-    for name in (name for name in [*arrays, *sorted(absent)] if name not in plan.ignore):
-        array, column = None, ColumnTally(Blocks(start))
-        if name in arrays:
-            array = buffers.whole(arrays[name])
-            cells = _encode(name, array, piece.is_typed(name), column, plan)
-            column.present = int(np.count_nonzero(cells.tags[:locked]))
-            column.blocks.add(cells if locked == rows else cells.slice(0, locked))
-            tally.columns[name] = column
-        else:
-            cells = Cells.missing(rows)
+    observed: dict[str, _Encoded] = {}
+    for name, found in zip(arrays, _encoded(arrays, kinds, rows, plan), strict=True):
+        cells = found.cells
         if name in plan.keep:
-            tally.values[name].append(keep(cells, array))
-        counts = plan.identity is None or name in plan.identity
-        if counts:
-            any_tag |= cells.tags
+            tally.values[name].append(keep(cells, arrays[name]))
+        if name in plan.keep_hashes:
+            tally.hashes[name].append(found.exact)
+        if plan.identity is None or name in plan.identity:
+            row_hashes += found.exact * mixing.column_factor(name)
+            if may_be_blank:
+                any_tag |= cells.tags
+                may_be_blank = not any_tag.all()
             if name in plan.drop_missing or "*" in plan.drop_missing:
                 incomplete |= _is_missing(cells)
-        if plan.digests_only:
-            continue
-        hashes = mixing.cell_hashes(cells)
-        if name in plan.keep_hashes:
-            tally.hashes[name].append(hashes)
-        if counts:
-            row_hashes += hashes * mixing.column_factor(name)
             if plan.observer:
-                shown[name], exact[name] = cells, hashes
+                observed[name] = found
+        if name in absent:
+            continue
+        column = tally.columns[name] = ColumnTally(Blocks(start), int(np.count_nonzero(cells.tags[:locked])))
+        column.blocks.add(cells if locked == rows else cells.slice(0, locked))
+        if name in guessed and cells.tags.any():
+            column.first_kind, column.used_kinds = guessed[name], {kinds[name]}
         if plan.orders:
-            coarse[name] = mixing.coarse_hashes(cells, hashes)
-            column.order = column.kept_order = Order(coarse[name])
-            if not plan.drop_missing and any_tag.all():
-                # No row of this batch can be dropped any more, so nothing has to be kept.
-                coarse.clear()
+            column.order = column.kept_order = Order(found.coarse)
+            if plan.drop_missing or may_be_blank:
+                coarse[name] = found.coarse
 
     # With one column there are no separators to leave bare: an empty cell is just a missing value.
     blank = any_tag == MISSING if len(plan.identity or tally.columns) != 1 else np.zeros(rows, bool)
@@ -176,11 +209,14 @@ def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
     if tally.kept_rows < rows:
         tally.dropped.append(np.flatnonzero(dropped) + start)
         kept = np.flatnonzero(~dropped)
-        for name in coarse.keys() & tally.columns.keys():
+        for name in coarse:
             tally.columns[name].kept_order = Order(coarse[name][kept])
     tally.row_hashes.append(row_hashes)
     if plan.observer:
-        tally.observed.append(plan.observer(shown, exact, start))
+        shown = {name: found.cells for name, found in observed.items()}
+        tally.observed.append(
+            plan.observer(shown, {name: found.exact for name, found in observed.items()}, start)
+        )
     return tally
 
 

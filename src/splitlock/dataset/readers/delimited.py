@@ -153,6 +153,8 @@ class _Swallowed:
         if len(inner):
             _, stops, cells = quotes.records(quoted=False)
             self.settled = bool((cells[stops <= chunk.length] != columns).any())
+            # A doubled quote is a CSV writer's work. Tab-separated text is rarely written by one.
+            self.settled |= quotes.has_escapes and quotes.dialect.sep != "\t"
             opened = int(quotes.edges[np.searchsorted(quotes.edges, inner[0]) - 1])
             self.suspect = self.suspect or (chunk, opened)
 

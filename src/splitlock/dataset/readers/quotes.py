@@ -38,6 +38,7 @@ class Quotes:
         """Where quoted cells open and close, in turn."""
         self.stray: int | None = None
         """The first quoted cell that goes on after its closing quote."""
+        self.has_escapes = False
         if dialect.quote and (not isinstance(text, bytes) or dialect.quote.encode() in text):
             self._scan(np.flatnonzero(self.bytes == ord(dialect.quote)))
 
@@ -65,6 +66,7 @@ class Quotes:
         flips = np.cumsum(odd & opens_cell, dtype=np.int32)
         inside = ((flips - np.maximum.accumulate(flips * (odd & ~opens_cell))) & 1).astype(bool)
         was_inside = np.r_[False, inside[:-1]]
+        self.has_escapes = bool((was_inside & (ends - starts > 1)).any())
         self.edges = starts[inside != was_inside]
         stray = ~inside & (was_inside | opens_cell) & ~self._is_boundary(ends)
         if stray.any():
