@@ -14,7 +14,9 @@ m = splitlock.load(ROOT / "manifests/main.json")
 visits = pd.read_csv(ROOT / "examples/visits.csv")
 features = torch.tensor(visits[["age", "marker_a", "marker_b"]].to_numpy(), dtype=torch.float32)
 seen = m.take(features, "train")
-dataset = TensorDataset((features - seen.mean(0)) / seen.std(0), torch.tensor((visits["label"] == "ill").to_numpy()).long())
+dataset = TensorDataset(
+    (features - seen.mean(0)) / seen.std(0), torch.tensor((visits["label"] == "ill").to_numpy()).long()
+)
 
 torch.manual_seed(0)
 model = torch.nn.Linear(3, 2)

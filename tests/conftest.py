@@ -9,11 +9,20 @@ from support import ROOT, VISITS
 
 from splitlock.manifest import saving
 
-settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile("quick")
 
-VALIDATOR = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas/manifest-v1.schema.json").read_bytes()))
+VALIDATOR = jsonschema.Draft202012Validator(
+    json.loads((ROOT / "schemas/manifest-v1.schema.json").read_bytes())
+)
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,9 @@ def manifest_digest(manifest):
 def unpack(text, bits, count):
     raw = base64.b64decode(text, validate=True)
     assert len(raw) == math.ceil(count * bits / 8)
-    windows = (int.from_bytes(raw[place * bits // 8 : place * bits // 8 + 5], "little") for place in range(count))
+    windows = (
+        int.from_bytes(raw[place * bits // 8 : place * bits // 8 + 5], "little") for place in range(count)
+    )
     return [window >> (place * bits % 8) & (2**bits - 1) for place, window in enumerate(windows)]
 
 
@@ -48,13 +50,21 @@ def row_list(form, rows):
 def part_of(splits, position, part, rows, available):
     form = splits[position]["indices"][part]
     if form == "rest":
-        others = [part_of(splits, position, other, rows, available) for other in splits[position]["indices"] if other != part]
+        others = [
+            part_of(splits, position, other, rows, available)
+            for other in splits[position]["indices"]
+            if other != part
+        ]
         return sorted(set(available).difference(*others))
     if isinstance(form, dict) and "same_as" in form:
         return part_of(splits, form["same_as"], part, rows, available)
     if isinstance(form, dict) and "label" in form:
         labels = splits[form["of"]]["labels"]
-        return [row for row, label in enumerate(unpack(labels["packed"], labels["bits"], rows)) if label == form["label"]]
+        return [
+            row
+            for row, label in enumerate(unpack(labels["packed"], labels["bits"], rows))
+            if label == form["label"]
+        ]
     return row_list(form, rows)
 
 
@@ -64,18 +74,45 @@ def read_splits(manifest):
     available = set(range(rows)) - set(row_list(manifest["dataset"].get("dropped", []), rows))
     found = {}
     for position, split in enumerate(manifest["splits"]):
-        parts = found[split["name"]] = {part: part_of(manifest["splits"], position, part, rows, available) for part in split["indices"]}
+        parts = found[split["name"]] = {
+            part: part_of(manifest["splits"], position, part, rows, available) for part in split["indices"]
+        }
         for place, inner in enumerate(split.get("inner", [])):
-            found[f"{split['name']}/{inner['name']}"] = {part: part_of(split["inner"], place, part, rows, parts["train"]) for part in inner["indices"]}
+            found[f"{split['name']}/{inner['name']}"] = {
+                part: part_of(split["inner"], place, part, rows, parts["train"]) for part in inner["indices"]
+            }
     return found
 
 
 MISSING = (0, 0, b"")
 MASK = 2**64 - 1
 GOLDEN = 0x9E3779B97F4A7C15
-NA = {"", "NA", "N/A", "n/a", "<NA>", "#NA", "#N/A", "#N/A N/A", "NULL", "null", "None", "NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
+NA = {
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "<NA>",
+    "#NA",
+    "#N/A",
+    "#N/A N/A",
+    "NULL",
+    "null",
+    "None",
+    "NaN",
+    "nan",
+    "-NaN",
+    "-nan",
+    "1.#IND",
+    "-1.#IND",
+    "1.#QNAN",
+    "-1.#QNAN",
+}
 NUMBER = re.compile(r"[+-]?(((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I | re.A)
-TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?", re.A)
+TIME = re.compile(
+    r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?",
+    re.A,
+)
 
 
 def with_bytes(tag, raw):
@@ -110,7 +147,11 @@ def instant(nanoseconds, zoned):
 
 
 def since_1970(moment):
-    return (moment - dt.datetime(1970, 1, 1, tzinfo=moment.tzinfo and dt.UTC)) // dt.timedelta(microseconds=1) * 1000
+    return (
+        (moment - dt.datetime(1970, 1, 1, tzinfo=moment.tzinfo and dt.UTC))
+        // dt.timedelta(microseconds=1)
+        * 1000
+    )
 
 
 def time_in(spelled):
@@ -132,7 +173,12 @@ def time_in(spelled):
 def from_text(value, kind):
     trimmed = value.strip(" \t")
     boolean = {"false": (3, 0, b""), "true": (3, 1, b"")}
-    parse = {"number": number_in, "digits": number_in, "time": time_in, "boolean": lambda cell: boolean.get(cell.lower())}.get(kind)
+    parse = {
+        "number": number_in,
+        "digits": number_in,
+        "time": time_in,
+        "boolean": lambda cell: boolean.get(cell.lower()),
+    }.get(kind)
     if parse is None:
         return text(value)
     return MISSING if trimmed in NA else parse(trimmed) or text(value)
@@ -163,7 +209,9 @@ def cell(value, kind="text"):
     if isinstance(value, list):
         return with_bytes(9, b"".join(serialised(cell(item)) for item in value))
     fields = [(name, cell(value[name])) for name in sorted(value)]
-    return with_bytes(10, b"".join(serialised(text(name)) + serialised(found) for name, found in fields if found != MISSING))
+    return with_bytes(
+        10, b"".join(serialised(text(name)) + serialised(found) for name, found in fields if found != MISSING)
+    )
 
 
 def blake3(raw):
@@ -190,7 +238,9 @@ def mix(x):
 def cell_hash(found):
     tag, word, raw = found
     pieces = [int.from_bytes(raw[start : start + 8], "little") for start in range(0, len(raw), 8)]
-    return mix(tag * GOLDEN + word + sum(mix(piece * (2 * place + 1) * GOLDEN) for place, piece in enumerate(pieces)))
+    return mix(
+        tag * GOLDEN + word + sum(mix(piece * (2 * place + 1) * GOLDEN) for place, piece in enumerate(pieces))
+    )
 
 
 def coarse(found):
@@ -217,8 +267,19 @@ def fingerprint(columns, kinds):
         factor = int.from_bytes(blake3(name.encode())[:8], "little") | 1
         rows = [row + factor * cell_hash(one) for row, one in zip(rows, found, strict=True)]
         hashes = [cell_hash(coarse(one)) for one in found]
-        entries.append({"name": name, "kind": kinds[name], "missing": found.count(MISSING), "digest": column_digest(found).hex(), "order": top(sum(hashes)) + sequence(hashes)})
-    named = (struct.pack("<Q", len(name.encode())) + name.encode() + column_digest(cells[name]) for name in sorted(cells))
+        entries.append(
+            {
+                "name": name,
+                "kind": kinds[name],
+                "missing": found.count(MISSING),
+                "digest": column_digest(found).hex(),
+                "order": top(sum(hashes)) + sequence(hashes),
+            }
+        )
+    named = (
+        struct.pack("<Q", len(name.encode())) + name.encode() + column_digest(cells[name])
+        for name in sorted(cells)
+    )
     size = next(2**power for power in range(3, 64) if 64 * 2**power >= count)
     return {
         "digest": blake3(struct.pack("<Q", count) + b"".join(named)).hex(),

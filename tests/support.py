@@ -18,14 +18,22 @@ COMMAND = [sys.executable, "-m", "splitlock"]
 def cli(*arguments, env=None, **options):
     """The real command, in a process of its own. No run may end in a traceback."""
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=os.environ | (env or {}), **options
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
 def git(*arguments):
-    subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments], check=True, capture_output=True)
+    subprocess.run(
+        ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments],
+        check=True,
+        capture_output=True,
+    )
 
 
 def write(name, content):

@@ -50,9 +50,15 @@ def test_a_manifest_holds_no_values_and_no_absolute_path(visits):
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text[:-3], "cut short"),
         (lambda text: "", "empty"),
-        (lambda text: text.replace('  "seed"', '<<<<<<< HEAD\n  "seed": 1,\n=======\n  "seed"'), "merge conflict markers at line"),
+        (
+            lambda text: text.replace('  "seed"', '<<<<<<< HEAD\n  "seed": 1,\n=======\n  "seed"'),
+            "merge conflict markers at line",
+        ),
         (lambda text: text.replace('"seed"', '"seed": 1, "seed"'), "duplicate key, 'seed'"),
-        (lambda text: text.replace('"rows": 600', '"rows": 1000000000000'), "dataset.rows declares 1,000,000,000,000"),
+        (
+            lambda text: text.replace('"rows": 600', '"rows": 1000000000000'),
+            "dataset.rows declares 1,000,000,000,000",
+        ),
         (lambda text: text.replace('"test": 150', '"test": "150"'), r"splits\[0\].sizes.test"),
         (lambda text: text.replace('"seed": 0', '"seed": 0.0'), "seed"),
         (lambda text: text.replace('"seed": 0', '"seed": ' + "9" * 5000), "thousands of digits"),
@@ -97,7 +103,9 @@ def test_replacing_a_different_file_needs_force(visits):
 
 def test_lists_are_plain_up_to_200_000_indices_or_on_request():
     def form(rows, **options):
-        return splitlock.create(np.arange(rows), "kfold", folds=2, **options).to_dict()["splits"][0]["indices"]["train"]
+        return splitlock.create(np.arange(rows), "kfold", folds=2, **options).to_dict()["splits"][0][
+            "indices"
+        ]["train"]
 
     assert isinstance(form(100_000), list)
     assert form(100_001) == "rest"

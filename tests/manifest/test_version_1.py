@@ -17,10 +17,19 @@ FIXTURES = ROOT / "tests/v1"
 LARGE = {"row": np.arange(110_000)}
 RECIPES = {
     "holdout": ("holdout", {"test": 0.2, "seed": 42}),
-    "holdout-stratified": ("holdout", {"val": 0.1, "part": {"calib": "5%"}, "stratify": ["label", "marker_a"]}),
-    "holdout-grouped": ("holdout", {"group": "patient", "stratify": "label", "key": "id", "track_rows": True}),
+    "holdout-stratified": (
+        "holdout",
+        {"val": 0.1, "part": {"calib": "5%"}, "stratify": ["label", "marker_a"]},
+    ),
+    "holdout-grouped": (
+        "holdout",
+        {"group": "patient", "stratify": "label", "key": "id", "track_rows": True},
+    ),
     "kfold": ("kfold", {"folds": 3, "repeats": 2, "stratify": "label"}),
-    "kfold-nested": ("kfold", {"folds": 3, "test": 0.2, "inner_folds": 2, "group": "patient", "stratify": "label"}),
+    "kfold-nested": (
+        "kfold",
+        {"folds": 3, "test": 0.2, "inner_folds": 2, "group": "patient", "stratify": "label"},
+    ),
     "kfold-multilabel": ("kfold", {"folds": 3, "stratify": "date", "multilabel": "-"}),
     "leave-out": ("leave-out", {}),
     "predefined": ("predefined", {"column": "label"}),
@@ -38,7 +47,9 @@ def draw(name):
     if "from_" in options:
         splitlock.create(LARGE, "holdout", test=100).save("parent.json")
     shutil.copy(FIXTURES / "visits.csv", "visits.csv")
-    splitlock.create(LARGE if name.startswith("large") else "visits.csv", strategy, **options).save(f"{name}.json")
+    splitlock.create(LARGE if name.startswith("large") else "visits.csv", strategy, **options).save(
+        f"{name}.json"
+    )
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -50,7 +61,9 @@ def test_a_recipe_gives_the_same_bytes_as_when_it_was_released(name):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_released_manifest_verifies_and_replays(name):
-    report = splitlock.verify(FIXTURES / f"{name}.json", LARGE if name.startswith("large") else None, replay=True)
+    report = splitlock.verify(
+        FIXTURES / f"{name}.json", LARGE if name.startswith("large") else None, replay=True
+    )
     assert [check.status for check in report.checks] == ["passed"] * 5
 
 
@@ -66,7 +79,9 @@ def test_a_reader_written_from_the_format_page_gets_the_same_rows_and_digest(nam
 
 def test_the_fixtures_have_every_strategy_and_packing():
     assert {strategy for strategy, _ in RECIPES.values()} == STRATEGIES.keys()
-    splits = [split for name in RECIPES for split in json.loads((FIXTURES / f"{name}.json").read_bytes())["splits"]]
+    splits = [
+        split for name in RECIPES for split in json.loads((FIXTURES / f"{name}.json").read_bytes())["splits"]
+    ]
     forms = [form for split in splits for form in split["indices"].values()]
     found = {next(iter(form)) if isinstance(form, dict) else type(form).__name__ for form in forms}
     assert found == {"list", "str", "ranges", "mask", "packed", "label", "same_as"}
@@ -75,6 +90,12 @@ def test_the_fixtures_have_every_strategy_and_packing():
 def test_folder_locale_time_zone_and_thread_count_change_no_byte(visits):
     options = ["--time", "date", "--horizon", "2w", "--gap", "3d", "--window", "90d", "--folds", "3"]
     Path("elsewhere").mkdir()
-    env = {"TZ": "Pacific/Chatham", "LC_ALL": "C", "PYTHONUTF8": "0", "SPLITLOCK_THREADS": "7", "PYTHONHASHSEED": "5"}
+    env = {
+        "TZ": "Pacific/Chatham",
+        "LC_ALL": "C",
+        "PYTHONUTF8": "0",
+        "SPLITLOCK_THREADS": "7",
+        "PYTHONHASHSEED": "5",
+    }
     cli("create", "time", "../visits.csv", *options, "-o", "../time.json", cwd="elsewhere", env=env)
     assert Path("time.json").read_bytes() == (FIXTURES / "time.json").read_bytes()

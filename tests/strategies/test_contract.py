@@ -27,27 +27,64 @@ DATA = {
 }
 DATA["end"] = DATA["day"] + 2
 
-STRATA = [{}, {"stratify": "y"}, {"stratify": ["y", "z"]}, {"stratify": "x"}, {"stratify": "tags", "multilabel": ","}]
-GROUPS = [{}, {"group": "g"}, {"group": ["g", "h"]}, {"group": "g+z", "size_by": "groups"}, {"group_duplicates": True}]
+STRATA = [
+    {},
+    {"stratify": "y"},
+    {"stratify": ["y", "z"]},
+    {"stratify": "x"},
+    {"stratify": "tags", "multilabel": ","},
+]
+GROUPS = [
+    {},
+    {"group": "g"},
+    {"group": ["g", "h"]},
+    {"group": "g+z", "size_by": "groups"},
+    {"group_duplicates": True},
+]
 ORDER = [{}, {"repeats": 2}, {"shuffle": False}]
 AXES = {
-    "holdout": [STRATA, GROUPS, ORDER, [{}, {"val": 0.2, "part": {"calib": 0.1}, "sorted": True}, {"train": 0.5, "test": 0.2}]],
+    "holdout": [
+        STRATA,
+        GROUPS,
+        ORDER,
+        [{}, {"val": 0.2, "part": {"calib": 0.1}, "sorted": True}, {"train": 0.5, "test": 0.2}],
+    ],
     "kfold": [STRATA, GROUPS, ORDER, [{"folds": 3}, {"folds": 2, "test": 0.2, "inner_folds": 2}]],
-    "leave-out": [[{}, {"group": "g"}, {"group": "y", "p": 2}, {"group": ["g", "h"], "group_duplicates": True}]],
+    "leave-out": [
+        [{}, {"group": "g"}, {"group": "y", "p": 2}, {"group": ["g", "h"], "group_duplicates": True}]
+    ],
     "predefined": [[{"column": "fold"}, {"column": "y"}]],
-    "bootstrap": [STRATA[:4], GROUPS, [{}, {"samples": 0.5, "replace": False}], [{}, {"repeats": 2, "features": 2, "replace_features": True}]],
+    "bootstrap": [
+        STRATA[:4],
+        GROUPS,
+        [{}, {"samples": 0.5, "replace": False}],
+        [{}, {"repeats": 2, "features": 2, "replace_features": True}],
+    ],
     "time": [
         [{"time": "day"}, {"time": "day", "until": "end"}],
         [{}, {"gap": "2d"}, {"gap": "3rows", "window": "20d"}],
-        [{"folds": 3}, {"horizon": "7d", "step": "3d"}, {"cutoff": "2024-02-01", "horizon": "1w"}, {"test": 0.2, "val": "10d"}, {"cutoff": ["2024-01-25", "2024-02-10"]}],
+        [
+            {"folds": 3},
+            {"horizon": "7d", "step": "3d"},
+            {"cutoff": "2024-02-01", "horizon": "1w"},
+            {"test": 0.2, "val": "10d"},
+            {"cutoff": ["2024-01-25", "2024-02-10"]},
+        ],
     ],
-    "hash": [[{}, {"group": "g"}, {"group": "g+z"}], [{}, {"folds": 3}, {"val": 0.3, "test": 0.3}, {"train": 0.4, "test": 0.3}]],
+    "hash": [
+        [{}, {"group": "g"}, {"group": "g+z"}],
+        [{}, {"folds": 3}, {"val": 0.3, "test": 0.3}, {"train": 0.4, "test": 0.3}],
+    ],
 }
 
 
 def is_valid(strategy, options):
-    is_searched = "multilabel" in options or ("stratify" in options and {"group", "group_duplicates"} & options.keys())
-    return not (is_searched and options.get("shuffle") is False and (strategy == "holdout" or "test" in options))
+    is_searched = "multilabel" in options or (
+        "stratify" in options and {"group", "group_duplicates"} & options.keys()
+    )
+    return not (
+        is_searched and options.get("shuffle") is False and (strategy == "holdout" or "test" in options)
+    )
 
 
 COMBINATIONS = [
@@ -57,7 +94,9 @@ COMBINATIONS = [
 ]
 
 
-@pytest.mark.parametrize(("number", "strategy", "options"), [(place, *found) for place, found in enumerate(COMBINATIONS)], ids=str)
+@pytest.mark.parametrize(
+    ("number", "strategy", "options"), [(place, *found) for place, found in enumerate(COMBINATIONS)], ids=str
+)
 def test_a_combination_holds_its_promises_or_is_refused(number, strategy, options, monkeypatch):
     options = {**options, "key": "id", "seed": number, **({"drop_missing": "hole"} if number % 2 else {})}
     if not is_valid(strategy, options):
@@ -78,10 +117,16 @@ def test_a_combination_holds_its_promises_or_is_refused(number, strategy, option
         assert len(set(held)) == len(held)
         assert "drop_missing" not in options or not np.isnan(DATA["hole"][held]).any()
         for group in [groups] if isinstance(groups, str) else groups:
-            ids = [set(zip(*(DATA[name][rows] for name in group.split("+")), strict=True)) for rows in parts.values()]
+            ids = [
+                set(zip(*(DATA[name][rows] for name in group.split("+")), strict=True))
+                for rows in parts.values()
+            ]
             assert sum(map(len, ids)) == len(set().union(*ids))
         if strategy == "time":
-            assert DATA[options.get("until", "day")][parts["train"]].max() < DATA["day"][parts.get("val", parts["test"])].min()
+            assert (
+                DATA[options.get("until", "day")][parts["train"]].max()
+                < DATA["day"][parts.get("val", parts["test"])].min()
+            )
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -24,7 +24,11 @@ def test_sizes_are_exact_and_a_note_gives_scikit_learn_s_count():
         (50, {"val": 0.2, "test": 0.2}, {"train": 30, "val": 10, "test": 10}),
         (100, {"train": 0.34, "val": 0.56, "test": 0.1}, {"train": 34, "val": 56, "test": 10}),
         (10, {"train": 0.34, "val": 0.56, "test": 0.1}, {"train": 3, "val": 6, "test": 1}),
-        (200, {"test": "20%", "part": ["calib=5%", "extra=7"]}, {"train": 143, "calib": 10, "extra": 7, "test": 40}),
+        (
+            200,
+            {"test": "20%", "part": ["calib=5%", "extra=7"]},
+            {"train": 143, "calib": 10, "extra": 7, "test": 40},
+        ),
         (300, {"train": 1 / 3}, {"train": 100, "test": 200}),
         (100, {"train": 0.7, "test": 1 - 0.7}, {"train": 70, "test": 30}),
         (10, {"train": 0.8, "val": 0.2}, {"train": 8, "val": 2}),
@@ -35,7 +39,15 @@ def test_named_parts_get_their_sizes(rows, options, expected):
 
 
 def test_one_size_has_one_spelling():
-    assert len({splitlock.create(np.arange(9), "holdout", test=size).digest for size in (0.2, "20%", ".20", "1/5")}) == 1
+    assert (
+        len(
+            {
+                splitlock.create(np.arange(9), "holdout", test=size).digest
+                for size in (0.2, "20%", ".20", "1/5")
+            }
+        )
+        == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,12 @@ import splitlock
 def test_eight_rows_in_four_folds():
     data = {"y": [1, 1, 0, 0, 1, 1, 0, 0]}
     assert lists(splitlock.create(data, "kfold", folds=4, shuffle=False)) == [[0, 1], [2, 3], [4, 5], [6, 7]]
-    assert lists(splitlock.create(data, "kfold", folds=4, shuffle=False, stratify="y")) == [[0, 2], [1, 3], [4, 6], [5, 7]]
+    assert lists(splitlock.create(data, "kfold", folds=4, shuffle=False, stratify="y")) == [
+        [0, 2],
+        [1, 3],
+        [4, 6],
+        [5, 7],
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,7 +29,9 @@ def test_a_lone_class_goes_to_train_and_is_named(seed):
 
 def test_a_rare_class_is_spread_over_the_folds():
     y = np.array(["ok"] * 190 + ["fraud"] * 10)
-    assert [(y[rows] == "fraud").sum() for rows in lists(splitlock.create({"y": y}, "kfold", stratify="y"))] == [2] * 5
+    assert [
+        (y[rows] == "fraud").sum() for rows in lists(splitlock.create({"y": y}, "kfold", stratify="y"))
+    ] == [2] * 5
 
 
 def test_empty_labels_are_a_stratum_and_na_text_is_another():
@@ -48,7 +55,10 @@ def test_a_measurement_is_binned_and_that_is_recorded_and_announced(digits):
     assert manifest.to_dict()["strategy"]["params"]["bins"] == 10
     assert "10 quantile bins" in notes
     assert np.abs(np.histogram(x[manifest.test], np.quantile(x, np.linspace(0, 1, 11)))[0] - 20).max() <= 1
-    assert splitlock.create({"x": x}, "holdout", stratify="x", bins=4).to_dict()["strategy"]["params"]["bins"] == 4
+    assert (
+        splitlock.create({"x": x}, "holdout", stratify="x", bins=4).to_dict()["strategy"]["params"]["bins"]
+        == 4
+    )
 
 
 def test_twenty_thousand_classes_of_three_rows_stay_classes():
@@ -78,10 +88,16 @@ def test_cells_of_several_labels_get_a_warning_that_names_multilabel():
 def test_several_labels_are_balanced_in_folds_of_even_size(form):
     ones, sets = label_sets(1503)
     data, options = {
-        "separator": ({"y": ["|".join(map(str, labels)) for labels in sets]}, {"stratify": "y", "multilabel": "|"}),
+        "separator": (
+            {"y": ["|".join(map(str, labels)) for labels in sets]},
+            {"stratify": "y", "multilabel": "|"},
+        ),
         "saved list": ({"y": list(map(str, sets))}, {"stratify": "y", "multilabel": ","}),
         "list": ({"y": sets}, {"stratify": "y"}),
-        "columns": ({f"y{place}": ones[:, place] for place in range(12)}, {"stratify": [f"y{place}" for place in range(12)]}),
+        "columns": (
+            {f"y{place}": ones[:, place] for place in range(12)},
+            {"stratify": [f"y{place}" for place in range(12)]},
+        ),
     }[form]
     tests = lists(splitlock.create(data, "kfold", **options))
     assert np.ptp([len(rows) for rows in tests]) == 1
@@ -90,7 +106,11 @@ def test_several_labels_are_balanced_in_folds_of_even_size(form):
 
 def test_decimal_commas_are_not_taken_for_classes():
     values = np.random.default_rng(0).normal(10, 2, 200).round(2)
-    write("d.csv", "id;x\n" + "".join(f"{row};{value}\n".replace(".", ",") for row, value in enumerate(values)))
+    write(
+        "d.csv", "id;x\n" + "".join(f"{row};{value}\n".replace(".", ",") for row, value in enumerate(values))
+    )
     with pytest.raises(splitlock.DataError, match="--decimal"):
         splitlock.create("d.csv", "holdout", stratify="x")
-    assert lists(splitlock.create("d.csv", "holdout", stratify="x", decimal=",")) == lists(splitlock.create({"x": values}, "holdout", stratify="x"))
+    assert lists(splitlock.create("d.csv", "holdout", stratify="x", decimal=",")) == lists(
+        splitlock.create({"x": values}, "holdout", stratify="x")
+    )

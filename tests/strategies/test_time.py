@@ -57,10 +57,25 @@ def test_a_row_whose_label_reaches_into_test_is_purged():
 def test_a_date_and_an_hour_make_one_time(hour):
     data = pd.DataFrame({"date": HOURS.strftime("%d/%m/%Y"), "hour": hour})
     options = {"folds": 2, "horizon": "36h", "gap": "5h"}
-    assert lists(splitlock.create(data, "time", time=["date", "hour"], **options), "train") == lists(create(HOURS, **options), "train")
+    assert lists(splitlock.create(data, "time", time=["date", "hour"], **options), "train") == lists(
+        create(HOURS, **options), "train"
+    )
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%S+05:30"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y %H:%M",
+        "%Y/%m/%d",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%m/%d/%Y %I:%M %p",
+        "%Y-%m-%dT%H:%M:%S+05:30",
+    ],
+)
 def test_any_spelling_that_the_column_settles_gives_the_same_split(spelling):
     days = pd.Series(pd.date_range("2023-11-20", periods=90)).sample(frac=1, random_state=0)
     assert lists(create(days.dt.strftime(spelling), horizon="10d")) == lists(create(days, horizon="10d"))
@@ -75,7 +90,9 @@ def test_dates_that_could_be_day_or_month_first_need_a_format():
 
 
 def test_offsets_are_compared_as_instants():
-    assert create(["2024-01-01T10:00:00+09:00", "2024-01-01T03:00:00Z", "2024-01-01T02:00:00Z"], test=1).test.tolist() == [1]
+    assert create(
+        ["2024-01-01T10:00:00+09:00", "2024-01-01T03:00:00Z", "2024-01-01T02:00:00Z"], test=1
+    ).test.tolist() == [1]
 
 
 @pytest.mark.parametrize(

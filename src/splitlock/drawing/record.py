@@ -138,7 +138,9 @@ def seal_splits(
     *,
     plain: bool = False,
     features: Sequence[str] = (),
+    unchanged: list[Json] | None = None,
 ) -> Stored:
+    """`unchanged` is the draws in the form that an earlier manifest already gave them."""
     found, lock, source = locked.scan, locked.lock, locked.scan.dataset.source
     is_tracked = source.is_folder if lock.track_rows is None else lock.track_rows
     side_file = tracked_of(found, lock.key).to_bytes() if is_tracked else None
@@ -162,7 +164,7 @@ def seal_splits(
         **{name: value for name, value in optional.items() if value},
         "content": _content(found),
     }
-    splits = pack_splits(draws, found.rows, found.dropped, plain)
+    splits = unchanged or pack_splits(draws, found.rows, found.dropped, plain)
     return seal(
         {"strategy": strategy, "seed": seed, "origin": origin, "dataset": dataset, "splits": splits},
         side_file,

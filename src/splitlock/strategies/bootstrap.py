@@ -11,7 +11,7 @@ from splitlock.options import option
 from splitlock.phrases import counted
 from splitlock.rows import Draw, Indices, complement
 from splitlock.strategies.balance import Units
-from splitlock.strategies.params import Balanced, Repeats
+from splitlock.strategies.params import Balanced, Repeats, check_draw_count
 from splitlock.strategies.partition import RandomState, quotas
 from splitlock.strategies.sample import Codes, Context, Sample
 from splitlock.strategies.sizes import Size, exact, is_count
@@ -75,6 +75,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
             amount = Fraction(round(amount * total / sample.rows))
     count = _count(f"--samples {params.samples}", amount, total, unit, params.replace)
 
+    check_draw_count(params.repeats, max(sample.rows, count * sample.rows // total), 8)
     draws = []
     for repeat in range(params.repeats):
         drawn = _draw_units(total, count, strata, params.replace, rng)

@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from splitlock.options import option
 from splitlock.rows import Draw, expand
-from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle
+from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle, check_draw_count
 from splitlock.strategies.partition import counts_for, partition
 from splitlock.strategies.sample import Context, Sample
 
@@ -29,6 +29,7 @@ class Holdout(Balanced, Parted):
 
 
 def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw]:
+    check_draw_count(params.repeats, sample.rows, 8)
     by_groups = params.size_by == "groups"
     counts = counts_for(sample, params.sizes(), by_groups, context)
     draws = []

@@ -11,7 +11,15 @@ from splitlock.limits import MAX_SPLITS
 from splitlock.options import option
 from splitlock.rows import REST, Array, Draw, Indices, Labelled, Rows, complement, expand, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
-from splitlock.strategies.params import FOLDS, TEST, Balanced, Repeats, Shuffle, check_split_count
+from splitlock.strategies.params import (
+    FOLDS,
+    TEST,
+    Balanced,
+    Repeats,
+    Shuffle,
+    check_draw_count,
+    check_split_count,
+)
 from splitlock.strategies.partition import RandomState, counts_for, partition, shuffle_runs
 from splitlock.strategies.sample import Codes, Context, Sample
 from splitlock.strategies.sizes import Size, apportion
@@ -113,6 +121,7 @@ def _folds_within(
 def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
     folds, inner_folds = params.folds, params.inner_folds
     check_split_count(folds * params.repeats * (inner_folds or 1), f"{params.repeats:,} x {folds:,} folds")
+    check_draw_count(params.repeats * (folds if inner_folds else 1), sample.rows, 1)
     rng, by_groups = context.rng if params.shuffle else None, params.size_by == "groups"
     pool = None
     if params.test is not None:

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
-from splitlock.limits import MAX_PARTS, MAX_SPLITS
+from splitlock.limits import MAX_DRAWN_BYTES, MAX_PARTS, MAX_SPLITS
 from splitlock.options import Options, Texts, option
 from splitlock.rows import in_part_order, is_part_name
 from splitlock.strategies.sizes import Size, parse_size
@@ -109,3 +109,10 @@ def check_split_count(count: int, what: str) -> None:
         raise OptionError(
             f"{what} makes {shown} splits, over the limit of {MAX_SPLITS:,}. Ask for fewer, or use kfold."
         )
+
+
+def check_draw_count(draws: int, rows: int, bytes_a_row: int) -> None:
+    """Refuse draws that could not be held, before any is made."""
+    if draws > 1 and draws * rows * bytes_a_row > MAX_DRAWN_BYTES:
+        most = max(1, MAX_DRAWN_BYTES // (rows * bytes_a_row))
+        raise OptionError(f"{draws:,} draws of {rows:,} rows are over the limit of {most:,}. Ask for fewer.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import count
 from typing import Annotated, Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from pydantic import BeforeValidator, model_validator
 from splitlock.errors import OptionError
 from splitlock.options import Texts, option
 from splitlock.phrases import flag, quoted
-from splitlock.rows import Draw, Rows, Span
+from splitlock.rows import Draw, Labelled, Rows, Span
 from splitlock.strategies.durations import Duration, Length, add_months, length_of, next_month, parse_duration
-from splitlock.strategies.params import FOLDS, TEST, VAL, Params, check_split_count
+from splitlock.strategies.params import FOLDS, TEST, VAL, Params, check_draw_count, check_split_count
 from splitlock.strategies.sample import Context, Sample
 from splitlock.strategies.sizes import parse_size, resolve
 
@@ -95,8 +96,8 @@ class _Axis:
     def __init__(self, sample: Sample) -> None:
         self.times, self.rows = sample.times, sample.rows
         ticks = np.arange(sample.rows) if sample.times is None else sample.times.ticks
-        self.order = None if (ticks[1:] >= ticks[:-1]).all() else np.argsort(ticks, kind="stable")
-        self.ticks = ticks if self.order is None else ticks[self.order]
+        self.is_sorted = bool((ticks[1:] >= ticks[:-1]).all())
+        self.ticks = ticks if self.is_sorted else np.sort(ticks)
         self.scale = sample.times.scale if sample.times else 1
 
     def length(self, option: str, duration: str | None) -> Length:
@@ -134,19 +135,23 @@ class _Axis:
             "of the --time column."
         )
 
-    def rows_between(self, start: _Mark, stop: _Mark, next_part: _Mark | None) -> Rows:
-        """In file order, without rows whose label is only known once the next part has begun."""
-        until = self.times.until if self.times and next_part else None
-        if self.order is None and until is None:
-            return Span(start.place, max(start.place, stop.place))
-        rows = (
-            np.arange(start.place, stop.place)
-            if self.order is None
-            else np.sort(self.order[start.place : stop.place])
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether every part is a run of rows."""
+        return self.is_sorted and (self.times is None or self.times.until is None)
+
+    def rows_between(self, start: _Mark, stop: _Mark, next_part: _Mark | None) -> Rows | None:
+        """In file order, without rows whose label is only known once the next part has begun. None if empty."""
+        if start.place >= stop.place:
+            return None
+        if self.is_contiguous or self.times is None:
+            return Span(start.place, stop.place)
+        held = (self.times.ticks >= self.ticks[start.place]) & (
+            self.times.ticks <= self.ticks[stop.place - 1]
         )
-        if until is not None and next_part and next_part.place < self.rows:
-            rows = rows[until[rows] < self.ticks[next_part.place]]
-        return rows
+        if self.times.until is not None and next_part and next_part.place < self.rows:
+            held &= self.times.until < self.ticks[next_part.place]
+        return Labelled(held.view(np.uint8), 1) if held.any() else None
 
 
 def _split(axis: _Axis, params: Time, name: str, starts: dict[str, _Mark], end: _Mark) -> dict[str, Rows]:
@@ -159,16 +164,16 @@ def _split(axis: _Axis, params: Time, name: str, starts: dict[str, _Mark], end: 
     for part, start, stop, following in zip(
         ["train", *starts], [first, *marks], stops, [*marks, None], strict=True
     ):
-        rows = parts[part] = axis.rows_between(start, stop, following)
-        if start.place >= stop.place or (isinstance(rows, np.ndarray) and not len(rows)):
+        if (rows := axis.rows_between(start, stop, following)) is None:
             raise OptionError(
                 f"{part} would be empty in {name}, of {axis.rows:,} rows. Rows with the same time stay together. "
                 "Ask for fewer folds, or change the lengths, the cutoff or the gap."
             )
+        parts[part] = rows
     return parts
 
 
-def _windows(axis: _Axis, params: Time) -> list[tuple[_Mark, _Mark]]:
+def _windows(axis: _Axis, params: Time) -> Iterator[tuple[_Mark, _Mark]]:
     first = axis.cutoff(params.cutoff[0]) if params.cutoff else None
     folds = params.folds
     horizon = axis.length("horizon", params.horizon)
@@ -190,16 +195,16 @@ def _windows(axis: _Axis, params: Time) -> list[tuple[_Mark, _Mark]]:
             return axis.moved(origin, both)
         return axis.moved(axis.moved(origin, near), far)
 
-    if first is None:
-        end = axis.end(horizon)
-        return [(offset(end, -back, -1), offset(end, -back, 0)) for back in reversed(range(folds or 0))]
-    windows: list[tuple[_Mark, _Mark]] = []
-    while len(windows) < folds if folds else not windows or offset(first, len(windows), 0).place < axis.rows:
-        windows.append((offset(first, len(windows), 0), offset(first, len(windows), 1)))
-        if windows[-1][0].place == windows[-1][1].place:
-            break
-        check_split_count(len(windows), "This backtest")
-    return windows
+    end = axis.end(horizon)
+    for fold in range(folds) if folds else count():
+        origin, steps, horizons = (first, fold, 0) if first else (end, fold + 1 - (folds or 1), -1)
+        start = offset(origin, steps, horizons)
+        if fold and not folds and start.place >= axis.rows:
+            return
+        check_split_count(fold + 1, "This backtest")
+        if not axis.is_contiguous:
+            check_draw_count(folds or fold + 1, axis.rows, 2)
+        yield start, offset(origin, steps, horizons + 1)
 
 
 def _starts(axis: _Axis, params: Time, context: Context) -> dict[str, _Mark]:

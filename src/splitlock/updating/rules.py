@@ -16,6 +16,8 @@ from splitlock.rows import Draw, Indices, in_part_order
 from splitlock.updating.placing import NEW, Placer, no_sound_update
 from splitlock.updating.refusal import RefusedError
 
+RULED = ("hash", "predefined")
+
 
 def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
     """The data itself says where each row goes. That no survivor moves is checked afterwards."""
@@ -78,7 +80,7 @@ def updated_draws(placer: Placer, locked: Locked, sampled: Sampled, removed: int
     document = placer.stored.document
     name, cover, count = document.strategy.name, document.strategy.cover, len(document.splits)
     new = int(np.count_nonzero(placer.is_new))
-    if name in ("hash", "predefined"):
+    if name in RULED:
         return _by_rule(placer, locked)
     if (name == "bootstrap" or document.strategy.resampled) and (new or removed):
         raise no_sound_update(placer.stored, "a draw from other rows is not a bootstrap of these")

@@ -37,7 +37,7 @@ from splitlock.strategies.params import Parted
 from splitlock.updating.following import follow
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError
-from splitlock.updating.rules import updated_draws
+from splitlock.updating.rules import RULED, updated_draws
 
 
 def _locked_names(stored: Stored, wanted: tuple[str, ...]) -> list[str]:
@@ -118,6 +118,8 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(
         len(split.indices) for split in document.splits
     )
+    is_ruled = document.strategy.name in RULED
+    is_unchanged = aligned and found.rows == document.dataset.rows and not is_new.any() and not is_ruled
     updated = seal_splits(
         locked,
         stored.raw["strategy"],
@@ -126,8 +128,9 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
         draws,
         plain=is_plain,
         features=document.dataset.features,
+        unchanged=stored.raw["splits"] if is_unchanged else None,
     )
-    if not (aligned and updated.raw["splits"] == stored.raw["splits"] and not is_new.any()):
+    if not is_unchanged:
         _check_no_moves(stored, updated, survivors, targets[survivors])
     if sampled.timeline is not None and (order := check_time(sampled, updated.splits)).status == "failed":
         raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")

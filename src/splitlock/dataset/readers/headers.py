@@ -46,8 +46,8 @@ def check_title(
     """Refuse a first row that is too short or too empty to be the header."""
     if options.skip_rows is not None or options.header is not None or len(rows) < 2:
         return
-    full = max(map(_width, rows))
     usual = Counter(map(len, rows[1:])).most_common(1)[0][0]
+    full = max(_width(row) for row in rows if len(row) == usual)
     # Unnamed columns at the start are a saved index.
     named = "".join("x" if cell else " " for cell in rows[0][:full]).ljust(full)
     if len(rows[0]) == usual:

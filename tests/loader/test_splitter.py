@@ -1,0 +1,83 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+
+import splitlock
+from splitlock import SplitlockError
+
+FEATURES = ["marker_a", "marker_b"]
+
+
+def search(cv, **options):
+    return GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=cv, **options)
+
+
+def test_locked_folds_score_as_scikit_learn_s_own(frame):
+    cv = splitlock.create(frame, "kfold", stratify="label", seed=3).cv
+    scores = [
+        cross_val_score(LogisticRegression(), frame[FEATURES], frame["label"], cv=folds)
+        for folds in (cv, StratifiedKFold(5, shuffle=True, random_state=3))
+    ]
+    assert scores[0].tolist() == scores[1].tolist()
+    assert LassoCV(cv=cv).fit(frame[FEATURES], frame["age"]).mse_path_.shape[1] == 5
+    with pytest.raises(SplitlockError, match="sorted or shuffled"):
+        cross_val_score(LogisticRegression(), frame[FEATURES][::-1], frame["label"][::-1], cv=cv)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        ("kfold", {"test": 0.2}),
+        ("holdout", {"val": 0.2, "part": {"calib": 0.1}}),
+        ("time", {"val": 0.2, "test": 0.2, "gap": 5}),
+    ],
+)
+def test_a_set_aside_part_reaches_neither_tuning_nor_refit(frame, strategy, options):
+    manifest = splitlock.create(frame, strategy, **options)
+    cv = pickle.loads(pickle.dumps(manifest.cv))
+    seen = cv.take(np.arange(600))
+    assert not set(seen) & set(manifest.test)
+    for split, (train, val) in zip(manifest.splits, cv.split(seen), strict=True):
+        assert (seen[train].tolist(), seen[val].tolist()) == (split.train.tolist(), split.val.tolist())
+    with pytest.raises(SplitlockError, match=r"cv.take\(X\)"):
+        search(cv).fit(frame[FEATURES], frame["label"])
+    assert clone(search(cv, n_jobs=2)).fit(
+        cv.take(frame[FEATURES]), cv.take(frame["label"])
+    ).n_splits_ == len(manifest.splits)
+
+
+def test_inner_folds_see_only_the_outer_train(frame):
+    for split in splitlock.create(frame, "kfold", inner_folds=3, group="patient").splits:
+        seen = split.inner.take(np.arange(600))
+        assert seen.tolist() == split.train.tolist()
+        assert sorted(row for _, val in split.inner.split(seen) for row in seen[val]) == seen.tolist()
+    assert (
+        search(split.inner)
+        .fit(split.take(frame[FEATURES], "train"), split.take(frame["label"], "train"))
+        .n_splits_
+        == 3
+    )
+
+
+def test_there_is_no_splitter_where_it_would_tune_on_test_rows(frame):
+    with pytest.raises(SplitlockError, match="no validation part"):
+        splitlock.create(frame, "holdout").cv.get_n_splits()
+    with pytest.raises(SplitlockError, match="no validation part"):
+        splitlock.create(frame, "kfold").splits[0].inner.get_n_splits()
+    repeated = splitlock.create(frame, "holdout", val=0.2, repeats=3)
+    with pytest.raises(SplitlockError, match="split.inner"):
+        repeated.cv.get_n_splits()
+    assert repeated.splits[1].inner.get_n_splits() == 1
+
+
+def test_dropped_rows_may_be_there_or_not(frame):
+    frame.loc[::9, "age"] = None
+    manifest = splitlock.create(frame, "kfold", drop_missing="age")
+    for data in (frame, frame.dropna()):
+        assert [data.index[test].tolist() for _, test in manifest.cv.split(data)] == [
+            split.test.tolist() for split in manifest.splits
+        ]
