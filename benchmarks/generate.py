@@ -51,19 +51,14 @@ def usual(rng, start, rows):
 
 
 def wide(rng, start, rows):
-    return {f"g{place}": rng.random(rows).round(4) for place in range(10_000)} | {
-        "label": rng.integers(0, 3, rows)
-    }
+    return {f"g{place}": rng.random(rows).round(4) for place in range(10_000)} | {"label": rng.integers(0, 3, rows)}
 
 
 def text(rng, start, rows):
     """About 5 kB of text a row, with commas, quotes and line ends in it."""
     pool = [" ".join(rng.choice(WORDS, 300)) for _ in range(1000)]
     picks = rng.integers(0, 1000, (rows, 4))
-    texts = [
-        f'No. {start + row}, "quoted"\n' + ". ".join(pool[at] for at in pick)
-        for row, pick in enumerate(picks)
-    ]
+    texts = [f'No. {start + row}, "quoted"\n' + ". ".join(pool[at] for at in pick) for row, pick in enumerate(picks)]
     return {"text": texts, "label": rng.integers(0, 3, rows)}
 
 
@@ -111,9 +106,7 @@ def main(shape, rows, path):
                 pa.table(usual(rng, number * rows // 1000, rows // 1000)), draft / f"part-{number}.parquet"
             )
     elif path.suffix == ".jsonl":
-        pa.table(usual(rng, 0, rows)).to_pandas().astype({"day": str}).to_json(
-            draft, orient="records", lines=True
-        )
+        pa.table(usual(rng, 0, rows)).to_pandas().astype({"day": str}).to_json(draft, orient="records", lines=True)
     else:
         write_table(globals()[shape], rows, draft)
     draft.rename(path)

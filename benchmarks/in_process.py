@@ -33,9 +33,7 @@ def compare(job, ours, against, theirs, target, runs=3):
 def draw(strategy, rows, options, y=None, groups=None, indicators=None):
     """From the same integer arrays that the peer gets, to what a manifest stores."""
     found = STRATEGIES[strategy]
-    strata, groups = (
-        None if codes is None else Codes.dense(codes, int(codes.max()) + 1) for codes in (y, groups)
-    )
+    strata, groups = (None if codes is None else Codes.dense(codes, int(codes.max()) + 1) for codes in (y, groups))
     labels = None if indicators is None else Labels(*np.nonzero(indicators), indicators.shape[1])
     return found.draw(found.parse(options), Sample(rows, strata, labels, groups), Context(0))
 
@@ -111,9 +109,7 @@ def loading(folder):
             for place, split in enumerate(manifest.splits):
                 file.write(
                     ("," if place else "[")
-                    + json.dumps(
-                        {"train": split.train.tolist(), "test": split.test.tolist()}, separators=(",", ":")
-                    )
+                    + json.dumps({"train": split.train.tolist(), "test": split.test.tolist()}, separators=(",", ":"))
                 )
             file.write("]")
 

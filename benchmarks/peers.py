@@ -48,9 +48,7 @@ def expert(path, output):
     rows = hashlib.sha256(frame.hash_rows().to_numpy().tobytes()).hexdigest()
     codes = frame["label"].cast(pl.Categorical).to_physical().to_numpy()
     arrays = {}
-    for fold, (train, test) in enumerate(
-        StratifiedKFold(5, shuffle=True, random_state=0).split(codes, codes)
-    ):
+    for fold, (train, test) in enumerate(StratifiedKFold(5, shuffle=True, random_state=0).split(codes, codes)):
         arrays |= {f"train{fold}": train, f"test{fold}": test}
     np.savez(output, rows=rows, sha256=file_hash(path, "sha256"), **arrays)
 

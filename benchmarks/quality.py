@@ -25,16 +25,15 @@ def tests_of(frame, strategy, seed, **options):
 def distance(name, frames, target):
     ours, theirs = [], []
     for seed, frame in zip(SEEDS, frames, strict=True):
-        _, test = next(
-            GroupShuffleSplit(1, test_size=0.2, random_state=seed).split(frame, groups=frame["group"])
-        )
+        _, test = next(GroupShuffleSplit(1, test_size=0.2, random_state=seed).split(frame, groups=frame["group"]))
         for found, rows in (
             (ours, tests_of(frame, "holdout", seed, test=0.2, group="group")[0]),
             (theirs, test),
         ):
             found.append(abs(100 * len(rows) / len(frame) - 20))
     print(
-        f"| Distance from 20% of rows, {name} | {np.mean(ours):.2f} | GroupShuffleSplit | {np.mean(theirs):.2f} | {target} |"
+        f"| Distance from 20% of rows, {name} | {np.mean(ours):.2f} | GroupShuffleSplit | {np.mean(theirs):.2f} | "
+        f"{target} |"
     )
 
 
@@ -54,9 +53,7 @@ def classes(name, frames, target):
     ours, theirs = [], []
     for seed, frame in zip(SEEDS, frames, strict=True):
         indicators = pd.get_dummies(frame["label"]).to_numpy()
-        peer = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(
-            frame, frame["label"], frame["group"]
-        )
+        peer = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(frame, frame["label"], frame["group"])
         theirs.append(evenness(indicators, [test for _, test in peer]))
         ours.append(evenness(indicators, tests_of(frame, "kfold", seed, stratify="label", group="group")))
     report(f"Class-share deviation, {name}", ours, "StratifiedGroupKFold", theirs, target)
@@ -83,7 +80,8 @@ def skewed(seed, groups=200, kinds=5, sigma=1.0):
 
 def main(folder):
     print(
-        "| Measure (in brackets: largest fold minus smallest, in rows) | splitlock | Peer | Its figure | Target |\n|---|--:|---|--:|---|"
+        "| Measure (in brackets: largest fold minus smallest, in rows) | splitlock | Peer | Its figure | Target "
+        "|\n|---|--:|---|--:|---|"
     )
     if folder:
         subjects = pd.read_csv(folder / "parkinsons_updrs.data").rename(columns={"subject#": "group"})
@@ -92,9 +90,7 @@ def main(folder):
             columns={"country": "group", "continent": "label"}
         )
         classes("gapminder, continent by country", [countries] * 20, "no worse")
-        emotions = pd.read_csv(
-            folder / "goemotions_dev.tsv", sep="\t", names=["text", "labels", "id"], dtype=str
-        )
+        emotions = pd.read_csv(folder / "goemotions_dev.tsv", sep="\t", names=["text", "labels", "id"], dtype=str)
         labels("goemotions", emotions, "0.2 (1)")
     distance("200 skewed groups", map(skewed, SEEDS), "")
     classes("200 skewed groups, 5 classes", map(skewed, SEEDS), "half")

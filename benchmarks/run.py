@@ -88,14 +88,10 @@ def main():
         ("Parquet", "out.json", path.with_suffix(".parquet")),
     ):
         peers = [("pandas, hash_pandas_object", f"{PEER} pandas_content {saved}", "3x")]
-        compare(
-            f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers
-        )
+        compare(f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers)
 
     small = data("usual", 1000, ".csv")
-    compare(
-        "create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9
-    )
+    compare("create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9)
     compare(
         "verify, 1,000 rows",
         "splitlock verify out.json",
@@ -171,7 +167,8 @@ def shapes():
         ("leave-one-out, 100,000 rows", f"leave-out {data('usual', 100_000, '.csv')}"),
     ]
     print(
-        "\n| Shape (2M rows unless stated) | create | verify --replay | audit | show | diff |\n|---|--:|--:|--:|--:|--:|"
+        "\n| Shape (2M rows unless stated) | create | verify --replay | audit | show | diff "
+        "|\n|---|--:|--:|--:|--:|--:|"
     )
     for name, arguments in jobs:
         measure(f"splitlock create {arguments} --seed 1 -o other.json --force")
@@ -187,7 +184,8 @@ def shapes():
 
     print("\n| Other commands, 2M rows | Time |\n|---|--:|")
     measure(
-        f"splitlock create holdout {data('roles', 1_000_000, '.parquet')} --key id --group group --stratify label --track-rows -o out.json --force"
+        f"splitlock create holdout {data('roles', 1_000_000, '.parquet')} --key id --group group --stratify label "
+        "--track-rows -o out.json --force"
     )
     for name, command in (
         ("update, from 1M rows, keyed, grouped and stratified", f"update out.json --data {roles}"),
@@ -201,17 +199,14 @@ def shapes():
 def scale():
     print("\n| create, stratified 5-fold, CSV | Time | Times that of 5M rows |\n|---|--:|--:|")
     results = {
-        rows: min(measure(create(data("usual", rows, ".csv"))) for _ in range(2))
-        for rows in (5_000_000, 50_000_000)
+        rows: min(measure(create(data("usual", rows, ".csv"))) for _ in range(2)) for rows in (5_000_000, 50_000_000)
     }
     for rows, result in results.items():
         print(f"| {rows // 10**6}M rows | {spelled(result)} | {result[0] / results[5_000_000][0]:.1f} |")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*")
     parser.add_argument("--folder", type=Path, default=HERE / "data", help="where generated data is kept")
     parser.add_argument("--public", type=lambda path: Path(path).resolve(), help="public data for quality.py")

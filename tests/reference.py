@@ -31,9 +31,7 @@ def manifest_digest(manifest):
 def unpack(text, bits, count):
     raw = base64.b64decode(text, validate=True)
     assert len(raw) == math.ceil(count * bits / 8)
-    windows = (
-        int.from_bytes(raw[place * bits // 8 : place * bits // 8 + 5], "little") for place in range(count)
-    )
+    windows = (int.from_bytes(raw[place * bits // 8 : place * bits // 8 + 5], "little") for place in range(count))
     return [window >> (place * bits % 8) & (2**bits - 1) for place, window in enumerate(windows)]
 
 
@@ -51,9 +49,7 @@ def part_of(splits, position, part, rows, available):
     form = splits[position]["indices"][part]
     if form == "rest":
         others = [
-            part_of(splits, position, other, rows, available)
-            for other in splits[position]["indices"]
-            if other != part
+            part_of(splits, position, other, rows, available) for other in splits[position]["indices"] if other != part
         ]
         return sorted(set(available).difference(*others))
     if isinstance(form, dict) and "same_as" in form:
@@ -61,9 +57,7 @@ def part_of(splits, position, part, rows, available):
     if isinstance(form, dict) and "label" in form:
         labels = splits[form["of"]]["labels"]
         return [
-            row
-            for row, label in enumerate(unpack(labels["packed"], labels["bits"], rows))
-            if label == form["label"]
+            row for row, label in enumerate(unpack(labels["packed"], labels["bits"], rows)) if label == form["label"]
         ]
     return row_list(form, rows)
 
@@ -147,11 +141,7 @@ def instant(nanoseconds, zoned):
 
 
 def since_1970(moment):
-    return (
-        (moment - dt.datetime(1970, 1, 1, tzinfo=moment.tzinfo and dt.UTC))
-        // dt.timedelta(microseconds=1)
-        * 1000
-    )
+    return (moment - dt.datetime(1970, 1, 1, tzinfo=moment.tzinfo and dt.UTC)) // dt.timedelta(microseconds=1) * 1000
 
 
 def time_in(spelled):
@@ -238,9 +228,7 @@ def mix(x):
 def cell_hash(found):
     tag, word, raw = found
     pieces = [int.from_bytes(raw[start : start + 8], "little") for start in range(0, len(raw), 8)]
-    return mix(
-        tag * GOLDEN + word + sum(mix(piece * (2 * place + 1) * GOLDEN) for place, piece in enumerate(pieces))
-    )
+    return mix(tag * GOLDEN + word + sum(mix(piece * (2 * place + 1) * GOLDEN) for place, piece in enumerate(pieces)))
 
 
 def coarse(found):
@@ -277,8 +265,7 @@ def fingerprint(columns, kinds):
             }
         )
     named = (
-        struct.pack("<Q", len(name.encode())) + name.encode() + column_digest(cells[name])
-        for name in sorted(cells)
+        struct.pack("<Q", len(name.encode())) + name.encode() + column_digest(cells[name]) for name in sorted(cells)
     )
     size = next(2**power for power in range(3, 64) if 64 * 2**power >= count)
     return {

@@ -13,6 +13,7 @@ import numpy as np
 from splitlock.checks.content import diagnose
 from splitlock.checks.crossing import Clusters, Crossing
 from splitlock.checks.data import locate, recorded_options
+from splitlock.checks.evenness import check_sizes
 from splitlock.checks.integrity import check_integrity
 from splitlock.checks.report import Report
 from splitlock.checks.rereading import reread
@@ -46,9 +47,7 @@ class Created:
 def _parent(reference: str) -> tuple[Stored, Parent]:
     path, _, part = reference.rpartition(":")
     if not path or os.path.exists(reference):  # noqa: PTH110
-        raise OptionError(
-            f"--from takes MANIFEST:PART, such as published.json:train, not {quoted(reference)}."
-        )
+        raise OptionError(f"--from takes MANIFEST:PART, such as published.json:train, not {quoted(reference)}.")
     stored = read(path)
     check_integrity(stored, path).require()
     document = stored.document
@@ -75,9 +74,7 @@ def _open_parents_data(
     options = recorded_options(parent, overrides)
     found = reread(record, locate(parent, data, options, executor, "Name it as DATA."), options)
     Report(str(parent.path), "", [diagnose(parent, found)]).require()
-    dataset = Dataset(
-        found.dataset.source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True
-    )
+    dataset = Dataset(found.dataset.source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True)
     own = lock.model_dump(exclude_defaults=True) | exact_names({"key": lock.key}, dataset, record.ignore)
     return dataset, lock_of(record, found).model_copy(update=own)
 
@@ -145,9 +142,7 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
     locked = lock_dataset(dataset, lock, roles, kinds)
     locked.parts = parts
     features = (
-        [name for name in locked.scan.columns if name not in roles.columns]
-        if getattr(params, "features", None)
-        else []
+        [name for name in locked.scan.columns if name not in roles.columns] if getattr(params, "features", None) else []
     )
     sources = list(zip(parts, locked.scan.rows_by_location, strict=False))
     recipe = Recipe(strategy, params, roles, settings.seed, parent, sources, features)
@@ -156,6 +151,8 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
         locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
     )
     notes = [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
+    if roles.groups or roles.group_duplicates or roles.time:
+        notes += check_sizes(drawn.asked, sealed.splits).warnings
     return Created(Manifest(sealed, data, dataset.source, dataset.options), sealed, drawn, notes)
 
 

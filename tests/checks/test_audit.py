@@ -13,9 +13,7 @@ def audit(*data, **options):
 def test_a_sound_split_passes_every_check_that_runs(visits):
     lock(visits, "kfold", group="patient", stratify="label", test=0.2, inner_folds=2)
     report = audit()
-    assert {check.name: check.status for check in report.checks if check.status != "passed"} == {
-        "time": "not run"
-    }
+    assert {check.name: check.status for check in report.checks if check.status != "passed"} == {"time": "not run"}
     assert "SHA-256" in report["data"].message
 
 
@@ -118,9 +116,10 @@ def test_missing_classes_unmet_sizes_and_shifted_columns_warn(frame):
     assert report.ok
     assert report["sizes"].details["sizes"]["test"] == {"asked": 60, "achieved": 200}
     assert report["balance"].details["splits"][0]["parts"]["test"]["missing_classes"] == ["0", "1"]
-    assert {
-        found["column"] for found in report["distributions"].details["columns"] if found["beyond_chance"]
-    } == {"date", "clinic"}
+    assert {found["column"] for found in report["distributions"].details["columns"] if found["beyond_chance"]} == {
+        "date",
+        "clinic",
+    }
     assert all(report[name].warnings for name in ("sizes", "balance", "distributions"))
 
 

@@ -24,17 +24,15 @@ def test_the_same_bytes_hold_when_touched_or_moved(visits):
     assert data_check(no_data=True).status == "not run"
 
 
-@pytest.mark.parametrize(
-    "name", ["crlf.csv", "semicolons.csv", "d.parquet", "d.jsonl", "d.xlsx", "reversed.csv"]
-)
+@pytest.mark.parametrize("name", ["crlf.csv", "semicolons.csv", "d.parquet", "d.jsonl", "d.xlsx", "reversed.csv"])
 def test_the_same_content_holds_unless_strict(visits, frame, name):
     lock(visits, stratify="label", group="patient")
     {
         "crlf.csv": lambda: frame.to_csv(name, index=False, lineterminator="\r\n"),
         "semicolons.csv": lambda: frame.astype({"age": float}).to_csv(name, index=False, sep=";", quoting=1),
-        "d.parquet": lambda: frame.astype(
-            {"age": "int8", "label": "category", "date": "datetime64[ns]"}
-        ).to_parquet(name),
+        "d.parquet": lambda: frame.astype({"age": "int8", "label": "category", "date": "datetime64[ns]"}).to_parquet(
+            name
+        ),
         "d.jsonl": lambda: frame.to_json(name, orient="records", lines=True),
         "d.xlsx": lambda: frame.to_excel(name, index=False),
         "reversed.csv": lambda: frame.iloc[:, ::-1].to_csv(name, index=False),
@@ -183,9 +181,7 @@ def test_replay_catches_a_row_quietly_dropped(visits):
     assert data_check(replay=True).code == "dropped_differ"
 
 
-@pytest.mark.parametrize(
-    "hint", ["http://127.0.0.1:9/d.csv", "/etc/hostname", "//server/share/d.csv", "C:\\d.csv"]
-)
+@pytest.mark.parametrize("hint", ["http://127.0.0.1:9/d.csv", "/etc/hostname", "//server/share/d.csv", "C:\\d.csv"])
 def test_a_hint_is_followed_only_to_a_relative_path(visits, hint):
     lock(visits)
     forge(lambda document: document["dataset"].update(path=[hint]), reseal=False)

@@ -11,9 +11,7 @@ import splitlock
 
 
 def test_create_verify_and_the_three_exit_codes(visits):
-    created = cli(
-        "create", "holdout", visits, "--test", "20%", "--stratify", "label", "--seed", "42", "-o", "m.json"
-    )
+    created = cli("create", "holdout", visits, "--test", "20%", "--stratify", "label", "--seed", "42", "-o", "m.json")
     assert (created.returncode, created.stderr) == (0, "")
     assert "120 (20.0%)" in created.stdout
     assert (
@@ -116,21 +114,15 @@ def test_text_from_data_and_manifests_carries_no_escape():
 
 def test_a_terminal_that_is_not_utf_8_still_gets_its_output():
     write("d.csv", "y,x\n" + "猫,1\n犬,2\n" * 4)
-    done = cli(
-        "create", "holdout", "d.csv", "--stratify", "y", "-o", "m.json", env={"PYTHONIOENCODING": "ascii"}
-    )
+    done = cli("create", "holdout", "d.csv", "--stratify", "y", "-o", "m.json", env={"PYTHONIOENCODING": "ascii"})
     assert (done.returncode, "\\u732b" in done.stdout) == (0, True)
 
 
 def test_long_work_shows_a_bar_on_a_terminal_only(visits):
-    script = (
-        "import splitlock.cli as cli, splitlock.cli.terminal as terminal; terminal._PATIENCE = 0; cli.main()"
-    )
+    script = "import splitlock.cli as cli, splitlock.cli.terminal as terminal; terminal._PATIENCE = 0; cli.main()"
     command = [COMMAND[0], "-c", script, "create", "kfold", visits, "-o", "m.json"]
     screen, terminal = pty.openpty()
-    subprocess.run(
-        command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, env=os.environ | {"TERM": "xterm"}
-    )
+    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, env=os.environ | {"TERM": "xterm"})
     assert b"Reading" in os.read(screen, 65536)
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
 

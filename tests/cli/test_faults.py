@@ -20,7 +20,8 @@ import splitlock.cli
 left = int(sys.argv.pop(1))
 def hook(event, arguments):
     global left
-    if event in ("os.rename", "os.link", "os.remove", "os.mkdir") or (event == "open" and ".splitlock-" in str(arguments[0])):
+    is_draft = event == "open" and ".splitlock-" in str(arguments[0])
+    if is_draft or event in ("os.rename", "os.link", "os.remove", "os.mkdir"):
         left -= 1
         if left < 0:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -33,9 +34,7 @@ splitlock.cli.main()
 def kills(*arguments):
     """Run the command again and again, killed one step later each time, until it gets through."""
     for step in range(60):
-        done = subprocess.run(
-            [COMMAND[0], "-c", KILLER, str(step), *map(str, arguments)], capture_output=True
-        )
+        done = subprocess.run([COMMAND[0], "-c", KILLER, str(step), *map(str, arguments)], capture_output=True)
         if done.returncode != -signal.SIGKILL:
             assert (done.returncode, step > 2) == (0, True)
             return
@@ -148,9 +147,7 @@ def test_no_output_may_be_the_data_or_land_in_it(visits, images):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stops_the_work_and_leaves_nothing(stop):
     lock({"x": range(200_000)}, "kfold", folds=1000)
-    running = subprocess.Popen(
-        [*COMMAND, "export", "m.json", "--to", "openml", "-o", "s.arff"], stderr=subprocess.PIPE
-    )
+    running = subprocess.Popen([*COMMAND, "export", "m.json", "--to", "openml", "-o", "s.arff"], stderr=subprocess.PIPE)
     while len(visible()) == 1 and running.poll() is None:
         time.sleep(0.01)
     running.send_signal(stop)

@@ -20,8 +20,7 @@ def page():
         "d.csv",
         f"{EVIL},g,x\n"
         + "".join(
-            f"{labels[row % 1000 if row < 3000 else 0]},{EVIL}{row // 9},{rng.integers(9)}\n"
-            for row in range(4000)
+            f"{labels[row % 1000 if row < 3000 else 0]},{EVIL}{row // 9},{rng.integers(9)}\n" for row in range(4000)
         ),
     )
     lock("d.csv", "kfold", repeats=22, stratify=EVIL, header=True)
@@ -56,13 +55,17 @@ def test_a_page_replaces_only_an_earlier_page_and_reports_failures_too(visits):
 PROBE = """<iframe src="audit.html" width="700" height="600" onload="
 const page = this.contentDocument, style = getComputedStyle(page.body);
 document.body.textContent = JSON.stringify({title: page.title, first: page.body.innerText.split('\\n')[0],
-  text: page.body.innerText.includes('&lt;script&gt;'), images: page.images.length, paper: style.backgroundColor, ink: style.color,
+  text: page.body.innerText.includes('&lt;script&gt;'), images: page.images.length,
+  paper: style.backgroundColor, ink: style.color,
   overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
   bar: page.querySelector('svg').getBoundingClientRect().width})"></iframe>"""
 
 
 def chromium(*arguments):
-    quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    quiet = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     flags = [
         *quiet.split(),
         f"--user-data-dir={Path('profile').resolve()}",

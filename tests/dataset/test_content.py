@@ -84,15 +84,10 @@ def test_any_format_dialect_batch_size_and_sharding_gives_one_digest(columns, ra
     assert expected == reference.fingerprint(columns, kinds)
     folder, cut = Path(tempfile.mkdtemp(dir=".")), random.randint(1, len(columns["id"]) - 1)
     suffixes = [".csv", ".jsonl", ".json", ".parquet", ".arrow"]
-    halves = [
-        {name: values[part] for name, values in columns.items()} for part in (slice(cut), slice(cut, None))
-    ]
+    halves = [{name: values[part] for name, values in columns.items()} for part in (slice(cut), slice(cut, None))]
     sources = [save(columns, folder / f"whole{suffix}", random) for suffix in suffixes]
     sources.append(
-        [
-            save(half, folder / f"{place}{random.choice(suffixes)}", random)
-            for place, half in enumerate(halves)
-        ]
+        [save(half, folder / f"{place}{random.choice(suffixes)}", random) for place, half in enumerate(halves)]
     )
     with patch.multiple(pieces, CHUNK_BYTES=random.randint(5, 300), BATCH_ROWS=random.randint(1, 9)):
         for source in [
@@ -114,9 +109,7 @@ def test_any_edit_to_a_cell_changes_the_digest(columns, data):
         data.draw(st.integers(0, len(columns["id"]) - 1)),
         data.draw(VALUES[name.split()[0]] | st.none()),
     )
-    unified = [
-        re.sub("\r\n?", "\n", cell) if isinstance(cell, str) else cell for cell in (value, columns[name][row])
-    ]
+    unified = [re.sub("\r\n?", "\n", cell) if isinstance(cell, str) else cell for cell in (value, columns[name][row])]
     assume(unified[0] != unified[1])
     edited = {**columns, name: [*columns[name][:row], value, *columns[name][row + 1 :]]}
     assert content(edited)["digest"] != content(columns)["digest"]
@@ -128,7 +121,8 @@ NUMERALS = (
     | st.text("0123456789+-.exn(ai)f ", max_size=6)
 )
 TIMES = st.from_regex(
-    r"(1[69]|20)[0-9]{2}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9](:[0-6][0-9](:[0-6][0-9](\.[0-9]{0,10})?)?)?(Z|[+-][0-2][0-9](:?[0-6][0-9])?)?)?",
+    r"(1[69]|20)[0-9]{2}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9](:[0-6][0-9](:[0-6][0-9](\.[0-9]{0,10})?)?)?"
+    r"(Z|[+-][0-2][0-9](:?[0-6][0-9])?)?)?",
     fullmatch=True,
 )
 
@@ -141,9 +135,7 @@ TIMES = st.from_regex(
 def test_the_fast_parsers_follow_the_specified_grammar(kind, cells, data):
     texts = data.draw(st.lists(cells, min_size=1, max_size=4))
     found = encode(buffers.strings(texts), kind, Spelling())
-    assert found.serialised().to_pylist() == [
-        reference.serialised(reference.cell(text, kind)) for text in texts
-    ]
+    assert found.serialised().to_pylist() == [reference.serialised(reference.cell(text, kind)) for text in texts]
 
 
 def test_blocks_and_ranges_match_the_reference_across_any_batch_boundary(monkeypatch):
@@ -180,9 +172,7 @@ def test_nested_values_are_the_same_in_json_and_parquet():
     pq.write_table(pa.table(columns), "d.parquet")
     write(
         "d.jsonl",
-        "\n".join(
-            json.dumps(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
-        ),
+        "\n".join(json.dumps(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)),
     )
     expected = reference.fingerprint(columns, {"tokens": "nested", "meta": "nested", "id": "number"})
     assert content("d.parquet") == content("d.jsonl") == content(pd.read_parquet("d.parquet")) == expected

@@ -160,9 +160,7 @@ def test_one_word_after_a_million_integers_is_read_as_text():
 
 def test_na_is_a_value_in_text_and_missing_in_numbers_and_dates():
     def digest(text, number, day):
-        return content(write("d.csv", f"t,n,d\nx,1,2024-01-01\n{text},{number},{day}\ny,2,2024-01-02\n"))[
-            "digest"
-        ]
+        return content(write("d.csv", f"t,n,d\nx,1,2024-01-01\n{text},{number},{day}\ny,2,2024-01-02\n"))["digest"]
 
     assert digest("z", "NA", "null") == digest("z", "", "") == digest("z", "nan", "N/A")
     assert len({digest(text, 1, "") for text in ("NA", "None", "null", "")}) == 4
@@ -179,3 +177,19 @@ def test_another_spelling_of_missing_can_be_named():
 def test_records_end_where_python_s_own_reader_ends_them(text):
     quotes = Quotes(text.encode(), Dialect(",", '"'))
     assert quotes.records()[2].tolist() == [len(row) for row in csv.reader(io.StringIO(text)) if row]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (CLEAN + "Total,,480\n", "last row starts with 'Total'"),
+        (CLEAN.replace("mass\n", "mass\n,,kg\n"), "Row 0 has text in 'mass'"),
+        (CLEAN.replace("bé", "Bé", 2), "'Bé' and 'bé'"),
+        (CLEAN.replace("bé", "bé.", 2), "'bé' and 'bé.'"),
+        (CLEAN.replace("bé", "\uff42é", 2), "differ only in"),
+    ],
+    ids=range(5),
+)
+def test_what_is_read_as_it_stands_but_seldom_meant_gets_a_warning(text, said):
+    assert said in noted(write("d.csv", text), stratify="species")[1]
+    assert noted(write("d.csv", CLEAN), stratify="species")[1] == ""

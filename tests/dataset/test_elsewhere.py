@@ -18,10 +18,7 @@ from splitlock.dataset.readers import pieces
 
 def test_any_executor_gives_the_same_manifest(visits):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        assert (
-            splitlock.create(visits, "kfold", executor=pool).digest
-            == splitlock.create(visits, "kfold").digest
-        )
+        assert splitlock.create(visits, "kfold", executor=pool).digest == splitlock.create(visits, "kfold").digest
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +46,7 @@ def test_a_cluster_writes_the_same_bytes(cluster, frame, images, data):
     assert Path("far/m.json").read_bytes() == Path("local/m.json").read_bytes()
     assert len(cluster.get_task_stream()) > done
     assert splitlock.verify("far/m.json", executor=cluster, replay=True).ok
-    assert (
-        splitlock.audit("far/m.json", executor=cluster).to_dict() == splitlock.audit("far/m.json").to_dict()
-    )
+    assert splitlock.audit("far/m.json", executor=cluster).to_dict() == splitlock.audit("far/m.json").to_dict()
 
 
 @pytest.mark.heavy
@@ -60,9 +55,7 @@ def test_a_worker_killed_midway_changes_nothing(cluster, frame, monkeypatch):
     expected = splitlock.create("d.csv", "kfold", stratify="label").digest
     monkeypatch.setattr(pieces, "CHUNK_BYTES", 70_000)
     victims = list(cluster.run(os.getpid).values())[:1]
-    token = progress.listener.set(
-        lambda _, share: share > 0.4 and victims and os.kill(victims.pop(), signal.SIGKILL)
-    )
+    token = progress.listener.set(lambda _, share: share > 0.4 and victims and os.kill(victims.pop(), signal.SIGKILL))
     try:
         assert splitlock.create("d.csv", "kfold", stratify="label", executor=cluster).digest == expected
     finally:

@@ -32,9 +32,7 @@ def test_json_lines_split_at_line_feeds_only_and_a_late_key_is_a_column(monkeypa
 
 
 def test_an_empty_record_is_a_row():
-    assert splitlock.create(
-        write("d.jsonl", '{"a":1,"b":1}\n{}\n{"a":2,"b":2}\n'), "holdout"
-    ).dropped.tolist() == [1]
+    assert splitlock.create(write("d.jsonl", '{"a":1,"b":1}\n{}\n{"a":2,"b":2}\n'), "holdout").dropped.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +89,7 @@ def test_a_workbook_needs_its_sheet_named_and_reads_as_pandas_reads_it(frame):
     assert (
         content("d.xlsx", sheet="visits")
         == content("d.xlsx", sheet="Titled", skip_rows=2)
-        == content(pd.read_excel("d.xlsx"))
+        == content(pd.read_excel("d.xlsx", engine="openpyxl"))
     )
 
 
@@ -162,9 +160,7 @@ def test_grouping_by_stem_keeps_an_image_with_its_annotation():
     for number in range(8):
         write(f"voc/images/{number}.nii.gz", f"image {number}")
         write(f"voc/labels/{number}.json", f"[{number}]")
-    stems = [
-        path.name.split(".")[0] for path in splitlock.create("voc", "holdout", group="stem").paths("test")
-    ]
+    stems = [path.name.split(".")[0] for path in splitlock.create("voc", "holdout", group="stem").paths("test")]
     assert sorted(map(stems.count, stems)) == [2] * 4
 
 

@@ -103,9 +103,7 @@ def test_id_files_name_a_folder_s_files_by_stem(images):
     write(images / "labels/P0_1.xml", "box")
     write("train.txt", "\ufeffP0_1\r\n\r\nP0_2\r\n")
     write("other.txt", "cat/P1_5.png\n")
-    assert (
-        cli("import", "train=train.txt", "test=other.txt", "--data", images, "-o", "m.json").returncode == 0
-    )
+    assert cli("import", "train=train.txt", "test=other.txt", "--data", images, "-o", "m.json").returncode == 0
     manifest = splitlock.load("m.json")
     assert [path.name for path in manifest.paths("train") + manifest.paths("test")] == [
         "P0_1.png",

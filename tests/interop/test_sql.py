@@ -18,9 +18,7 @@ TABLE = pa.table(
     {
         "n": range(-100, 300),
         "big": range(2**62, 2**62 + 400),
-        ODD: [
-            [f"k{row}", f" é'{row}\t", unicodedata.normalize("NFD", f"ü{row}")][row % 3] for row in range(400)
-        ],
+        ODD: [[f"k{row}", f" é'{row}\t", unicodedata.normalize("NFD", f"ü{row}")][row % 3] for row in range(400)],
         "site": [None, "x", "y", ""] * 100,
     }
 )
@@ -44,10 +42,7 @@ def expected_and_expression(options, dialect):
 def test_duckdb_assigns_the_same_rows(options):
     expected, expression = expected_and_expression(options, "duckdb")
     assert [
-        side
-        for (side,) in duckdb.from_arrow(TABLE)
-        .query("t", f"SELECT {expression} FROM t ORDER BY n")
-        .fetchall()
+        side for (side,) in duckdb.from_arrow(TABLE).query("t", f"SELECT {expression} FROM t ORDER BY n").fetchall()
     ] == expected
 
 

@@ -16,9 +16,7 @@ def test_pytorch_tensors_and_datasets(visits):
     assert manifest.take(rows, "test").tolist() == manifest.test.tolist()
     subset = manifest.take(torch.utils.data.TensorDataset(rows), "test")
     assert isinstance(subset, torch.utils.data.Subset)
-    assert (
-        next(iter(torch.utils.data.DataLoader(subset, batch_size=999)))[0].tolist() == manifest.test.tolist()
-    )
+    assert next(iter(torch.utils.data.DataLoader(subset, batch_size=999)))[0].tolist() == manifest.test.tolist()
     assert content(rows) == content(rows.numpy())
 
 

@@ -69,9 +69,7 @@ def test_read_gives_typed_rows_of_the_verified_data_in_drawn_order(visits, frame
     lock(visits)
     manifest = splitlock.load("m.json")
     table = manifest.read("test")
-    assert table.drop_columns("date").to_pydict() == frame.drop(columns="date").iloc[manifest.test].to_dict(
-        "list"
-    )
+    assert table.drop_columns("date").to_pydict() == frame.drop(columns="date").iloc[manifest.test].to_dict("list")
     assert (table["age"].type, table["date"].type) == (pa.int64(), pa.timestamp("us"))
     replace_in(visits, "well", "ill")
     with pytest.raises(VerificationError):
@@ -102,7 +100,8 @@ def test_eight_workers_get_equal_arrays_and_no_global_random_state_is_touched(vi
             {"pyarrow", "typer", "rich", "jsonschema", "pandas", "sklearn", "torch"},
         ),
         (
-            "splitlock.create('visits.csv', 'kfold', stratify='label', group='patient').splits[0].read('test'); splitlock.audit('m.json', time='date')",
+            "splitlock.create('visits.csv', 'kfold', stratify='label', group='patient').splits[0].read('test'); "
+            "splitlock.audit('m.json', time='date')",
             {"pandas", "polars", "sklearn", "scipy", "torch"},
         ),
     ],
@@ -120,9 +119,7 @@ class TestCache:
     def checks(self, visits, monkeypatch):
         """The times that the data was really checked."""
         calls, check_data = [], access.check_data
-        monkeypatch.setattr(
-            access, "check_data", lambda *arguments: calls.append(1) or check_data(*arguments)
-        )
+        monkeypatch.setattr(access, "check_data", lambda *arguments: calls.append(1) or check_data(*arguments))
         monkeypatch.setattr(cache, "_LARGE", 1)
         lock(visits)
         time.sleep(0.06)
@@ -154,9 +151,7 @@ class TestCache:
         if state == "shared":
             Path(".cache").chmod(0o777)
         else:
-            monkeypatch.setenv(
-                "SPLITLOCK_CACHE", "off" if state == "off" else str(write("file", "") / "cache")
-            )
+            monkeypatch.setenv("SPLITLOCK_CACHE", "off" if state == "off" else str(write("file", "") / "cache"))
         splitlock.load("m.json")
         splitlock.load("m.json")
         assert len(checks) == 3

@@ -45,9 +45,9 @@ def test_a_set_aside_part_reaches_neither_tuning_nor_refit(frame, strategy, opti
         assert (seen[train].tolist(), seen[val].tolist()) == (split.train.tolist(), split.val.tolist())
     with pytest.raises(SplitlockError, match=r"cv.take\(X\)"):
         search(cv).fit(frame[FEATURES], frame["label"])
-    assert clone(search(cv, n_jobs=2)).fit(
-        cv.take(frame[FEATURES]), cv.take(frame["label"])
-    ).n_splits_ == len(manifest.splits)
+    assert clone(search(cv, n_jobs=2)).fit(cv.take(frame[FEATURES]), cv.take(frame["label"])).n_splits_ == len(
+        manifest.splits
+    )
 
 
 def test_inner_folds_see_only_the_outer_train(frame):
@@ -56,9 +56,7 @@ def test_inner_folds_see_only_the_outer_train(frame):
         assert seen.tolist() == split.train.tolist()
         assert sorted(row for _, val in split.inner.split(seen) for row in seen[val]) == seen.tolist()
     assert (
-        search(split.inner)
-        .fit(split.take(frame[FEATURES], "train"), split.take(frame["label"], "train"))
-        .n_splits_
+        search(split.inner).fit(split.take(frame[FEATURES], "train"), split.take(frame["label"], "train")).n_splits_
         == 3
     )
 

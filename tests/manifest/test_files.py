@@ -103,9 +103,7 @@ def test_replacing_a_different_file_needs_force(visits):
 
 def test_lists_are_plain_up_to_200_000_indices_or_on_request():
     def form(rows, **options):
-        return splitlock.create(np.arange(rows), "kfold", folds=2, **options).to_dict()["splits"][0][
-            "indices"
-        ]["train"]
+        return splitlock.create(np.arange(rows), "kfold", folds=2, **options).to_dict()["splits"][0]["indices"]["train"]
 
     assert isinstance(form(100_000), list)
     assert form(100_001) == "rest"

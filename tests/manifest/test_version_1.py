@@ -15,31 +15,7 @@ from splitlock.strategies.registry import STRATEGIES
 
 FIXTURES = ROOT / "tests/v1"
 LARGE = {"row": np.arange(110_000)}
-RECIPES = {
-    "holdout": ("holdout", {"test": 0.2, "seed": 42}),
-    "holdout-stratified": (
-        "holdout",
-        {"val": 0.1, "part": {"calib": "5%"}, "stratify": ["label", "marker_a"]},
-    ),
-    "holdout-grouped": (
-        "holdout",
-        {"group": "patient", "stratify": "label", "key": "id", "track_rows": True},
-    ),
-    "kfold": ("kfold", {"folds": 3, "repeats": 2, "stratify": "label"}),
-    "kfold-nested": (
-        "kfold",
-        {"folds": 3, "test": 0.2, "inner_folds": 2, "group": "patient", "stratify": "label"},
-    ),
-    "kfold-multilabel": ("kfold", {"folds": 3, "stratify": "date", "multilabel": "-"}),
-    "leave-out": ("leave-out", {}),
-    "predefined": ("predefined", {"column": "label"}),
-    "bootstrap": ("bootstrap", {"repeats": 2, "features": 2, "stratify": "label", "ignore": "id"}),
-    "time": ("time", {"time": "date", "horizon": "2w", "gap": "3d", "window": "90d", "folds": 3}),
-    "hash": ("hash", {"key": "id", "test": 0.2, "val": 0.1}),
-    "large-ranges": ("time", {"folds": 4}),
-    "large-labels": ("kfold", {"folds": 2, "from_": "parent.json:train"}),
-    "large-mask": ("holdout", {"test": 0.4, "sorted": True, "repeats": 2}),
-}
+RECIPES = json.loads((FIXTURES / "recipes.txt").read_bytes())
 
 
 def draw(name):
@@ -47,9 +23,7 @@ def draw(name):
     if "from_" in options:
         splitlock.create(LARGE, "holdout", test=100).save("parent.json")
     shutil.copy(FIXTURES / "visits.csv", "visits.csv")
-    splitlock.create(LARGE if name.startswith("large") else "visits.csv", strategy, **options).save(
-        f"{name}.json"
-    )
+    splitlock.create(LARGE if name.startswith("large") else "visits.csv", strategy, **options).save(f"{name}.json")
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -61,9 +35,7 @@ def test_a_recipe_gives_the_same_bytes_as_when_it_was_released(name):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_released_manifest_verifies_and_replays(name):
-    report = splitlock.verify(
-        FIXTURES / f"{name}.json", LARGE if name.startswith("large") else None, replay=True
-    )
+    report = splitlock.verify(FIXTURES / f"{name}.json", LARGE if name.startswith("large") else None, replay=True)
     assert [check.status for check in report.checks] == ["passed"] * 5
 
 
@@ -79,9 +51,7 @@ def test_a_reader_written_from_the_format_page_gets_the_same_rows_and_digest(nam
 
 def test_the_fixtures_have_every_strategy_and_packing():
     assert {strategy for strategy, _ in RECIPES.values()} == STRATEGIES.keys()
-    splits = [
-        split for name in RECIPES for split in json.loads((FIXTURES / f"{name}.json").read_bytes())["splits"]
-    ]
+    splits = [split for name in RECIPES for split in json.loads((FIXTURES / f"{name}.json").read_bytes())["splits"]]
     forms = [form for split in splits for form in split["indices"].values()]
     found = {next(iter(form)) if isinstance(form, dict) else type(form).__name__ for form in forms}
     assert found == {"list", "str", "ranges", "mask", "packed", "label", "same_as"}

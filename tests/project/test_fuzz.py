@@ -81,9 +81,7 @@ def originals(monkeypatch):
 
 
 def places(value):
-    for key in (
-        value if isinstance(value, dict) else range(min(2, len(value))) if isinstance(value, list) else ()
-    ):
+    for key in value if isinstance(value, dict) else range(min(2, len(value))) if isinstance(value, list) else ():
         yield value, key
         yield from places(value[key])
 
@@ -100,9 +98,7 @@ def all_rows(path):
 def test_a_forged_manifest_is_refused_or_sound(originals, data):
     document = copy.deepcopy(data.draw(st.sampled_from(originals)))
     for _ in range(data.draw(st.integers(1, 2))):
-        holder, key = data.draw(
-            st.sampled_from([place for place in places(document) if place[1] != "dataset"])
-        )
+        holder, key = data.draw(st.sampled_from([place for place in places(document) if place[1] != "dataset"]))
         if data.draw(st.integers(0, 5)):
             holder[key] = copy.deepcopy(data.draw(JSON))
         else:
@@ -179,7 +175,9 @@ SOURCES = {
     "s.json": b'[{"train": [0, 1], "val": [2]}, {"train": [2], "val": [1]}]',
     "s.csv": b"row,part,fold,repeat\n0,train,0,0\n1,test,0,0\n1,train,1,0\n0,test,1,0\n",
     "f.csv": b"row,fold\n0,0\n1,1\n2,-1\n",
-    "s.arff": b"@attribute type {TRAIN,TEST}\n@attribute rowid numeric\n@attribute fold numeric\n@data\nTRAIN,0,0\nTEST,1,0\n",
+    "s.arff": (
+        b"@attribute type {TRAIN,TEST}\n@attribute rowid numeric\n@attribute fold numeric\n@data\nTRAIN,0,0\nTEST,1,0\n"
+    ),
     "train.txt": b"0\n1\n2\n",
 }
 
@@ -188,9 +186,7 @@ SOURCES = {
 @given(data=st.data())
 def test_any_file_of_splits_imports_soundly_or_is_refused(name, data):
     with suppress(SplitlockError):
-        splitlock.import_splits(write(name, data.draw(damaged(SOURCES[name]))), SMALL).save(
-            "m.json", force=True
-        )
+        splitlock.import_splits(write(name, data.draw(damaged(SOURCES[name]))), SMALL).save("m.json", force=True)
         assert splitlock.verify("m.json", SMALL).ok
 
 
@@ -240,3 +236,17 @@ def test_any_duration_keeps_train_before_test_or_is_refused(column, options):
             split.train.max() < split.test.min()
             for split in splitlock.create(SMALL, "time", time=column, **options).splits
         )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda document: document["strategy"]["params"].update(val="0.1"),
+        lambda document: document["origin"].update(part="rest"),
+        lambda document: document["dataset"].update(key=""),
+    ],
+)
+def test_forgeries_that_fuzzing_found_are_refused(change):
+    lock(SMALL)
+    forge(change)
+    assert not splitlock.update("m.json", {name: [*values, values[0]] for name, values in SMALL.items()}).ok

@@ -50,9 +50,7 @@ AXES = {
         [{}, {"val": 0.2, "part": {"calib": 0.1}, "sorted": True}, {"train": 0.5, "test": 0.2}],
     ],
     "kfold": [STRATA, GROUPS, ORDER, [{"folds": 3}, {"folds": 2, "test": 0.2, "inner_folds": 2}]],
-    "leave-out": [
-        [{}, {"group": "g"}, {"group": "y", "p": 2}, {"group": ["g", "h"], "group_duplicates": True}]
-    ],
+    "leave-out": [[{}, {"group": "g"}, {"group": "y", "p": 2}, {"group": ["g", "h"], "group_duplicates": True}]],
     "predefined": [[{"column": "fold"}, {"column": "y"}]],
     "bootstrap": [
         STRATA[:4],
@@ -79,12 +77,8 @@ AXES = {
 
 
 def is_valid(strategy, options):
-    is_searched = "multilabel" in options or (
-        "stratify" in options and {"group", "group_duplicates"} & options.keys()
-    )
-    return not (
-        is_searched and options.get("shuffle") is False and (strategy == "holdout" or "test" in options)
-    )
+    is_searched = "multilabel" in options or ("stratify" in options and {"group", "group_duplicates"} & options.keys())
+    return not (is_searched and options.get("shuffle") is False and (strategy == "holdout" or "test" in options))
 
 
 COMBINATIONS = [
@@ -117,10 +111,7 @@ def test_a_combination_holds_its_promises_or_is_refused(number, strategy, option
         assert len(set(held)) == len(held)
         assert "drop_missing" not in options or not np.isnan(DATA["hole"][held]).any()
         for group in [groups] if isinstance(groups, str) else groups:
-            ids = [
-                set(zip(*(DATA[name][rows] for name in group.split("+")), strict=True))
-                for rows in parts.values()
-            ]
+            ids = [set(zip(*(DATA[name][rows] for name in group.split("+")), strict=True)) for rows in parts.values()]
             assert sum(map(len, ids)) == len(set().union(*ids))
         if strategy == "time":
             assert (

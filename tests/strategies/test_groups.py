@@ -35,9 +35,7 @@ def test_a_size_that_cannot_be_met_is_shown_as_asked_and_achieved():
 @pytest.mark.parametrize("seed", range(10))
 def test_two_positive_patients_land_on_different_sides(seed):
     g = np.arange(16) // 2
-    test = splitlock.create(
-        {"g": g, "y": g < 2}, "holdout", test=0.5, group="g", stratify="y", seed=seed
-    ).test
+    test = splitlock.create({"g": g, "y": g < 2}, "holdout", test=0.5, group="g", stratify="y", seed=seed).test
     assert (len(test), (g[test] < 2).sum()) == (8, 2)
 
 
@@ -46,17 +44,13 @@ def test_as_many_groups_as_folds_leaves_no_fold_empty(seed):
     rng = np.random.default_rng(seed)
     g = np.repeat(range(5), rng.integers(1, 4, 5) ** 4)
     tests = lists(
-        splitlock.create(
-            {"g": g, "y": rng.integers(0, 3, len(g))}, "kfold", group="g", stratify="y", seed=seed
-        )
+        splitlock.create({"g": g, "y": rng.integers(0, 3, len(g))}, "kfold", group="g", stratify="y", seed=seed)
     )
     assert [len(set(g[rows])) for rows in tests] == [1] * 5
 
 
 def test_rows_without_a_group_stay_together_with_a_warning():
-    manifest, notes = noted(
-        {"id": range(8), "g": ["a", None, "b", "", "c", None, "d", "e"]}, "leave-out", group="g"
-    )
+    manifest, notes = noted({"id": range(8), "g": ["a", None, "b", "", "c", None, "d", "e"]}, "leave-out", group="g")
     assert [1, 3, 5] in lists(manifest)
     assert "missing in 3 rows" in notes
 
@@ -76,9 +70,7 @@ def test_repeated_groups_link_rows_and_a_composite_does_not():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_linking_finds_the_connected_components(seed):
-    one, other = (
-        Codes.dense(codes, 900) for codes in np.random.default_rng(seed).integers(0, 900, (2, 1000))
-    )
+    one, other = (Codes.dense(codes, 900) for codes in np.random.default_rng(seed).integers(0, 900, (2, 1000)))
     edges = coo_array((np.ones(1000), (one.values, other.values.astype(int) + 900)), (1800, 1800))
     expected = connected_components(edges, directed=False)[1][one.values]
     found = linked(one, other)
@@ -93,9 +85,7 @@ def test_identical_rows_stay_together_whatever_their_key_and_ignored_columns():
 
 def test_seeds_give_other_splits_and_large_groups_reach_test_too():
     g = np.repeat(range(40), np.arange(5, 45))
-    tests = [
-        frozenset(g[splitlock.create({"g": g}, "holdout", group="g", seed=seed).test]) for seed in range(60)
-    ]
+    tests = [frozenset(g[splitlock.create({"g": g}, "holdout", group="g", seed=seed).test]) for seed in range(60)]
     assert len(set(tests)) == 60
     for groups in (set(range(10)), set(range(30, 40))):
         assert 0.17 < np.mean([len(test & groups) / 10 for test in tests]) < 0.33

@@ -11,6 +11,8 @@ from sklearn import model_selection as sk
 
 import splitlock
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn")
+
 CASES = range(40)
 
 
@@ -36,9 +38,9 @@ def case(number):
 def sizes(rng, rows):
     share = int(rng.integers(15, 45)) / 100
     # Where float rounding differs from exact arithmetic, the departure is deliberate.
-    if math.ceil(share * rows) != math.ceil(Fraction(str(share)) * rows) or math.floor(
-        share * rows
-    ) != math.floor(Fraction(str(share)) * rows):
+    if math.ceil(share * rows) != math.ceil(Fraction(str(share)) * rows) or math.floor(share * rows) != math.floor(
+        Fraction(str(share)) * rows
+    ):
         share = 0.25
     return [
         {},
@@ -51,10 +53,7 @@ def sizes(rng, rows):
 
 
 def assert_same(data, strategy, options, pairs):
-    ours = [
-        (split.train.tolist(), split.test.tolist())
-        for split in splitlock.create(data, strategy, **options).splits
-    ]
+    ours = [(split.train.tolist(), split.test.tolist()) for split in splitlock.create(data, strategy, **options).splits]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         assert ours == [(train.tolist(), test.tolist()) for train, test in pairs]
@@ -66,12 +65,8 @@ def test_hold_outs(number):
     rows, y, g = data.values()
     ours = sizes(rng, len(rows))
     theirs = {f"{part}_size": size for part, size in ours.items()}
-    assert_same(
-        data, "holdout", {**ours, "seed": seed}, [sk.train_test_split(rows, random_state=seed, **theirs)]
-    )
-    assert_same(
-        data, "holdout", {**ours, "no_shuffle": True}, [sk.train_test_split(rows, shuffle=False, **theirs)]
-    )
+    assert_same(data, "holdout", {**ours, "seed": seed}, [sk.train_test_split(rows, random_state=seed, **theirs)])
+    assert_same(data, "holdout", {**ours, "no_shuffle": True}, [sk.train_test_split(rows, shuffle=False, **theirs)])
     assert_same(
         data,
         "holdout",

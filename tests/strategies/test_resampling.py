@@ -15,9 +15,7 @@ def test_a_bootstrap_of_twenty_rows():
     manifest = splitlock.create(np.arange(20), "bootstrap", seed=1)
     assert manifest.train.tolist() == [5, 11, 12, 8, 9, 11, 5, 15, 0, 16, 1, 12, 7, 13, 6, 18, 5, 18, 11, 10]
     assert manifest.test.tolist() == [2, 3, 4, 14, 17, 19]
-    assert len(splitlock.create(np.arange(50_000), "bootstrap").test) / 50_000 == pytest.approx(
-        1 / np.e, abs=0.01
-    )
+    assert len(splitlock.create(np.arange(50_000), "bootstrap").test) / 50_000 == pytest.approx(1 / np.e, abs=0.01)
 
 
 def test_a_draw_with_nothing_out_of_bag_is_kept_and_flagged():
@@ -56,9 +54,7 @@ def test_too_many_splits_are_refused_with_their_count():
 
 
 def test_parts_come_from_a_column_of_names_or_from_files():
-    manifest = splitlock.create(
-        {"set": ["Train", "test", "validation", "TRAIN "]}, "predefined", column="set"
-    )
+    manifest = splitlock.create({"set": ["Train", "test", "validation", "TRAIN "]}, "predefined", column="set")
     assert (manifest.train.tolist(), manifest.val.tolist(), manifest.test.tolist()) == ([0, 3], [2], [1])
     files = {"test": write("b.csv", "x,y\n1,a\n"), "train": write("a.csv", "y,x\nb,2\nc,3\n")}
     manifest = lock(files, "predefined")

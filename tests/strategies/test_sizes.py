@@ -40,13 +40,7 @@ def test_named_parts_get_their_sizes(rows, options, expected):
 
 def test_one_size_has_one_spelling():
     assert (
-        len(
-            {
-                splitlock.create(np.arange(9), "holdout", test=size).digest
-                for size in (0.2, "20%", ".20", "1/5")
-            }
-        )
-        == 1
+        len({splitlock.create(np.arange(9), "holdout", test=size).digest for size in (0.2, "20%", ".20", "1/5")}) == 1
     )
 
 

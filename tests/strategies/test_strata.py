@@ -29,9 +29,7 @@ def test_a_lone_class_goes_to_train_and_is_named(seed):
 
 def test_a_rare_class_is_spread_over_the_folds():
     y = np.array(["ok"] * 190 + ["fraud"] * 10)
-    assert [
-        (y[rows] == "fraud").sum() for rows in lists(splitlock.create({"y": y}, "kfold", stratify="y"))
-    ] == [2] * 5
+    assert [(y[rows] == "fraud").sum() for rows in lists(splitlock.create({"y": y}, "kfold", stratify="y"))] == [2] * 5
 
 
 def test_empty_labels_are_a_stratum_and_na_text_is_another():
@@ -55,10 +53,7 @@ def test_a_measurement_is_binned_and_that_is_recorded_and_announced(digits):
     assert manifest.to_dict()["strategy"]["params"]["bins"] == 10
     assert "10 quantile bins" in notes
     assert np.abs(np.histogram(x[manifest.test], np.quantile(x, np.linspace(0, 1, 11)))[0] - 20).max() <= 1
-    assert (
-        splitlock.create({"x": x}, "holdout", stratify="x", bins=4).to_dict()["strategy"]["params"]["bins"]
-        == 4
-    )
+    assert splitlock.create({"x": x}, "holdout", stratify="x", bins=4).to_dict()["strategy"]["params"]["bins"] == 4
 
 
 def test_twenty_thousand_classes_of_three_rows_stay_classes():
@@ -106,9 +101,7 @@ def test_several_labels_are_balanced_in_folds_of_even_size(form):
 
 def test_decimal_commas_are_not_taken_for_classes():
     values = np.random.default_rng(0).normal(10, 2, 200).round(2)
-    write(
-        "d.csv", "id;x\n" + "".join(f"{row};{value}\n".replace(".", ",") for row, value in enumerate(values))
-    )
+    write("d.csv", "id;x\n" + "".join(f"{row};{value}\n".replace(".", ",") for row, value in enumerate(values)))
     with pytest.raises(splitlock.DataError, match="--decimal"):
         splitlock.create("d.csv", "holdout", stratify="x")
     assert lists(splitlock.create("d.csv", "holdout", stratify="x", decimal=",")) == lists(

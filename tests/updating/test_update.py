@@ -59,9 +59,7 @@ def test_through_any_changes_no_row_moves_no_group_straddles_and_sizes_hold(numb
         monkeypatch.setattr(packing, "PLAIN_UP_TO", 0)
     rng = np.random.default_rng(number)
     frame = rows(rng, 0, 300)
-    lock(
-        frame, strategy, key="id" if "key" in identity else None, track_rows="tracked" in identity, **options
-    )
+    lock(frame, strategy, key="id" if "key" in identity else None, track_rows="tracked" in identity, **options)
     for step in range(1, 5):
         old, before = frame.copy(), sides(frame)
         frame = frame.drop(frame.index[rng.choice(len(frame), rng.integers(15), replace=False)])
@@ -76,9 +74,7 @@ def test_through_any_changes_no_row_moves_no_group_straddles_and_sizes_hold(numb
     for split in splitlock.load("m.json", frame).splits if "group" not in options else ():
         assert len(split.test) / len(frame) == pytest.approx(options.get("test", 1 / 3), abs=0.01)
         if "stratify" in options:
-            assert (frame["y"].iloc[split.test] == "b").mean() == pytest.approx(
-                (frame["y"] == "b").mean(), abs=0.01
-            )
+            assert (frame["y"].iloc[split.test] == "b").mean() == pytest.approx((frame["y"] == "b").mean(), abs=0.01)
 
 
 @pytest.fixture
@@ -86,9 +82,7 @@ def grown(visits, frame):
     return pd.concat(
         [
             frame,
-            frame[:100].assign(
-                id=range(100), patient=[f"N{row // 5}" for row in range(100)], date="2025-01-01"
-            ),
+            frame[:100].assign(id=range(100), patient=[f"N{row // 5}" for row in range(100)], date="2025-01-01"),
         ],
         ignore_index=True,
     )
@@ -192,10 +186,7 @@ def test_a_rule_that_would_move_a_survivor_is_refused(frame):
 def test_new_rows_go_by_time_and_a_broken_order_is_refused(visits, frame, grown):
     old = lock(visits, "time", time="date", test=0.2, gap="10d")
     assert outcome(grown, new_to="train").code == "time_would_leak"
-    assert (
-        outcome(frame.assign(date=["2030-01-01", *frame["date"][1:]]), changed="date").code
-        == "time_would_leak"
-    )
+    assert outcome(frame.assign(date=["2030-01-01", *frame["date"][1:]]), changed="date").code == "time_would_leak"
     grown.loc[600:601, "date"] = ["2023-01-01", frame["date"][old.test[0] - 1]]
     outcome(grown)
     new = splitlock.load("m.json", grown)
@@ -241,3 +232,22 @@ def test_a_folder_gains_loses_and_renames_files(images):
     sibling = write(images / f"cat/{patient}_new.png", "more").resolve()
     assert outcome().details["added"] == 1
     assert set(splitlock.load("m.json").paths("test")) == {renamed, sibling, *kept}
+
+
+def test_keys_that_were_numbered_anew_do_not_pass_as_edits(frame):
+    lock(frame, path="old.json", key="id")
+    lock(frame, key="id", track_rows=True)
+    shuffled = frame.sample(frac=1, random_state=0).assign(id=frame["id"].to_numpy())
+    assert outcome(shuffled).code == "ambiguous_rows"
+    lock(shuffled, key="id")
+    assert not splitlock.diff("old.json", "m.json").ok
+
+
+def test_files_that_were_numbered_anew_keep_their_sides():
+    for number in range(20):
+        write(f"scans/{number:02}.png", f"scan {number}")
+    before = {path.read_bytes() for path in lock("scans").paths("test")}
+    for number in range(20):
+        write(f"scans/{number:02}.png", f"scan {(number + 1) % 20}")
+    outcome()
+    assert {path.read_bytes() for path in splitlock.load("m.json").paths("test")} == before

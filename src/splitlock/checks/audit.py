@@ -57,9 +57,7 @@ class _Audit:
         roles = replace(self.recorded, groups=tuple(dict.fromkeys(self.recorded.groups + asked.groups)))
         if asked.stratify:
             roles = replace(roles, stratify=asked.stratify, multilabel=asked.multilabel, bins=None)
-        self.roles = (
-            replace(roles, time=asked.time, until=None) if asked.time and asked.time != roles.time else roles
-        )
+        self.roles = replace(roles, time=asked.time, until=None) if asked.time and asked.time != roles.time else roles
 
         judged = [name for name in kinds if name not in (record.key, roles.column)]
         if "on" in given:
@@ -68,9 +66,7 @@ class _Audit:
             self.views = [("file", ["content"])]
         else:
             texts = free_text_columns(dataset, [name for name in judged if kinds[name] == "text"])
-            self.views = [("row", judged)] * (judged != texts or len(texts) > 1) + [
-                ("text", [name]) for name in texts
-            ]
+            self.views = [("row", judged)] * (judged != texts or len(texts) > 1) + [("text", [name]) for name in texts]
         sampled = [name for name in judged if kinds[name] not in ("binary", "nested", "empty")]
         plan = replace(plan, observer=Observer([columns for _, columns in self.views], sampled, record.rows))
         return self.roles.plan(self.recorded.plan(plan, is_folder), is_folder)
@@ -106,9 +102,7 @@ class _Audit:
 
         return [
             leakage.check_duplicates(self.duplicate_views(found), splits, self.options.fail_on is not None),
-            leakage.check_groups(self.group_ids(found), splits)
-            if roles.groups
-            else unasked("groups", "--group"),
+            leakage.check_groups(self.group_ids(found), splits) if roles.groups else unasked("groups", "--group"),
             leakage.check_time(sampled, splits) if roles.time else unasked("time", "--time"),
             evenness.check_sizes(drawn.asked if drawn else {}, splits),
             evenness.check_balance(sampled, splits) if roles.stratify else unasked("balance", "--stratify"),
@@ -138,9 +132,7 @@ def audit(path: StrPath, data: Any = None, *, executor: Any = None, **options: A
     if check.status == "passed" and has_same_bytes(stored, source):
         check = same_bytes(stored, source, " (BLAKE3 and SHA-256) and content")
         if not has_same_bytes(stored, source, sha256=True):
-            check = failed(
-                "data", "sha256_differs", "The manifest's SHA-256 is not that of the data.", RESTORE
-            )
+            check = failed("data", "sha256_differs", "The manifest's SHA-256 is not that of the data.", RESTORE)
     report.checks.append(check)
     if check.status == "failed" or found is None:
         report.checks += map(after_failure, _LATER_CHECKS)

@@ -60,9 +60,7 @@ def _sentence(text: str) -> str:
     return text[0].upper() + text[1:] + "."
 
 
-def _of_columns(
-    record: Record, found: Scan, removed: list[str], added: list[str], edited: list[str]
-) -> Check:
+def _of_columns(record: Record, found: Scan, removed: list[str], added: list[str], edited: list[str]) -> Check:
     digests = {column.name: column.digest for column in record.content.columns}
     spare = {found.columns[name].digest: name for name in reversed(added)}
     renamed = {name: spare.pop(digests[name]) for name in removed if digests[name] in spare}
@@ -74,9 +72,7 @@ def _of_columns(
     said += [f"{found.rows:,} rows, not {record.rows:,}"] if found.rows != record.rows else []
     step = f"{_RESTORE} accept this with `{_update_command([*renamed, *removed, *edited])}`."
     code = "columns_removed" if removed else "columns_renamed"
-    return failed(
-        "data", code, _sentence("; ".join(said)), step, removed=removed, renamed=renamed, edited=edited
-    )
+    return failed("data", code, _sentence("; ".join(said)), step, removed=removed, renamed=renamed, edited=edited)
 
 
 def _of_edits(record: Record, found: Scan, edited: list[str], ranges: list[tuple[int, int]]) -> Check:
@@ -120,34 +116,27 @@ def diagnose(stored: Stored, found: Scan) -> Check:
     if edited or more:
         ranges = _changed_ranges(record, found)
         if more:
-            code, verb = (
-                ("rows_removed", "removed") if more < 0 else ("rows_inserted", "added among the others")
-            )
+            code, verb = ("rows_removed", "removed") if more < 0 else ("rows_inserted", "added among the others")
             message = f"{counted(abs(more), 'row')} {verb} ({found.rows:,}, not {record.rows:,})."
             if ranges and ranges[0][0]:
                 message += f" The first {ranges[0][0]:,} are unchanged."
             return failed("data", code, message, follow, rows=abs(more), ranges=ranges)
         if ranges and unordered_digest(found) == record.content.unordered:
-            return failed(
-                "data", "reordered", f"The same rows, reordered{_in_rows(ranges)}.", follow, ranges=ranges
-            )
+            return failed("data", "reordered", f"The same rows, reordered{_in_rows(ranges)}.", follow, ranges=ranges)
         return _of_edits(record, found, edited, ranges)
 
     sizes = [source.rows for source in record.sources]
     if len(sizes) == len(found.rows_by_location) and sizes != found.rows_by_location:
-        return failed(
-            "data", "rows_moved", "Rows moved from one part's file to another's.", "Restore the files."
-        )
+        return failed("data", "rows_moved", "Rows moved from one part's file to another's.", "Restore the files.")
     if not np.array_equal(found.dropped, stored.splits.excluded):
-        return failed(
-            "data", "dropped_differ", "The manifest drops other rows than its recipe does.", RESTORE
-        )
+        return failed("data", "dropped_differ", "The manifest drops other rows than its recipe does.", RESTORE)
     source = found.dataset.source
-    message = f"Same content{', different bytes' if source.files and record.bytes else ''}: {source.shown}, {counted(record.rows, 'row')}."
+    message = (
+        f"Same content{', different bytes' if source.files and record.bytes else ''}: "
+        f"{source.named}, {counted(record.rows, 'row')}."
+    )
     if added:
-        return passed(
-            "data", "columns_added", f"{message} Not locked: the new {_columns(added)}.", added=added
-        )
+        return passed("data", "columns_added", f"{message} Not locked: the new {_columns(added)}.", added=added)
     return passed("data", "same_content", message)
 
 
@@ -166,9 +155,7 @@ def read_old(stored: Stored, old: Any, executor: Any, extend: Extend | None = No
     record, options = stored.document.dataset, recorded_options(stored)
     found = reread(record, Source(old, options, executor), options, tracking(record, extend))
     if (check := diagnose(stored, found)).status == "failed":
-        raise VerificationError(
-            f"--old is not the data that was locked. {check.message} Give the locked version."
-        )
+        raise VerificationError(f"--old is not the data that was locked. {check.message} Give the locked version.")
     return found
 
 
@@ -183,24 +170,16 @@ def check_content(
     record = stored.document.dataset
     if extend is None:
         # Digests alone settle a match. The hashes that explain a mismatch cost a second pass, only then.
-        found = reread(
-            record, source, options, lambda _, plan: replace(plan, digests_only=True, keep=frozenset())
-        )
+        found = reread(record, source, options, lambda _, plan: replace(plan, digests_only=True, keep=frozenset()))
         if found.rows != record.rows or len(unchanged_columns(record, found)) < len(record.content.columns):
             found = scan(found.dataset, tracking(record)(found.dataset, plan_for(record, found.dataset)))
     else:
         found = reread(record, source, options, extend if old is None else tracking(record, extend), hashing)
     check = diagnose(stored, found)
     is_comparable = source.is_folder == (record.read.get("format") == "files")
-    if (
-        check.status == "failed"
-        and is_comparable
-        and check.code not in ("columns_removed", "columns_renamed")
-    ):
+    if check.status == "failed" and is_comparable and check.code not in ("columns_removed", "columns_renamed"):
         before: Tracked | None = (
-            tracked_rows(stored)
-            if old is None
-            else tracked_of(read_old(stored, old, source.executor), record.key)
+            tracked_rows(stored) if old is None else tracked_of(read_old(stored, old, source.executor), record.key)
         )
         if before is not None:
             name_rows(check, before, found, record.key)

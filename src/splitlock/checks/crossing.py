@@ -34,9 +34,7 @@ class Crossing:
     def __init__(self, clusters: Clusters, splits: SplitSet, position: int) -> None:
         self.clusters, self.splits, self.position = clusters, splits, position
         parts = in_part_order(splits.splits[position].sizes)
-        listed = {
-            part: splits.indices(position, part) for part in parts if splits.form(position, part) is not None
-        }
+        listed = {part: splits.indices(position, part) for part in parts if splits.form(position, part) is not None}
         if sum(map(len, listed.values())) * 8 > clusters.count or len(splits.excluded):
             touched = np.arange(clusters.count)
             counts = {part: clusters.sizes(rows) for part, rows in listed.items()}
@@ -67,10 +65,7 @@ class Crossing:
         parts = list(self.rows)
         sides, numbers = self.splits.sides(self.position, parts)[rows], self.clusters.numbers[rows]
         found = [
-            {
-                part: rows[(numbers == number) & (sides == side)][:5].tolist()
-                for side, part in enumerate(parts)
-            }
+            {part: rows[(numbers == number) & (sides == side)][:5].tolist() for side, part in enumerate(parts)}
             for number in chosen
         ]
         return [{part: held for part, held in example.items() if held} for example in found]

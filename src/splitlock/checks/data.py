@@ -21,9 +21,7 @@ from splitlock.phrases import counted, printable
 if TYPE_CHECKING:
     from splitlock.dataset.scan import Scan
 
-CLI_REMEDY = (
-    "Pass --data PATH (in Python, data=) to say where it is, or --no-data to check the manifest alone."
-)
+CLI_REMEDY = "Pass --data PATH (in Python, data=) to say where it is, or --no-data to check the manifest alone."
 
 
 @dataclass
@@ -43,9 +41,7 @@ def recorded_options(stored: Stored, overrides: Mapping[str, Any] | None = None)
     return ReadOptions.parse({**recorded.recorded(), **overrides}) if overrides else recorded
 
 
-def locate(
-    stored: Stored, data: Any, options: ReadOptions, executor: Any, remedy: str = CLI_REMEDY
-) -> Source:
+def locate(stored: Stored, data: Any, options: ReadOptions, executor: Any, remedy: str = CLI_REMEDY) -> Source:
     """The data that the user names, or else what the manifest's hint points to on this machine."""
     if data is not None:
         return Source(data, options, executor)
@@ -57,9 +53,7 @@ def locate(
     for hint in hints:
         # A manifest may come from a stranger, and on Windows an absolute path can reach the network.
         if is_url(hint) or PureWindowsPath(hint).anchor or "\0" in hint:
-            raise MissingDataError(
-                f"The data is at {printable(hint)}, which is read only if you name it. {remedy}"
-            )
+            raise MissingDataError(f"The data is at {printable(hint)}, which is read only if you name it. {remedy}")
     try:
         return Source([stored.path.parent / hint for hint in hints], options, executor)
     except MissingDataError as error:
@@ -87,14 +81,13 @@ def has_same_bytes(stored: Stored, source: Source, sha256: bool = False) -> bool
     if listing.blake3 != recorded.listing_blake3 or any(found.blake3 != file.blake3 for found, file in pairs):
         return False
     return not sha256 or (
-        listing.sha256 == recorded.listing_sha256
-        and all(found.sha256 == file.sha256 for found, file in pairs)
+        listing.sha256 == recorded.listing_sha256 and all(found.sha256 == file.sha256 for found, file in pairs)
     )
 
 
 def same_bytes(stored: Stored, source: Source, how: str = "") -> Check:
     rows = counted(stored.document.dataset.rows, "file" if source.is_folder else "row")
-    return passed("data", "same_bytes", f"Same bytes{how}: {source.shown}, {rows}.")
+    return passed("data", "same_bytes", f"Same bytes{how}: {source.named}, {rows}.")
 
 
 def strictly(check: Check) -> Check:

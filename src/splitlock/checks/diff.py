@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from splitlock.checks.integrity import check_integrity
-from splitlock.checks.matching import match
+from splitlock.checks.matching import match, rekeyed_rows
 from splitlock.checks.moves import Move, moves, paired_splits
 from splitlock.errors import ManifestError, OptionError
 from splitlock.manifest.stored import Stored, StrPath, from_bytes, read
@@ -22,6 +22,8 @@ from splitlock.rows import Indices
 
 @dataclass
 class Diff:
+    """What changed between two manifests."""
+
     old: str
     new: str
     same: bool = False
@@ -44,9 +46,11 @@ class Diff:
 
     @property
     def test_to_train(self) -> int:
+        """How many rows went from test to train, over all splits."""
         return sum(move.rows for move in self.moves if (move.source, move.target) == ("test", "train"))
 
     def to_dict(self) -> dict[str, Any]:
+        """The diff as `--json` prints it."""
         moved = sum(move.rows for move in self.moves) if self.compared_by else None
         return {
             "ok": self.ok,
@@ -71,17 +75,13 @@ def _settings(stored: Stored) -> dict[str, Any]:
 
 def _dataset_changes(old: Stored, new: Stored) -> dict[str, Any]:
     one, other = old.document.dataset, new.document.dataset
-    before, after = (
-        {column.name: column.digest for column in record.content.columns} for record in (one, other)
-    )
+    before, after = ({column.name: column.digest for column in record.content.columns} for record in (one, other))
     changes = {
         "rows": [one.rows, other.rows] if one.rows != other.rows else None,
         "columns_added": [name for name in after if name not in before],
         "columns_removed": [name for name in before if name not in after],
         "columns_changed": [
-            name
-            for name in before
-            if after.get(name, before[name]) != before[name] and one.rows == other.rows
+            name for name in before if after.get(name, before[name]) != before[name] and one.rows == other.rows
         ],
     }
     found: dict[str, Any] = {name: value for name, value in changes.items() if value}
@@ -97,6 +97,14 @@ def _correspondence(
     changed, first = set(changes.get("columns_changed", ())), slice(min(one.rows, other.rows))
     if one.rows == other.rows and common and not changed:
         return "position", first, first
+    orders = {column.name: column.order for column in one.content.columns}
+    # A column that holds its old values in another order points to a reordering, not to edits.
+    permuted = [
+        c
+        for c in other.content.columns
+        if c.name in changed and c.order[:8] == orders[c.name][:8] and c.order != orders[c.name]
+    ]
+    is_edited_in_place = one.rows == other.rows and not permuted
     before, after = tracked_rows(old), tracked_rows(new)
     same_columns = not {"columns_added", "columns_removed"} & changes.keys()
     by_key = before and after and before.keys is not None and after.keys is not None and one.key == other.key
@@ -104,13 +112,15 @@ def _correspondence(
         matching = match(before, after)
     elif new.document.origin.aligned and new.document.origin.parent == old.document.digest:
         return "update", first, first
-    elif one.rows == other.rows and one.key in common - changed:
+    elif is_edited_in_place and one.key in common - changed:
         return "key", first, first
     elif before and after and same_columns and one.key == other.key:
         matching = match(before, after)
-    elif one.rows == other.rows and 2 * len(changed) < len(common):
+    elif is_edited_in_place and 2 * len(changed) < len(common):
         return "most columns", first, first
     else:
+        return None, first, first
+    if before and after and len(rekeyed_rows(matching, before, after)):
         return None, first, first
     kept = np.flatnonzero(matching.sources >= 0)
     changes |= {"rows_added": len(matching.added), "rows_removed": len(matching.removed)}
@@ -151,9 +161,7 @@ def diff(old: StrPath, new: StrPath | None = None, *, against: str | None = None
     if (new is None) == (against is None):
         raise OptionError("Give two manifests, or one manifest and --against GIT_REF.")
     after = read(old if new is None else new)
-    result = Diff(
-        os.fspath(old) if against is None else f"{against}:{old}", os.fspath(old if new is None else new)
-    )
+    result = Diff(os.fspath(old) if against is None else f"{against}:{old}", os.fspath(old if new is None else new))
     check_integrity(after, result.new).require()
     before = read(old) if against is None else _committed(after.path or Path(old), against)
     if before is None:
@@ -163,9 +171,7 @@ def diff(old: StrPath, new: StrPath | None = None, *, against: str | None = None
         return replace(result, same=True, compared_by="position")
 
     was, now = _settings(before), _settings(after)
-    result.recipe = {
-        name: [was.get(name), now.get(name)] for name in was | now if was.get(name) != now.get(name)
-    }
+    result.recipe = {name: [was.get(name), now.get(name)] for name in was | now if was.get(name) != now.get(name)}
     result.dataset = _dataset_changes(before, after)
     result.compared_by, survivors, today = _correspondence(before, after, result.dataset)
     pairs = paired_splits(before.splits, after.splits)
@@ -173,8 +179,6 @@ def diff(old: StrPath, new: StrPath | None = None, *, against: str | None = None
     result.splits_removed = [name for name, *_ in before.splits.walk() if name not in paired_old]
     result.splits_added = [name for name, *_ in after.splits.walk() if name not in paired_new]
     untouched = result.compared_by == "position" and before.raw["splits"] == after.raw["splits"]
-    if result.compared_by and not (
-        untouched and np.array_equal(before.splits.excluded, after.splits.excluded)
-    ):
+    if result.compared_by and not (untouched and np.array_equal(before.splits.excluded, after.splits.excluded)):
         result.moves = moves(before.splits, after.splits, survivors, today)
     return result

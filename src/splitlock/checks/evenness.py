@@ -28,9 +28,7 @@ def check_sizes(asked: Mapping[str, int], splits: SplitSet) -> Check:
     sizes = {
         part: {
             "asked": rows,
-            "achieved": max(
-                (split.sizes.get(part, 0) for split in splits.splits), key=lambda size: abs(size - rows)
-            ),
+            "achieved": max((split.sizes.get(part, 0) for split in splits.splits), key=lambda size: abs(size - rows)),
         }
         for part, rows in ((part, asked[part]) for part in in_part_order(asked))
     }
@@ -66,12 +64,16 @@ def check_balance(sampled: Sampled, splits: SplitSet) -> Check:
             }
             if len(absent):
                 warnings.append(
-                    f"{part} of {split.name} lacks {counted(len(absent), 'class')}: {listed(map(quoted, lacking), len(absent))}."
+                    f"{part} of {split.name} lacks {counted(len(absent), 'class')}: "
+                    f"{listed(map(quoted, lacking), len(absent))}."
                 )
         found.append({"split": split.name, "deviation": round(shares.deviation, 3), "parts": parts})
     total = int(np.count_nonzero(overall))
     scope = f", in the first {DETAILED_SPLITS} splits" if len(splits.splits) > DETAILED_SPLITS else ""
-    message = f"{counted(total, 'class')}; shares are within {max(entry['deviation'] for entry in found):.2f} points of the whole{scope}."
+    message = (
+        f"{counted(total, 'class')}; shares are within {max(entry['deviation'] for entry in found):.2f} points of the "
+        f"whole{scope}."
+    )
     details = {
         "class_count": total,
         "classes": [name(int(code)) for code in shown],
@@ -140,9 +142,7 @@ def check_distributions(observed: Sequence[Observed], splits: SplitSet) -> Check
                 }
             )
     if not found:
-        return not_run(
-            "distributions", "nothing_to_compare", "The parts are too small, or no column can be compared."
-        )
+        return not_run("distributions", "nothing_to_compare", "The parts are too small, or no column can be compared.")
     found = sorted(found, key=lambda entry: -entry["distance"])[:10]  # type: ignore[operator]
     top = ", ".join(f"{quoted(entry['column'])} {entry['distance']:.2f}" for entry in found[:3])
     check = passed(
@@ -154,7 +154,5 @@ def check_distributions(observed: Sequence[Observed], splits: SplitSet) -> Check
     )
     if odd := [entry["column"] for entry in found if entry["beyond_chance"]]:
         check.code = "distributions_differ"
-        check.warnings.append(
-            f"Parts differ by more than a random draw would in {listed(map(quoted, odd), len(odd))}."
-        )
+        check.warnings.append(f"Parts differ by more than a random draw would in {listed(map(quoted, odd), len(odd))}.")
     return check

@@ -18,9 +18,7 @@ def _invariants(stored: Stored) -> Check:
         return failed("invariants", "invariant_broken", f"The splits are unsound: {problem}.", RESTORE)
     covered = ", folds cover each row once" if stored.document.strategy.cover else ""
     splits = counted(len(stored.document.splits), "split")
-    return passed(
-        "invariants", "invariants_hold", f"{splits}: rows in range, sizes agree, parts disjoint{covered}."
-    )
+    return passed("invariants", "invariants_hold", f"{splits}: rows in range, sizes agree, parts disjoint{covered}.")
 
 
 def check_integrity(stored: Stored, name: str) -> Report:

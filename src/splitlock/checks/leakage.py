@@ -30,18 +30,14 @@ def _crossings(clusters: Clusters, splits: SplitSet) -> tuple[list[dict[str, Any
             total += 1
             if total <= DETAILED_SPLITS:
                 examples = crossing.examples(_EXAMPLES if total <= 10 else 3)
-                found.append(
-                    {"split": name, "count": len(crossing), "rows": crossing.rows, "examples": examples}
-                )
+                found.append({"split": name, "count": len(crossing), "rows": crossing.rows, "examples": examples})
     return found, total
 
 
 def _where(first: dict[str, Any], total: int, splits: SplitSet) -> str:
     if len(splits.splits) == 1:
         return ""
-    return f" in {first['split']}" + (
-        f" (and some in {counted(total - 1, 'other split')})" if total > 1 else ""
-    )
+    return f" in {first['split']}" + (f" (and some in {counted(total - 1, 'other split')})" if total > 1 else "")
 
 
 def _example(rows: dict[str, list[int]]) -> str:
@@ -68,15 +64,14 @@ def check_duplicates(
             continue
         first, total = counts.get("folded") or counts["exact"]
         exactly = (
-            counts["exact"][0]["count"]
-            if "exact" in counts and counts["exact"][0]["split"] == first["split"]
-            else 0
+            counts["exact"][0]["count"] if "exact" in counts and counts["exact"][0]["split"] == first["split"] else 0
         )
         how = "" if exactly == first["count"] else f", with case and spaces folded ({exactly:,} exactly)"
         on = f" in {names(columns)}" if noun != "row" and noun != "file" else ""
         rows = ", ".join(f"{count:,} in {part}" for part, count in first["rows"].items() if count)
         warnings.append(
-            f"{counted(first['count'], noun)}{on} shared between parts{_where(first, total, splits)}{how}. Rows: {rows}. "
+            f"{counted(first['count'], f'distinct {noun}' if noun == 'row' else noun)}{on} shared between "
+            f"parts{_where(first, total, splits)}{how}. Rows: {rows}. "
             f"For example: {listed(map(_example, first['examples']), first['count'], 3)}."
         )
     details = {"compared": compared, "findings": findings}
@@ -108,13 +103,12 @@ def check_groups(ids: Iterable[tuple[str, Clusters, Callable[[int], str]]], spli
         if found:
             first = found[0]
             said.append(
-                f"{counted(first['count'], 'group')} of {quoted(name)} on more than one side{_where(first, total, splits)}: "
+                f"{counted(first['count'], 'group')} of {quoted(name)} on more than one "
+                f"side{_where(first, total, splits)}: "
                 f"{listed(map(quoted, first['groups']), first['count'])}."
             )
     if said:
-        return failed(
-            "groups", "groups_cross", " ".join(said), "Draw the split again with --group.", findings=findings
-        )
+        return failed("groups", "groups_cross", " ".join(said), "Draw the split again with --group.", findings=findings)
     return passed("groups", "groups_whole", f"No group of {names(checked)} is in two parts.")
 
 
@@ -147,9 +141,7 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
                     }
                 )
             elif bounds[earlier][1] == start and not warnings:
-                warnings.append(
-                    f"In {name}, {earlier} and {later} both have rows at {timeline.spell(start)}."
-                )
+                warnings.append(f"In {name}, {earlier} and {later} both have rows at {timeline.spell(start)}.")
         if len(findings) >= DETAILED_SPLITS:
             break
     if not findings:
@@ -165,6 +157,4 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
         f"In {first['split']}, {first['part']} has {counted(first['count'], 'row')} later than the start of "
         f"{first['before']} ({first['starts']}), such as row {first['rows'][0]}."
     )
-    return failed(
-        "time", "time_leaks", message, "Draw the split with `splitlock create time`.", findings=findings
-    )
+    return failed("time", "time_leaks", message, "Draw the split with `splitlock create time`.", findings=findings)

@@ -70,13 +70,27 @@ class Matching:
 
 
 def match(old: Tracked, new: Tracked) -> Matching:
-    """By key, or else by content. A file that was only moved or renamed is still the same file."""
+    """By key, or else by content. A file that was moved or renumbered is still the same file."""
     if old.keys is None or new.keys is None:
         return Matching(pair(old.rows, new.rows), len(old.rows))
-    matching = Matching(pair(old.keys, new.keys), len(old.rows))
-    if old.masked_paths:
-        matching.pair_rest(old.rows[matching.removed], new.rows[matching.added])
+    if not old.masked_paths:
+        return Matching(pair(old.keys, new.keys), len(old.rows))
+    matching = Matching(pair(old.keys + old.rows, new.keys + new.rows), len(old.rows))
+    for before, after in ((old.rows, new.rows), (old.keys, new.keys)):
+        matching.pair_rest(before[matching.removed], after[matching.added])
     return matching
+
+
+def rekeyed_rows(matching: Matching, old: Tracked, new: Tracked) -> Indices:
+    """Rows whose key stands for one locked row while their values are those of another, which is gone."""
+    is_unchanged = (matching.sources >= 0) & (old.rows[matching.sources] == new.rows)
+    edited = np.flatnonzero((matching.sources >= 0) & ~is_unchanged)
+    if not len(edited):
+        return edited
+    distinct, firsts, counts = np.unique(old.rows, return_index=True, return_counts=True)
+    is_gone = np.ones(len(old.rows), bool)
+    is_gone[matching.sources[is_unchanged]] = False
+    return edited[np.isin(new.rows[edited], distinct[(counts == 1) & is_gone[firsts]])]
 
 
 def name_rows(check: Check, old: Tracked, found: Scan, key: str | None) -> None:
@@ -104,9 +118,7 @@ def name_rows(check: Check, old: Tracked, found: Scan, key: str | None) -> None:
         labels = [f"row {row}" for row in numbers]
         if known is not None:
             check.details[f"{change}_{'files' if is_folder else 'keys'}"] = [known[row] for row in numbers]
-            labels = [
-                quoted(known[row]) if is_folder else f"row {row} ({quoted(known[row])})" for row in numbers
-            ]
+            labels = [quoted(known[row]) if is_folder else f"row {row} ({quoted(known[row])})" for row in numbers]
         if len(which):
             said.append(
                 f"{counted(len(which), 'file' if is_folder else 'row')} {change}: {listed(labels, len(which))}."

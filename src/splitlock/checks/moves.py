@@ -36,7 +36,5 @@ def moves(old: SplitSet, new: SplitSet, survivors: Indices | slice, today: Indic
         changed, named = was != now, [*parts, None]
         counts = count_codes(was[changed].astype(np.int64) * len(named) + now[changed])
         for code in np.flatnonzero(counts).tolist():
-            found.append(
-                Move(new_name, named[code // len(named)], named[code % len(named)], int(counts[code]))
-            )
+            found.append(Move(new_name, named[code // len(named)], named[code % len(named)], int(counts[code])))
     return sorted(found, key=lambda move: (move.target != "train", move.source != "test"))

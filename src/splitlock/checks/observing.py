@@ -49,9 +49,7 @@ def free_text_columns(dataset: Dataset, candidates: list[str]) -> list[str]:
     """Columns whose first rows hold sentences, most of them distinct."""
     found = []
     for name in candidates:
-        arrays = [
-            buffers.whole(table[name]) for table, _ in dataset.head if table.schema.get_field_index(name) >= 0
-        ]
+        arrays = [buffers.whole(table[name]) for table, _ in dataset.head if table.schema.get_field_index(name) >= 0]
         spelled = (spell(encode(array, "text", dataset.spelling)).to_pylist() for array in arrays)
         texts = [text for batch in spelled for text in batch if text and text not in NA_SPELLINGS]
         # Chinese and Japanese sentences have no spaces.
@@ -103,10 +101,6 @@ class Observer:
         for name in self.sampled:
             cells = columns[name].take(rows) if name in columns else Cells.missing(len(rows))
             # Text is compared as categories, for which its hash will do.
-            words = (
-                np.where(cells.tags == TEXT, hashes[name][rows], cells.words)
-                if len(cells.data)
-                else cells.words
-            )
+            words = np.where(cells.tags == TEXT, hashes[name][rows], cells.words) if len(cells.data) else cells.words
             found.sample[name] = Cells(cells.tags, words)
         return found

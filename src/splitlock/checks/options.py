@@ -8,23 +8,15 @@ from splitlock.options import Options, Texts, option
 class AuditOptions(Options):
     on: Annotated[Texts, option("COL", "Look for duplicates on these columns together. Repeatable.")] = ()
     group: Annotated[Texts, option("COL", "Also check that these groups are whole. Repeatable.")] = ()
-    time: Annotated[
-        Texts, option("COL", "Check that train is earlier, by this column; again for an hour.")
-    ] = ()
+    time: Annotated[Texts, option("COL", "Check that train is earlier, by this column; again for an hour.")] = ()
     stratify: Annotated[Texts, option("COL", "Report the balance of this column. Repeatable.")] = ()
-    multilabel: Annotated[
-        str | None, option("SEP", "What stands between labels in that column.", min_length=1)
-    ] = None
-    fail_on: Annotated[
-        Literal["duplicates"] | None, option("WHAT", "duplicates: fail on them, not just warn.")
-    ] = None
+    multilabel: Annotated[str | None, option("SEP", "What stands between labels in that column.", min_length=1)] = None
+    fail_on: Annotated[Literal["duplicates"] | None, option("WHAT", "duplicates: fail on them, not just warn.")] = None
 
 
 class UpdateOptions(Options):
     changed: Annotated[
         Texts, option("COL", "A column that was edited, renamed or removed on purpose. Repeatable.")
     ] = ()
-    new_to: Annotated[
-        str | None, option("PART", "Where new rows go, unless their group already has a side.")
-    ] = None
+    new_to: Annotated[str | None, option("PART", "Where new rows go, unless their group already has a side.")] = None
     dry_run: Annotated[bool, option("", "Say what would change, and write nothing.")] = False

@@ -37,9 +37,7 @@ def recipe_of(stored: Stored) -> Recipe:
     origin, parent = document.origin, None
     if origin.pool is not None:
         inherited = {
-            part: stored.splits.indices(0, part)
-            for part in origin.inherited
-            if part in document.splits[0].sizes
+            part: stored.splits.indices(0, part) for part in origin.inherited if part in document.splits[0].sizes
         }
         parent = Parent(origin.part or "train", decode_list(origin.pool, document.dataset.rows), inherited)
     return Recipe(
@@ -75,9 +73,7 @@ def check_replay(stored: Stored, found: Scan) -> tuple[Check, Drawn | None]:
     """`found` must hold the locked content, with the recipe's columns kept."""
     document = stored.document
     if document.origin.kind != "drawn":
-        return not_run(
-            "replay", "not_drawn", f"The splits were {document.origin.kind}, so no seed gives them."
-        ), None
+        return not_run("replay", "not_drawn", f"The splits were {document.origin.kind}, so no seed gives them."), None
     try:
         drawn = draw(recipe_of(stored), found)
     except (OptionError, DataError) as error:

@@ -10,6 +10,8 @@ Status = Literal["passed", "failed", "not run"]
 
 @dataclass
 class Check:
+    """One check. Its status is `passed`, `failed` or `not run`; a check that passed may still have warnings."""
+
     name: str
     status: Status
     code: str

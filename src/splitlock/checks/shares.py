@@ -41,14 +41,10 @@ def class_shares(sampled: Sampled, splits: SplitSet, position: int) -> Shares:
         owners, classes, count = sides, sample.strata.values, sample.strata.count
     cells = (len(parts) + 1) * count
     narrow = label_type(cells)
-    counts = count_codes(owners.astype(narrow) * narrow.type(count) + classes.astype(narrow), cells).reshape(
-        -1, count
-    )
+    counts = count_codes(owners.astype(narrow) * narrow.type(count) + classes.astype(narrow), cells).reshape(-1, count)
     rows = counts.sum(axis=1) if sample.labels is None else count_codes(sides, len(parts) + 1)
     held = np.flatnonzero(rows[:-1])
-    return Shares(
-        [parts[place] for place in held], rows[held], counts[held], counts.sum(axis=0) / sample.rows
-    )
+    return Shares([parts[place] for place in held], rows[held], counts[held], counts.sum(axis=0) / sample.rows)
 
 
 def time_bounds(sampled: Sampled, splits: SplitSet, position: int) -> dict[str, tuple[int, int]]:

@@ -43,7 +43,5 @@ def strips(stored: Stored, width: int, most: int) -> list[dict[str, list[float]]
     found = []
     for position in range(min(most, len(stored.document.splits))):
         counts = stored.splits.spread(position, edges)
-        found.append(
-            {part: (counts[part] / np.diff(edges)).round(4).tolist() for part in in_part_order(counts)}
-        )
+        found.append({part: (counts[part] / np.diff(edges)).round(4).tolist() for part in in_part_order(counts)})
     return found

@@ -43,9 +43,7 @@ def verify(
     report = check_integrity(stored, os.fspath(path))
     replayed = not_run("replay", "not_asked", "Pass --replay to draw the splits again.")
     if not report.ok or no_data:
-        skipped = (
-            not_run("data", "not_asked", "Skipped with --no-data.") if no_data else after_failure("data")
-        )
+        skipped = not_run("data", "not_asked", "Skipped with --no-data.") if no_data else after_failure("data")
         report.checks += [skipped, after_failure("replay") if replay else replayed]
         return report
 
@@ -56,9 +54,7 @@ def verify(
         from splitlock.checks.replay import check_replay, roles_of
 
         roles = roles_of(stored.document)
-        match = check_content(
-            stored, source, options, lambda _, plan: roles.plan(plan, source.is_folder), old
-        )
+        match = check_content(stored, source, options, lambda _, plan: roles.plan(plan, source.is_folder), old)
         if match.check.status == "passed" and has_same_bytes(stored, source):
             match.check = same_bytes(stored, source)
         holds = match.scan is not None and match.check.status == "passed"
@@ -66,8 +62,6 @@ def verify(
     else:
         match = check_data(stored, source, options, old)
     if stored.document.dataset.tracked and side_content(stored) is None:
-        match.check.warnings.append(
-            "The side file of row hashes (*.rows) is missing. Commit it with the manifest."
-        )
+        match.check.warnings.append("The side file of row hashes (*.rows) is missing. Commit it with the manifest.")
     report.checks += [strictly(match.check) if strict else match.check, replayed]
     return report

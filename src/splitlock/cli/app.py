@@ -33,12 +33,8 @@ app = typer.Typer(
 )
 
 ManifestPath = Annotated[str, typer.Argument(metavar="MANIFEST", help="A manifest.")]
-Data = Annotated[
-    list[str] | None, typer.Option("--data", metavar="PATH", help="Where the data is now. Repeatable.")
-]
-Old = Annotated[
-    list[str] | None, typer.Option("--old", metavar="PATH", help="The data as it was locked. Repeatable.")
-]
+Data = Annotated[list[str] | None, typer.Option("--data", metavar="PATH", help="Where the data is now. Repeatable.")]
+Old = Annotated[list[str] | None, typer.Option("--old", metavar="PATH", help="The data as it was locked. Repeatable.")]
 Output = Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="The manifest to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a different file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -81,7 +77,8 @@ def _save(
     manifest.save(output, force)
     if (size := Path(output).stat().st_size) > _LARGE_MANIFEST:
         notes.append(
-            f"The manifest has {size / 1e6:,.0f} MB, which is a lot for git. For a hold-out, --sorted needs about 1 bit a row."
+            f"The manifest has {size / 1e6:,.0f} MB, which is a lot for git. "
+            "For a hold-out, --sorted needs about 1 bit a row."
         )
     for note in notes:
         warn(note)
@@ -90,7 +87,8 @@ def _save(
     else:
         document = stored.document
         say(
-            f"Wrote {output}: {counted(len(document.splits), 'split')} of {counted(document.dataset.rows, 'row')}, seed {document.seed}"
+            f"Wrote {output}: {counted(len(document.splits), 'split')} of "
+            f"{counted(document.dataset.rows, 'row')}, seed {document.seed}"
         )
 
 
@@ -108,9 +106,7 @@ def _save(
 def create(
     strategy: Annotated[
         str,
-        typer.Argument(
-            metavar="STRATEGY", help=", ".join(STRATEGIES) + ".", autocompletion=lambda: list(STRATEGIES)
-        ),
+        typer.Argument(metavar="STRATEGY", help=", ".join(STRATEGIES) + ".", autocompletion=lambda: list(STRATEGIES)),
     ],
     output: Output,
     data: Annotated[
@@ -140,9 +136,7 @@ def _manifests_in(paths: list[str]) -> Iterator[tuple[str, str | None]]:
             continue
         for folder, folders, files in os.walk(path):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
-            yield from (
-                (str(Path(folder, name)), path) for name in sorted(files) if name.lower().endswith(".json")
-            )
+            yield from ((str(Path(folder, name)), path) for name in sorted(files) if name.lower().endswith(".json"))
 
 
 def _error_json(error: SplitlockError) -> dict[str, Any]:
@@ -152,17 +146,11 @@ def _error_json(error: SplitlockError) -> dict[str, Any]:
 @app.command(epilog="splitlock verify manifests/ --replay")
 @with_options(("Reading, if it differs from what is recorded", [ReadOptions]))
 def verify(
-    manifests: Annotated[
-        list[str], typer.Argument(metavar="MANIFEST...", help="Manifests, or folders of them.")
-    ],
+    manifests: Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Manifests, or folders of them.")],
     data: Data = None,
     no_data: Annotated[bool, typer.Option("--no-data", help="Check the manifest alone.")] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Demand the same bytes, not only the same content.")
-    ] = False,
-    replay: Annotated[
-        bool, typer.Option("--replay", help="Draw again from strategy and seed, and compare.")
-    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Demand the same bytes, not only the same content.")] = False,
+    replay: Annotated[bool, typer.Option("--replay", help="Draw again from strategy and seed, and compare.")] = False,
     old: Old = None,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
@@ -229,9 +217,7 @@ def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
 def audit(
     manifest: ManifestPath,
     data: Data = None,
-    html: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")
-    ] = None,
+    html: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")] = None,
     force: Force = False,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
@@ -255,13 +241,9 @@ def audit(
 
 @app.command(epilog="splitlock diff manifests/main.json --against origin/main --fail-on moved")
 def diff(
-    old: Annotated[
-        str, typer.Argument(metavar="OLD", help="The earlier manifest; with --against, the manifest.")
-    ],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier manifest; with --against, the manifest.")],
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="The later manifest.")] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="GIT_REF", help="Compare with this git revision.")
-    ] = None,
+    against: Annotated[str | None, typer.Option(metavar="GIT_REF", help="Compare with this git revision.")] = None,
     fail_on: Annotated[
         str | None, typer.Option(metavar="WHAT", help="moved: exit 1 unless no row changed sides.")
     ] = None,
@@ -282,9 +264,7 @@ def diff(
 
 @app.command(epilog="splitlock update manifests/main.json --old backup/data.csv --dry-run")
 @with_options((None, [UpdateOptions]), ("Reading, if it differs from what is recorded", [ReadOptions]))
-def update(
-    manifest: ManifestPath, data: Data = None, old: Old = None, as_json: AsJson = False, **options: Any
-) -> None:
+def update(manifest: ManifestPath, data: Data = None, old: Old = None, as_json: AsJson = False, **options: Any) -> None:
     """Follow changed data. No surviving row changes sides."""
     with progress_bar():
         report = splitlock.update(manifest, data or None, old=old or None, **given(options))
@@ -295,16 +275,12 @@ def update(
     raise typer.Exit(0 if report.ok else FAILED)
 
 
-@app.command(
-    "import", epilog="splitlock import train=train.txt test=test.txt --data data.csv --key id -o split.json"
-)
+@app.command("import", epilog="splitlock import train=train.txt test=test.txt --data data.csv --key id -o split.json")
 @with_options((None, [ImportOptions]), _LOCKING, _READING)
 def import_(
     sources: Annotated[
         list[str],
-        typer.Argument(
-            metavar="SOURCE...", help="A table, JSON or ARFF file of splits, or PART=FILE of ids."
-        ),
+        typer.Argument(metavar="SOURCE...", help="A table, JSON or ARFF file of splits, or PART=FILE of ids."),
     ],
     data: Annotated[list[str], typer.Option("--data", metavar="PATH", help="The dataset. Repeatable.")],
     output: Output,

@@ -28,9 +28,7 @@ def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> ins
         spelling, help=text + note, metavar=field.title or None, rich_help_panel=panel, show_default=False
     )
     default = inspect.Parameter.empty if field.is_required() else None
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-    )
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
 
 
 def with_options(
@@ -39,9 +37,7 @@ def with_options(
     """Give a command's `**options` one option for each field. Each group is a help panel and its models."""
 
     def decorate(command: Command) -> Command:
-        own = [
-            item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD
-        ]
+        own = [item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD]
         added: dict[str, inspect.Parameter] = {}
         for panel, models in groups:
             for model in models:

@@ -17,7 +17,7 @@ from splitlock.rows import in_part_order
 
 _START = b'<!doctype html>\n<html lang="en" data-report="splitlock">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_MOST_FINDINGS = 12
+_MOST_FINDINGS = 6
 
 
 class Markup(str):
@@ -71,14 +71,10 @@ def _recipe(summary: Mapping[str, Any]) -> list[Markup]:
     facts = [
         ("Recipe", tag("code", recipe_line(summary))),
         ("Origin", origin["kind"] + (f" from {origin['parent']}" if "parent" in origin else "")),
-        ("Dataset", f"{', '.join(dataset['path'][:3]) or 'In memory'}: {size}{dropped}"),
+        ("Dataset", f"{', '.join(Path(path).name for path in dataset['path'][:3]) or 'In memory'}: {size}{dropped}"),
         ("Manifest digest", tag("code", summary["digest"])),
         ("Content digest", tag("code", dataset["content_digest"])),
-        *(
-            ("File SHA-256", tag("code", digest))
-            for digest in dataset["sha256"]
-            if len(dataset["sha256"]) <= 3
-        ),
+        *(("File SHA-256", tag("code", digest)) for digest in dataset["sha256"] if len(dataset["sha256"]) <= 3),
     ]
     if dataset["listing_sha256"] and not 1 <= len(dataset["sha256"]) <= 3:
         facts.append(("Listing SHA-256", tag("code", dataset["listing_sha256"])))
@@ -204,7 +200,7 @@ def _evidence(check: Check) -> list[Markup]:
         ]
     if not findings:
         return []
-    most = 20 if len(findings) <= 2 else 3
+    most = 10 if len(findings) <= 2 else 3
     if check.name == "time":
         title, head = "Rows that are too late", ["Split", "Part", "Later than", "Count", "Rows"]
         rows = [
@@ -259,9 +255,7 @@ def _findings(report: AuditReport) -> list[Markup]:
     for check in report.checks:
         lines = [check.message, *check.warnings, *([f"Next: {check.next_step}"] if check.next_step else [])]
         status = tag("td", _state(check), class_=f"status {_state(check).replace(' ', '-')}")
-        rows.append(
-            tag("tr", tag("th", check.name), status, tag("td", *(tag("div", line) for line in lines)))
-        )
+        rows.append(tag("tr", tag("th", check.name), status, tag("td", *(tag("div", line) for line in lines))))
     return [
         tag("h2", "Findings"),
         tag("table", *rows),
@@ -285,9 +279,7 @@ def render_page(report: AuditReport) -> bytes:
         tag("title", f"Audit of {Path(report.manifest).name}"),
         tag("style", Markup(files("splitlock.cli").joinpath("page.css").read_text("utf-8"))),
     )
-    return (
-        _START + f"\n{head}\n<body>\n{chr(10).join([*body, *_findings(report)])}\n</body></html>\n".encode()
-    )
+    return _START + f"\n{head}\n<body>\n{chr(10).join([*body, *_findings(report)])}\n</body></html>\n".encode()
 
 
 def write_page(report: AuditReport, location: str, force: bool) -> None:

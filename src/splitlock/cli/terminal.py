@@ -21,9 +21,7 @@ def _write(stream: TextIO, label: str, text: str) -> None:
     if colour and stream.isatty() and not os.environ.get("NO_COLOR") and os.name != "nt":
         label = f"\x1b[{colour}m{label}\x1b[0m"
     line = (label + printable(text)).rstrip()
-    stream.write(
-        line.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8") + "\n"
-    )
+    stream.write(line.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8") + "\n")
 
 
 def say(text: str = "", label: str = "") -> None:

@@ -26,11 +26,7 @@ _MARKS = {"train": ".", "val": "v", "test": "#"}
 
 def say_report(report: Report, verdicts: tuple[str, str]) -> None:
     warnings = sum(len(check.warnings) for check in report.checks)
-    verdict = (
-        verdicts[0] + (f", with {counted(warnings, 'warning')}" if warnings else "")
-        if report.ok
-        else verdicts[1]
-    )
+    verdict = verdicts[0] + (f", with {counted(warnings, 'warning')}" if warnings else "") if report.ok else verdicts[1]
     say(f"{report.manifest}: {verdict}")
     width = max(len(check.name) for check in report.checks) + 2
     for check in report.checks:
@@ -48,8 +44,7 @@ def as_flags(settings: Mapping[str, Any]) -> Iterator[str]:
                 yield flag(name if value else f"no_{name}")
         elif value is not None and value != _UNSAID.get(name):
             yield from (
-                f"{flag(name)} {shlex.quote(str(item))}"
-                for item in (value if isinstance(value, list) else [value])
+                f"{flag(name)} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value])
             )
 
 
@@ -86,6 +81,9 @@ def say_contents(stored: Stored, drawn: Drawn) -> None:
     from splitlock.checks.shares import class_shares, time_bounds
 
     sampled, splits = drawn.sampled, stored.document.splits
+    params = stored.document.strategy.params
+    if sampled.sample.groups and not sampled.classes and params.get("shuffle") and params.get("size_by") == "rows":
+        say("  Sizes count rows. scikit-learn's count groups: --size-by groups gives its split.")
     if sampled.classes:
         shares = class_shares(sampled, stored.splits, 0)
         present = int(np.count_nonzero(shares.overall))
@@ -98,7 +96,8 @@ def say_contents(stored: Stored, drawn: Drawn) -> None:
         say_table(rows)
         if present > len(shown):
             say(
-                f"  and {counted(present - len(shown), 'more class')}; all within {shares.deviation:.2f} points of their overall share"
+                f"  and {counted(present - len(shown), 'more class')}; "
+                f"all within {shares.deviation:.2f} points of their overall share"
             )
     if timeline := sampled.timeline:
         rows = [["split", "part", "from", "to"]]
@@ -159,9 +158,7 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
     if diff.is_new or diff.same:
         verdict = "The manifest is new." if diff.is_new else "No change."
     elif diff.compared_by is None:
-        verdict = (
-            "The data differs, so positions cannot be compared. Create with --track-rows to follow rows."
-        )
+        verdict = "The data differs, so positions cannot be compared. Create with --track-rows to follow rows."
     elif moved:
         verdict = f"{counted(moved, 'row')} changed sides, {diff.test_to_train:,} of them from test to train."
     else:

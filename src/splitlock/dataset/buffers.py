@@ -30,9 +30,7 @@ def _bits(buffer: Any, array: Arrow) -> Mask:
 
 def from_numpy(values: Array, valid: Mask | None = None, type: Any = None) -> Arrow:
     data = _bitmap(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(
-        type or pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(valid), data]
-    )
+    return pa.Array.from_buffers(type or pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(valid), data])
 
 
 def to_numpy(array: Arrow, dtype: Any) -> Array:

@@ -164,17 +164,13 @@ class Dataset:
             return wanted
         alike = [name for name in self.names if _folded(name) == _folded(wanted)]
         if len(alike) > 1:
-            raise OptionError(
-                f"{quoted(wanted)} could be any of the columns {names(alike)}. Spell it exactly."
-            )
+            raise OptionError(f"{quoted(wanted)} could be any of the columns {names(alike)}. Spell it exactly.")
         return alike[0] if alike else None
 
     def column(self, wanted: str, option: str) -> str:
         if self.find(wanted) is None and "json" in self.formats:
             # A key may first turn up on the last line.
-            later = (
-                name for _, piece in self._read() for table in piece.tables() for name in table.column_names
-            )
+            later = (name for _, piece in self._read() for table in piece.tables() for name in table.column_names)
             self.names = list(dict.fromkeys(chain(self.names, later)))
         if (name := self.find(wanted)) is not None:
             return name

@@ -112,9 +112,7 @@ def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
     cells, own = _from_typed(array), own_kind(array)
     if own in NUMERIC_KINDS and spelling.missing:
         marks = _from_text(buffers.strings(spelling.missing), "number", Spelling())
-        rows = np.flatnonzero(
-            np.isin(cells.words, marks.words[marks.tags == NUMBER]) & (cells.tags == NUMBER)
-        )
+        rows = np.flatnonzero(np.isin(cells.words, marks.words[marks.tags == NUMBER]) & (cells.tags == NUMBER))
         cells = cells.replaced(rows, Cells.missing(len(rows)))
     if kind in (own, _NESTED) or own in ("binary", "nested") or {own, kind} <= {*NUMERIC_KINDS}:
         return cells
@@ -162,9 +160,7 @@ def _from_struct(array: Arrow, present: Mask) -> Cells:
 def text_cells(text: Arrow) -> Cells:
     cells = Cells.of_bytes(TEXT, text)
     if (cells.data == ord("\r")).any():
-        return Cells.of_bytes(
-            TEXT, pc.replace_substring(pc.replace_substring(text, "\r\n", "\n"), "\r", "\n")
-        )
+        return Cells.of_bytes(TEXT, pc.replace_substring(pc.replace_substring(text, "\r\n", "\n"), "\r", "\n"))
     return cells
 
 

@@ -200,7 +200,9 @@ def natural_key(file: File) -> tuple[list[str | int], str]:
 def check_unchanged(files: Sequence[File]) -> None:
     for file in files:
         try:
-            same = not file.stamp or _stamp(os.stat(file.location)) == file.stamp  # noqa: PTH116
+            now = _stamp(Path(file.location).stat()) if file.stamp else ()
+            # A listing on Windows gives 0 for the inode.
+            same = now == file.stamp or (*now[:3], 0) == file.stamp
         except OSError:
             same = False
         if not same:

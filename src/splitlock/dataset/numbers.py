@@ -31,10 +31,7 @@ def integer_cells(array: Arrow) -> Cells:
     values = buffers.to_numpy(array, str(array.type))
     present = buffers.validity(array)
     cells = Cells.of_words(NUMBER, values.astype(np.float64), present)
-    if (
-        values.itemsize < 8
-        or -EXACT_BELOW < int(values.min(initial=0)) <= values.max(initial=0) < EXACT_BELOW
-    ):
+    if values.itemsize < 8 or -EXACT_BELOW < int(values.min(initial=0)) <= values.max(initial=0) < EXACT_BELOW:
         return cells
     long = np.flatnonzero(np.abs(cells.words.view(np.float64)) >= EXACT_BELOW)
     return cells.replaced(long, Cells.of_bytes(TEXT, buffers.take(array, long).cast(pa.string())))

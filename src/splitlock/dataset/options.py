@@ -24,16 +24,12 @@ class ReadOptions(Options):
     header: Annotated[
         bool | None, option("", "Whether the first row names the columns. If not, they are 0, 1, ...")
     ] = None
-    quote: Annotated[str | None, option("CHAR", "The quote character, or none. Default: a double quote.")] = (
-        None
-    )
+    quote: Annotated[str | None, option("CHAR", "The quote character, or none. Default: a double quote.")] = None
     decimal: Annotated[Literal[".", ","] | None, option("CHAR", "The decimal mark: '.' or ','.")] = None
     missing: Annotated[Texts, option("TEXT", "One more spelling of a missing value. Repeatable.")] = ()
     time_format: Annotated[str | None, option("FORMAT", "How times are spelled, such as %d/%m/%Y.")] = None
     sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None
-    glob: Annotated[
-        Texts, option("GLOB", "Which files of a folder to take, such as '*.png'. Repeatable.")
-    ] = ()
+    glob: Annotated[Texts, option("GLOB", "Which files of a folder to take, such as '*.png'. Repeatable.")] = ()
     pattern: Annotated[
         str | None, option("REGEX", "Adds a column for each named group that it finds in a file's path.")
     ] = None

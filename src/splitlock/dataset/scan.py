@@ -38,7 +38,8 @@ class Scan:
     rows: int
     columns: dict[str, ColumnPrint]
     """The locked columns. Their digests stop at the plan's limit."""
-    all_names: list[str]
+    last_label: str
+    """The text that the last row starts with."""
     row_hashes: Hashes
     dropped: Indices
     blank_rows: int
@@ -73,9 +74,7 @@ def _tallies(dataset: Dataset, plan: Plan, runner: Runner, counts: list[int]) ->
     for origin, piece, parsed in runner.ahead(parsing):
         rows = piece.rows or 0 if parsed is None else runner.apply(attrgetter("rows"), parsed)
         if start + rows > MAX_ROWS:
-            raise DataError(
-                f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL."
-            )
+            raise DataError(f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL.")
         yield runner.submit(tally_piece, piece if parsed is None else runner.argument(parsed), start, plan)
         start, done = start + rows, done + piece.size
         counts[origin] += rows
@@ -118,13 +117,9 @@ def _scan(dataset: Dataset, plan: Plan) -> Scan:
     total, counts = _pass(dataset, plan)
 
     # Workers guess the kind of a column that starts late, and cannot know that earlier rows lack it.
-    late = {
-        name: column.first_kind or "empty" for name, column in total.columns.items() if name not in plan.kinds
-    }
+    late = {name: column.first_kind or "empty" for name, column in total.columns.items() if name not in plan.kinds}
     misjudged = any(total.columns[name].used_kinds - {kind} for name, kind in late.items())
-    uneven = total.fewest_columns < len(total.columns) and (
-        "*" in plan.drop_missing or total.fewest_columns == 1
-    )
+    uneven = total.fewest_columns < len(total.columns) and ("*" in plan.drop_missing or total.fewest_columns == 1)
     plan = replace(plan, kinds={**plan.kinds, **late})
     if misjudged or uneven:
         locked = frozenset(plan.identity or total.columns)
@@ -148,7 +143,7 @@ def _scan(dataset: Dataset, plan: Plan) -> Scan:
         dataset,
         total.rows,
         columns,
-        list(total.seen),
+        total.last_label,
         _drained(total.row_hashes),
         np.concatenate([NO_ROWS, *total.dropped]),
         total.blank_rows,

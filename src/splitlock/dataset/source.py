@@ -106,6 +106,11 @@ class Source:
     def shown(self) -> str:
         return listed(map(shown, self.locations), len(self.locations), 3) or "the data in memory"
 
+    @property
+    def named(self) -> str:
+        """Without folders, for reports that are passed on."""
+        return listed((Path(shown(location)).name for location in self.locations), len(self.locations), 3) or self.shown
+
     def _would_change(self, location: str, target: Path, is_folder: bool) -> bool:
         real = Path(os.path.realpath(location))
         if real.is_relative_to(target):
@@ -115,9 +120,7 @@ class Source:
         if not target.is_relative_to(real):
             return False
         name = target.relative_to(real).as_posix()
-        return (is_folder or not self.globs or selects(self.globs, name)) and not any(
-            map(is_litter, name.split("/"))
-        )
+        return (is_folder or not self.globs or selects(self.globs, name)) and not any(map(is_litter, name.split("/")))
 
     def check_outside(self, path: str | os.PathLike[str], is_folder: bool = False) -> None:
         """Refuse an output that would replace data, or become part of it."""
@@ -132,11 +135,7 @@ class Source:
 
     def unhashed(self, sha256: bool) -> list[File]:
         known = self.hashes.get
-        return [
-            file
-            for file in self.files
-            if not (found := known(file.location)) or (sha256 and not found.sha256)
-        ]
+        return [file for file in self.files if not (found := known(file.location)) or (sha256 and not found.sha256)]
 
     def remember(self, files: Iterable[File], hashes: Iterable[FileHash]) -> None:
         self.hashes.update(zip((file.location for file in files), hashes, strict=True))

@@ -39,30 +39,20 @@ def _column(parts: list[Arrow]) -> Arrow:
         column = pa.concat_tables(tables, promote_options="permissive").column(0)
         if not pa.types.is_union(column.type):
             # Selecting rows joins the chunks, which 32-bit offsets cannot hold past 2 GB.
-            return (
-                column.cast(pa.large_string())
-                if column.type == pa.string() and column.nbytes > 1 << 30
-                else column
-            )
+            return column.cast(pa.large_string()) if column.type == pa.string() and column.nbytes > 1 << 30 else column
     except pa.ArrowException:
         pass
-    return pa.chunked_array(
-        [spell(encode(part, "text", Spelling())).cast(pa.large_string()) for part in parts]
-    )
+    return pa.chunked_array([spell(encode(part, "text", Spelling())).cast(pa.large_string()) for part in parts])
 
 
 def read_table(dataset: Dataset, kinds: Mapping[str, str] | None) -> Table:
     """With `kinds`, delimited text gets types. Without, it stays as it is spelled."""
     pieces = [(table, piece) for _, piece in dataset.pieces() for table in piece.tables() if len(table)]
     check_unchanged(dataset.source.files)
-    found = [
-        dict(zip(table.column_names, map(buffers.whole, table.columns), strict=True)) for table, _ in pieces
-    ]
+    found = [dict(zip(table.column_names, map(buffers.whole, table.columns), strict=True)) for table, _ in pieces]
     columns = {}
     for name in dict.fromkeys(name for arrays in found for name in arrays):
-        parts = [
-            arrays.get(name, pa.nulls(len(table))) for arrays, (table, _) in zip(found, pieces, strict=True)
-        ]
+        parts = [arrays.get(name, pa.nulls(len(table))) for arrays, (table, _) in zip(found, pieces, strict=True)]
         columns[name] = _column(parts)
         if kinds is not None and not any(piece.is_typed(name) for _, piece in pieces):
             kind = kinds.get(name) or dataset.kind_of(name) or "text"

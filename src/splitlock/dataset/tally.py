@@ -75,7 +75,7 @@ class Tally:
         self.blank_rows = 0
         self.fewest_columns = sys.maxsize
         self.columns: dict[str, ColumnTally] = {}
-        self.seen: dict[str, None] = {}
+        self.last_label = ""
         self.row_hashes: list[Hashes] = []
         self.dropped: list[Indices] = []
         self.values: dict[str, list[Kept]] = defaultdict(list)
@@ -97,7 +97,7 @@ class Tally:
             self.values[name] += values
         for name, hashes in other.hashes.items():
             self.hashes[name] += hashes
-        self.seen |= other.seen
+        self.last_label = other.last_label if other.rows else self.last_label
         self.rows += other.rows
         self.kept_rows += other.kept_rows
         self.blank_rows += other.blank_rows
@@ -135,18 +135,12 @@ def _encode(name: str, array: Arrow, kind: str, plan: Plan) -> _Encoded:
     return _Encoded(cells, exact, mixing.coarse_hashes(cells, exact) if plan.orders else _NO_HASHES)
 
 
-def _encoded(
-    arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: Plan
-) -> Iterator[_Encoded]:
+def _encoded(arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: Plan) -> Iterator[_Encoded]:
     """Each column in turn. Short columns of one type are encoded together: each call has a fixed cost."""
     for (_, kind), alike in groupby(arrays, lambda name: (arrays[name].type, kinds[name])):
-        while together := list(
-            islice(alike, 1 if kind in ("nested", "text") else max(1, _CELLS_IN_A_CALL // rows))
-        ):
+        while together := list(islice(alike, 1 if kind in ("nested", "text") else max(1, _CELLS_IN_A_CALL // rows))):
             joined = (
-                arrays[together[0]]
-                if len(together) == 1
-                else pa.concat_arrays([arrays[name] for name in together])
+                arrays[together[0]] if len(together) == 1 else pa.concat_arrays([arrays[name] for name in together])
             )
             found = _encode(together[0], joined, kind, plan)
             for start in range(0, len(joined), rows):
@@ -157,8 +151,7 @@ def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
     tally = Tally(start)
     rows = tally.rows = len(table)
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
-    tally.seen = dict.fromkeys(table.column_names)
-    columns = zip(tally.seen, table.columns, strict=True)
+    columns = zip(table.column_names, table.columns, strict=True)
     arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
     guessed = {
         name: kind_of_first_value(array, plan.spelling, piece.is_typed(name))
@@ -193,6 +186,8 @@ def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
             continue
         column = tally.columns[name] = ColumnTally(Blocks(start), int(np.count_nonzero(cells.tags[:locked])))
         column.blocks.add(cells if locked == rows else cells.slice(0, locked))
+        if len(tally.columns) == 1 and cells.tags[-1] == TEXT:
+            tally.last_label = cells.slice(rows - 1, rows).data[:80].tobytes().decode(errors="replace")
         if name in guessed and cells.tags.any():
             column.first_kind, column.used_kinds = guessed[name], {kinds[name]}
         if plan.orders:
@@ -214,9 +209,7 @@ def _tally_batch(table: Table, piece: Piece, start: int, plan: Plan) -> Tally:
     tally.row_hashes.append(row_hashes)
     if plan.observer:
         shown = {name: found.cells for name, found in observed.items()}
-        tally.observed.append(
-            plan.observer(shown, {name: found.exact for name, found in observed.items()}, start)
-        )
+        tally.observed.append(plan.observer(shown, {name: found.exact for name, found in observed.items()}, start))
     return tally
 
 

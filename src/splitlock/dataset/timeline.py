@@ -167,9 +167,7 @@ def timeline_of(columns: Sequence[Values], time_format: str | None) -> Timeline:
         raise OptionError("--time takes a date, then at most an hour, a minute and a second.")
     ticks = first.ticks
     for values, other, unit in zip(columns[1:], others, (3600 * SECOND, 60 * SECOND, SECOND), strict=False):
-        offset = (
-            other.ticks if other.scale is None else np.rint(other.ticks / other.scale * unit).astype(np.int64)
-        )
+        offset = other.ticks if other.scale is None else np.rint(other.ticks / other.scale * unit).astype(np.int64)
         if ((offset[present] < 0) | (offset[present] > DAY)).any():
             raise DataError(
                 f"Column {quoted(values.name)} is not a time of day. After a date, --time takes hours "

@@ -49,16 +49,10 @@ def _distinct(cells: Cells) -> tuple[Indices, Array]:
 
 def keep(cells: Cells, array: Arrow | None) -> Kept:
     rows, codes = _distinct(cells)
-    if (
-        array is None
-        or not (cells.tags == LIST).any()
-        or not ((cells.tags == LIST) | (cells.tags == MISSING)).all()
-    ):
+    if array is None or not (cells.tags == LIST).any() or not ((cells.tags == LIST) | (cells.tags == MISSING)).all():
         return Kept(cells.take(rows), codes)
     lists = buffers.take(simplified(array), rows)
-    counts = buffers.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * buffers.validity(
-        lists
-    )
+    counts = buffers.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * buffers.validity(lists)
     items = spell(encode(lists.flatten(), "text", Spelling())).cast(pa.large_string())
     spelled = pa.LargeListArray.from_arrays(buffers.from_numpy(buffers.offsets_of(counts)), items)
     text = pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0])
@@ -120,9 +114,7 @@ def _text_ranks(text: Arrow, as_numbers: bool) -> Indices:
     lengths = np.diff(buffers.to_bytes(distinct)[0])
     if as_numbers and (buffers.matches(distinct, NUMBER_PATTERN) | (lengths == 0)).all():
         # Integers too long for a double: those that round alike are told apart by their digits.
-        values = buffers.to_numpy(
-            buffers.take(distinct, order, lengths[order] > 0).cast(pa.float64()), np.float64
-        )
+        values = buffers.to_numpy(buffers.take(distinct, order, lengths[order] > 0).cast(pa.float64()), np.float64)
         values = np.where(lengths[order] > 0, values, 0)
         order = order[np.lexsort((np.arange(len(order)) * np.where(values < 0, -1, 1), values))]
     ranks = np.empty(len(order), np.int64)

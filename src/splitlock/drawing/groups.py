@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
 from splitlock.dataset.scan import Scan
 from splitlock.drawing.identity import copies, value_hashes
 from splitlock.drawing.roles import Roles
+from splitlock.drawing.suspects import near_twins
 from splitlock.phrases import counted, quoted
 from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes
@@ -19,19 +18,8 @@ def _note_spellings(scan: Scan, name: str, pool: Indices | None, notes: list[str
     if levels.has_missing:
         missing = levels.missing_rows()
         if count := int(np.count_nonzero(missing if pool is None else missing[pool])):
-            notes.append(
-                f"The group {quoted(name)} is missing in {counted(count, 'row')}. Those rows stay together."
-            )
-    if levels.numbers is None:
-        folded = pc.utf8_lower(levels.text)
-        if not folded.equals(levels.text):
-            codes = buffers.to_numpy(folded.dictionary_encode().indices, np.int32)
-            for code in np.flatnonzero(np.bincount(codes) > 1)[:1]:
-                one, other = (levels.name(int(place)) for place in np.flatnonzero(codes == code)[:2])
-                notes.append(
-                    f"The groups {quoted(one)} and {quoted(other)} in {quoted(name)} differ only in letter case. "
-                    "They count as two; if they are one, mend the data."
-                )
+            notes.append(f"The group {quoted(name)} is missing in {counted(count, 'row')}. Those rows stay together.")
+    notes += near_twins(levels, "groups", name)
 
 
 def id_codes(scan: Scan, columns: Sequence[str], pool: Indices | None) -> Codes:

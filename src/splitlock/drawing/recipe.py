@@ -86,9 +86,7 @@ class _Placer:
             labels[self.pool] = rows.labels
             # The original is held too, so that its id is not reused.
             self.tables[id(rows.labels)] = rows.labels, labels
-        return self.known.setdefault(id(rows), (rows, Labelled(self.tables[id(rows.labels)][1], rows.value)))[
-            1
-        ]
+        return self.known.setdefault(id(rows), (rows, Labelled(self.tables[id(rows.labels)][1], rows.value)))[1]
 
     def place(self, draws: list[Draw]) -> None:
         for draw in draws:
@@ -100,12 +98,8 @@ def _inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
     """Add the parent's other parts. Returns the new names of the strategy's own parts."""
     own = draws[0].parts.keys()
     renamed = {"train": parent.part}
-    if parent.part != "train" and (
-        len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None
-    ):
-        raise OptionError(
-            f"Folds and repeats are drawn from train, not from {parent.part}. Use --from MANIFEST:train."
-        )
+    if parent.part != "train" and (len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None):
+        raise OptionError(f"Folds and repeats are drawn from train, not from {parent.part}. Use --from MANIFEST:train.")
     if draws[0].fold is not None or draws[0].repeat is not None:
         renamed |= {"test": "val"} if "test" in parent.inherited and "val" not in own else {}
     final = [renamed.get(part, part) for part in own]

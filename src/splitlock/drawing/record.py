@@ -18,6 +18,7 @@ from splitlock.dataset.source import Source
 from splitlock.dataset.tally import Plan
 from splitlock.drawing.identity import check_key, tracked_of
 from splitlock.drawing.roles import Roles, exact_names
+from splitlock.drawing.suspects import odd_rows
 from splitlock.errors import DataError
 from splitlock.manifest.models import Dataset as Record
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
@@ -40,9 +41,7 @@ class Locked:
     """The part that each location stands for, if the locations are named."""
 
 
-def open_dataset(
-    data: Any, read: ReadOptions, lock: LockOptions, executor: Any
-) -> tuple[Dataset, LockOptions]:
+def open_dataset(data: Any, read: ReadOptions, lock: LockOptions, executor: Any) -> tuple[Dataset, LockOptions]:
     """The dataset, and `lock` with its columns spelled as the data spells them."""
     dataset = Dataset(Source(data, read, executor), read, ignored=lock.ignore, hashing=True)
     dataset.check_options_apply()
@@ -65,20 +64,14 @@ def lock_of(record: Record, found: Scan) -> LockOptions:
     )
 
 
-def lock_dataset(
-    dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None
-) -> Locked:
-    plan = Plan(
-        kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True
-    )
+def lock_dataset(dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None) -> Locked:
+    plan = Plan(kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True)
     found = scan(dataset, roles.plan(plan, dataset.source.is_folder))
     if len(found.dropped) == found.rows:
-        raise DataError(
-            f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing."
-        )
+        raise DataError(f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing.")
     if lock.key:
         check_key(found, lock.key)
-    notes = []
+    notes = [] if dataset.source.is_folder else odd_rows(found)
     if found.blank_rows:
         notes.append(
             f"Dropped {counted(found.blank_rows, 'row')} with no values. Each keeps its position and is in no part."
@@ -151,8 +144,7 @@ def seal_splits(
         "drop_missing": list(lock.drop_missing),
         "dropped": found.dropped.tolist() if is_small else pack_list(found.dropped, found.rows),
         "sources": [
-            {"part": part, "rows": rows}
-            for part, rows in zip(locked.parts, found.rows_by_location, strict=False)
+            {"part": part, "rows": rows} for part, rows in zip(locked.parts, found.rows_by_location, strict=False)
         ],
         "features": list(features),
         "tracked": side_file and blake3(side_file).hexdigest(),

@@ -38,9 +38,7 @@ def exact_names(options: Mapping[str, Any], dataset: Dataset, ignored: Collectio
         if isinstance(value := options.get(option), str):
             found[option] = column(value, option)
         elif value:
-            named = (
-                name if (option, name) == ("drop_missing", "*") else column(name, option) for name in value
-            )
+            named = (name if (option, name) == ("drop_missing", "*") else column(name, option) for name in value)
             found[option] = tuple(dict.fromkeys(named))
     return found
 
@@ -65,9 +63,7 @@ class Roles:
             _names(params.get("stratify")),
             bins if isinstance(bins, int) else None,
             multilabel if isinstance(multilabel, str) else None,
-            tuple(
-                (name,) if name in columns else tuple(name.split("+")) for name in _names(params.get("group"))
-            ),
+            tuple((name,) if name in columns else tuple(name.split("+")) for name in _names(params.get("group"))),
             bool(params.get("group_duplicates")),
             _names(params.get("time")),
             next(iter(_names(params.get("until"))), None),

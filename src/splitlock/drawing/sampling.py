@@ -50,9 +50,7 @@ def _times(scan: Scan, roles: Roles, timeline: Timeline, pool: Indices | None) -
             )
         until = _ticks(ends, (roles.until,), pool)
         if timeline.scale and ends.scale and timeline.scale != ends.scale:
-            until = np.clip(np.rint(until * (timeline.scale / ends.scale)), -(2.0**62), 2.0**62).astype(
-                np.int64
-            )
+            until = np.clip(np.rint(until * (timeline.scale / ends.scale)), -(2.0**62), 2.0**62).astype(np.int64)
 
     def tick_of(text: str) -> int:
         return int(parse_dates(buffers.strings([text]), time_format, "--cutoff")[0])
@@ -67,9 +65,7 @@ def named_ids(scan: Scan, columns: tuple[str, ...], pool: Indices | None) -> Nam
     rows[codes.values] = np.arange(len(codes.values)) if pool is None else pool
     levels = [scan.values[name].levels for name in columns]
     texts = [buffers.take(column.text, column.codes[rows]).to_pylist() for column in levels]
-    return Named(
-        codes, texts[0] if len(texts) == 1 else list(map(ITEM_SEPARATOR.join, zip(*texts, strict=True)))
-    )
+    return Named(codes, texts[0] if len(texts) == 1 else list(map(ITEM_SEPARATOR.join, zip(*texts, strict=True))))
 
 
 def named_keys(scan: Scan, key: str, pool: Indices | None) -> Named:

@@ -13,6 +13,7 @@ from splitlock.dataset import buffers
 from splitlock.dataset.scan import Scan
 from splitlock.dataset.values import ITEM_SEPARATOR, Levels, normalised
 from splitlock.drawing.roles import Roles
+from splitlock.drawing.suspects import near_twins
 from splitlock.errors import DataError, OptionError
 from splitlock.phrases import counted, listed, quoted
 from splitlock.rows import Array, Indices, count_codes, label_type, runs_of
@@ -64,9 +65,7 @@ def _binned(column: _Column, bins: int) -> tuple[Array, Callable[[int], str]]:
 
     def name(code: int) -> str:
         held = np.flatnonzero((of_value == code) & (counts > 0))
-        return (
-            f"{column.levels.name(held[0])} to {column.levels.name(held[-1])}" if len(held) else "(missing)"
-        )
+        return f"{column.levels.name(held[0])} to {column.levels.name(held[-1])}" if len(held) else "(missing)"
 
     return np.append(of_value, bins).astype(label_type(bins))[column.codes], name
 
@@ -74,9 +73,7 @@ def _binned(column: _Column, bins: int) -> tuple[Array, Callable[[int], str]]:
 def _label_sets(column: _Column, separator: str) -> Classes:
     lists = pc.split_pattern(column.levels.text.cast(pa.large_string()), separator)
     # Lists that were saved as text look like ['a', 'b'].
-    items = normalised(
-        pc.utf8_trim(lists.flatten(), " []'\"") if separator != ITEM_SEPARATOR else lists.flatten()
-    )
+    items = normalised(pc.utf8_trim(lists.flatten(), " []'\"") if separator != ITEM_SEPARATOR else lists.flatten())
     names = items.unique().sort()
     labels = buffers.to_numpy(pc.index_in(items, value_set=names), np.int32)
     owners = buffers.to_numpy(pc.list_parent_indices(lists), np.int64)
@@ -123,9 +120,8 @@ def _check_spelling(column: _Column, scan: Scan, notes: list[str]) -> None:
     """Cells like 4,27 are decimal commas or several labels, and hardly ever classes."""
     where = f"Column {quoted(column.name)}"
     if column.levels.merged:
-        notes.append(
-            f"{where} has labels that differ only in spaces or Unicode form. Each counts as one class."
-        )
+        notes.append(f"{where} has labels that differ only in spaces or Unicode form. Each counts as one class.")
+    notes += near_twins(column.levels, "classes", column.name)
     if column.levels.numbers is not None:
         return
     text, used = column.levels.text, column.sizes > 0
@@ -167,9 +163,7 @@ def _crossed(parts: Sequence[Classes]) -> Classes:
 
     def name(code: int) -> str:
         row = strata.order[strata.starts[code]]
-        return " + ".join(
-            part.name(int(column.values[row])) for part, column in zip(parts, columns, strict=True)
-        )
+        return " + ".join(part.name(int(column.values[row])) for part, column in zip(parts, columns, strict=True))
 
     return parts[0] if len(parts) == 1 else Classes(name, strata)
 
@@ -225,11 +219,7 @@ def note_rare(classes: Classes, folds: int | None, notes: list[str]) -> None:
     if len(rare):
         which = listed((quoted(classes.name(int(code))) for code in rare), len(rare))
         problem = (
-            f"fewer rows than the {folds} folds, so some folds lack it"
-            if folds
-            else "one row, which goes to train"
+            f"fewer rows than the {folds} folds, so some folds lack it" if folds else "one row, which goes to train"
         )
-        subject = (
-            f"Class {which} has" if len(rare) == 1 else f"Each of {counted(len(rare), 'class')} ({which}) has"
-        )
+        subject = f"Class {which} has" if len(rare) == 1 else f"Each of {counted(len(rare), 'class')} ({which}) has"
         notes.append(f"{subject} {problem}. scikit-learn would {'warn' if folds else 'refuse'} here.")

@@ -51,17 +51,12 @@ class _Export:
         dataset, kinds = self.access.dataset(), self.stored.document.dataset.content.kinds
         self.key = dataset.column(self.key, "key")
         others = frozenset(dataset.names) - {self.key}
-        return ids_of(
-            scan(dataset, Plan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key]
-        )
+        return ids_of(scan(dataset, Plan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key])
 
     def splits(self) -> Iterator[tuple[int, int, dict[str, Indices]]]:
         """Each split's repeat, fold and sorted parts."""
         for position, split in enumerate(self.stored.document.splits):
-            parts = {
-                part: np.sort(self.stored.splits.indices(position, part))
-                for part in in_part_order(split.sizes)
-            }
+            parts = {part: np.sort(self.stored.splits.indices(position, part)) for part in in_part_order(split.sizes)}
             is_numbered = split.fold is not None or split.repeat is not None
             yield split.repeat or 0, split.fold or 0 if is_numbered else position, parts
 
@@ -71,7 +66,8 @@ class _Export:
         found = {part: set(ids[rows]) for part, rows in parts.items()}
         if sum(map(len, found.values())) > len(set().union(*found.values())):
             raise OptionError(
-                f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. Choose another --key."
+                f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. "
+                "Choose another --key."
             )
         is_unique = self.key == self.stored.document.dataset.key
         return {part: sorted(ids[rows] if is_unique else found[part]) for part, rows in parts.items()}
@@ -85,9 +81,7 @@ def _as_text_cell(id: str) -> str:
 def _table(export: _Export, draft: Path) -> None:
     suffix = export.path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
-        raise OptionError(
-            f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o."
-        )
+        raise OptionError(f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o.")
     ids = (
         None
         if export.ids is None
@@ -108,8 +102,7 @@ def _table(export: _Export, draft: Path) -> None:
                 }
             if ids is not None and export.key is not None:
                 is_plain = (
-                    export.key not in ("row", "part", "repeat", "fold")
-                    and _as_text_cell(export.key) == export.key
+                    export.key not in ("row", "part", "repeat", "fold") and _as_text_cell(export.key) == export.key
                 )
                 columns[export.key if is_plain else "key"] = buffers.take(ids, rows)
             table = table_of(columns)
@@ -153,9 +146,7 @@ def _nnunet(export: _Export, draft: Path) -> None:
 def _openml(export: _Export, draft: Path) -> None:
     attributes = ["type {TRAIN,TEST}", "rowid numeric", "repeat numeric", "fold numeric"]
     with draft.open("w", encoding="ascii", newline="\n") as file:
-        file.write(
-            "@relation splits\n\n" + "".join(f"@attribute {line}\n" for line in attributes) + "\n@data\n"
-        )
+        file.write("@relation splits\n\n" + "".join(f"@attribute {line}\n" for line in attributes) + "\n@data\n")
         for repeat, fold, parts in export.splits():
             if parts.keys() != {"train", "test"}:
                 raise OptionError(
@@ -194,9 +185,7 @@ def _files(export: _Export, draft: Path) -> None:
                     writer.write_table(buffers.take(table, rows))
                 continue
             if len(np.unique(rows)) < len(rows):
-                raise OptionError(
-                    "A folder cannot hold one file twice, as this bootstrap does. Use --to table."
-                )
+                raise OptionError("A folder cannot hold one file twice, as this bootstrap does. Use --to table.")
             for file in (source.files[row] for row in rows.tolist()):
                 place = folder / part / file.name
                 _link(file.location, draft / place, Path(os.path.realpath(export.path)) / place)
@@ -214,14 +203,10 @@ _WRITERS: dict[str, Callable[[_Export, Path], None]] = {
 def _check_target(stored: Stored, data: Any, path: Path, to: str) -> None:
     check_is_not_input(stored, data, path, is_folder=to == "files")
     if path.is_dir() and any(path.iterdir()) and not (path / _MARKER).exists():
-        raise OutputError(
-            f"{path} holds files that are not an export, and is never replaced. Choose a new folder."
-        )
+        raise OutputError(f"{path} holds files that are not an export, and is never replaced. Choose a new folder.")
 
 
-def export(
-    manifest: StrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any
-) -> str | None:
+def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any) -> str | None:
     """Write a manifest's splits to `path` in another format. For `to="sql"` without a path, return the expression.
 
     The dataset is verified before any of it is read. Keywords mirror the options of `splitlock export`.
@@ -237,10 +222,7 @@ def export(
         if expression is None:
             raise OptionError(f"--to {to} writes a file. Name it with -o.")
         return expression
-    if (
-        expression is None
-        and sum(sum(split.sizes.values()) for split in stored.document.splits) > _MOST_INDICES
-    ):
+    if expression is None and sum(sum(split.sizes.values()) for split in stored.document.splits) > _MOST_INDICES:
         raise OptionError(
             f"The export would list more than {_MOST_INDICES:,} rows. Read the splits with splitlock.load."
         )
@@ -256,7 +238,5 @@ def export(
             try:
                 _WRITERS[to](_Export(stored, access, key, Path(path)), draft)
             except pa.ArrowNotImplementedError as error:
-                raise OptionError(
-                    f"The data cannot be written in this format ({error}). Use --to table."
-                ) from None
+                raise OptionError(f"The data cannot be written in this format ({error}). Use --to table.") from None
     return None

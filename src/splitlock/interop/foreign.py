@@ -61,9 +61,7 @@ def _part(text: str, where: str) -> str:
 def _text(path: str) -> str:
     with reading(path):
         if Path(path).stat().st_size > MAX_MANIFEST_BYTES or not Path(path).is_file():
-            raise DataError(
-                f"{path} is not a file of at most {MAX_MANIFEST_BYTES >> 20:,} MiB. Check the path."
-            )
+            raise DataError(f"{path} is not a file of at most {MAX_MANIFEST_BYTES >> 20:,} MiB. Check the path.")
         return Path(path).read_text("utf-8-sig")
 
 
@@ -94,22 +92,17 @@ def _from_json(path: str) -> Foreign:
 
     with reading(path):
         document = json.loads(_text(path), object_pairs_hook=unique)
-    if (
-        isinstance(document, dict)
-        and document
-        and all(isinstance(split, dict) for split in document.values())
-    ):
+    if isinstance(document, dict) and document and all(isinstance(split, dict) for split in document.values()):
         document = list(document.values())
     splits = []
     for split in document if isinstance(document, list) else [document]:
         if isinstance(split, list) and len(split) == 2:
             split = {"train": split[0], "test": split[1]}
         lists = split if isinstance(split, dict) else {}
-        if not lists or not all(
-            isinstance(ids, list) and set(map(type, ids)) <= {int, str} for ids in lists.values()
-        ):
+        if not lists or not all(isinstance(ids, list) and set(map(type, ids)) <= {int, str} for ids in lists.values()):
             raise DataError(
-                f'{path} does not hold splits. Expected {{"train": [...], "test": [...]}} of row numbers or ids, or a list of those.'
+                f'{path} does not hold splits. Expected {{"train": [...], "test": [...]}} of row numbers or ids, '
+                "or a list of those."
             )
         splits.append({_part(part, path): list(map(str, ids)) for part, ids in lists.items()})
         if len(splits[-1]) < len(lists):
@@ -160,9 +153,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
             others = (repeats.values == repeats.values[rows[0]]) & (splits.values != code)
             lists = {"train": ids.codes[others], "test": ids.codes[rows]}
         numbers = int(repeats.values[rows[0]]), int(folds.values[rows[0]])
-        listed.append(
-            Listed(lists, numbers[0] if repeats.count > 1 else None, numbers[1] if folds.count > 1 else None)
-        )
+        listed.append(Listed(lists, numbers[0] if repeats.count > 1 else None, numbers[1] if folds.count > 1 else None))
     return Foreign(format, ids.values, listed, are_rows)
 
 
@@ -174,18 +165,12 @@ def _from_arff(path: str) -> Foreign:
     with reading(path):
         rows = list(csv.reader(lines[start + 1 :], quotechar="'", skipinitialspace=True))
     if not rows or not {"type", "rowid"} <= set(header) or any(len(row) != len(header) for row in rows):
-        raise DataError(
-            f"{path} is not OpenML's datasplits.arff: each row needs a type, rowid, repeat and fold."
-        )
+        raise DataError(f"{path} is not OpenML's datasplits.arff: each row needs a type, rowid, repeat and fold.")
     found = {name: _Column.of([row[place].strip(' "') for row in rows]) for place, name in enumerate(header)}
     if "sample" in found and len(found["sample"].values) > 1:
-        raise DataError(
-            f"{path} is of a learning-curve task, with several samples in each fold. Keep one sample."
-        )
+        raise DataError(f"{path} is of a learning-curve task, with several samples in each fold. Keep one sample.")
     roles = {"id": "rowid", "part": "type", "fold": "fold", "repeat": "repeat"}
-    return _from_columns(
-        "openml", {role: found[name] for role, name in roles.items() if name in found}, True, path
-    )
+    return _from_columns("openml", {role: found[name] for role, name in roles.items() if name in found}, True, path)
 
 
 def _from_table(path: str, keys: list[str]) -> Foreign:
@@ -221,9 +206,7 @@ def read_foreign(sources: list[str], keys: list[str]) -> Foreign:
     if sources and all(Path(path).suffix.lower() in (".txt", ".lst", "") for path in sources):
         return _from_id_files([(Path(path).stem, path) for path in sources])
     if len(sources) != 1:
-        raise OptionError(
-            "Give one file of splits, or a text file of ids for each part: train=a.txt test=b.txt."
-        )
+        raise OptionError("Give one file of splits, or a text file of ids for each part: train=a.txt test=b.txt.")
     suffix = Path(sources[0]).suffix.lower()
     if suffix == ".arff":
         return _from_arff(sources[0])

@@ -41,7 +41,8 @@ def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
             else "If they are ids, pass --key."
         )
         raise DataError(
-            f"The splits list the rows {listed(outside, len(outside))}, and the data has rows {base} to {rows - 1 + base}. {hint}"
+            f"The splits list the rows {listed(outside, len(outside))}, and the data has rows {base} to "
+            f"{rows - 1 + base}. {hint}"
         )
     return [[number] for number in numbers]
 
@@ -57,9 +58,7 @@ def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> list[list[i
     index.pop("", None)
     # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
     spelled = [unicodedata.normalize("NFC", id.strip(SPACES)) for id in ids]
-    matches = [
-        index.get(id) or index.get(id.removeprefix("'")) or index.get(id.removeprefix("./")) for id in spelled
-    ]
+    matches = [index.get(id) or index.get(id.removeprefix("'")) or index.get(id.removeprefix("./")) for id in spelled]
     if unknown := list(dict.fromkeys(id for id, match in zip(ids, matches, strict=True) if match is None)):
         raise DataError(
             f"{counted(len(unknown), 'id')} of the splits {'is' if len(unknown) == 1 else 'are'} not in "
@@ -87,13 +86,15 @@ def checked_parts(
         if len(taken := rows[sides[rows] >= 0]):
             other = list(parts)[sides[taken[0]]]
             raise DataError(
-                f"In {name}, {other} and {part} share {named(taken[sides[taken] == sides[taken[0]]])}. Parts must not overlap: leave one out."
+                f"In {name}, {other} and {part} share {named(taken[sides[taken] == sides[taken[0]]])}. "
+                "Parts must not overlap: leave one out."
             )
         sides[rows] = side
         if np.count_nonzero(sides == side) < len(rows) and not (resampled and part == "train"):
             again = np.flatnonzero(np.bincount(rows) > 1)
             raise DataError(
-                f"In {name}, {part} repeats {named(again)}. Only a bootstrap's train may: pass --resampled if it is one."
+                f"In {name}, {part} repeats {named(again)}. Only a bootstrap's train may: "
+                "pass --resampled if it is one."
             )
     train = kept.get("train")
     if isinstance(train, np.ndarray) and not resampled and sides.min() >= 0 and (np.diff(train) > 0).all():
@@ -115,11 +116,7 @@ def _draws(foreign: Foreign, locked: Locked, id_columns: list[str], options: Imp
     found = locked.scan
     is_numeric = all(id.isascii() and id.isdigit() for id in foreign.ids)
     # A folder always has names, so plain JSON numbers there are still rows unless --key says otherwise.
-    are_rows = (
-        foreign.are_rows
-        or not id_columns
-        or (foreign.format == "json" and is_numeric and not locked.lock.key)
-    )
+    are_rows = foreign.are_rows or not id_columns or (foreign.format == "json" and is_numeric and not locked.lock.key)
     if options.base and not are_rows:
         raise OptionError("--base is for row numbers, and these splits are matched by id. Leave it out.")
     matches = (
@@ -150,11 +147,7 @@ def _draws(foreign: Foreign, locked: Locked, id_columns: list[str], options: Imp
     if not len(rows):
         raise DataError("The splits list no rows. Check the file.")
     if len(unused := complement(found.rows, [rows, found.dropped])):
-        hint = (
-            " If rows are counted from 1, pass --base 1."
-            if are_rows and unused[0] == 0 and not options.base
-            else ""
-        )
+        hint = " If rows are counted from 1, pass --base 1." if are_rows and unused[0] == 0 and not options.base else ""
         locked.notes.append(
             f"{counted(len(unused), 'row')} of the data {'is' if len(unused) == 1 else 'are'} in no part.{hint}"
         )
@@ -167,7 +160,8 @@ def import_manifest(
     read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, executor)
-    id_columns = [lock.key] if lock.key else ["path", "stem"] if dataset.source.is_folder else []
+    by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.is_folder else []
+    id_columns = [lock.key] if lock.key else [name for name in by_name if name not in lock.ignore]
     foreign = read_foreign([os.fspath(source) for source in sources], id_columns)
     locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in id_columns)))
     draws = _draws(foreign, locked, id_columns, options)
@@ -178,9 +172,7 @@ def import_manifest(
     return Manifest(sealed, data, dataset.source, dataset.options), sealed, locked.notes
 
 
-def import_splits(
-    sources: StrPath | list[StrPath] | Mapping[str, StrPath], data: Any, **options: Any
-) -> Manifest:
+def import_splits(sources: StrPath | list[StrPath] | Mapping[str, StrPath], data: Any, **options: Any) -> Manifest:
     """Lock splits from another tool's files. Keywords mirror the options of `splitlock import`."""
     if isinstance(sources, Mapping):
         sources = [f"{part}={os.fspath(path)}" for part, path in sources.items()]

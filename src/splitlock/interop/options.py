@@ -7,9 +7,7 @@ from splitlock.options import Options, option
 
 class ImportOptions(Options):
     base: Annotated[int, option("N", "The number of the first row: 0, or 1 for R.", ge=0, le=1)] = 0
-    resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = (
-        False
-    )
+    resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = False
     plain: Annotated[bool, option("", "Write plain JSON arrays however many indices there are.")] = False
 
 

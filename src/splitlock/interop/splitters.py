@@ -50,9 +50,7 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
     )
     plain = ImportOptions.parse(options).plain
     if not callable(getattr(splitter, "split", None)) or isinstance(splitter, str):
-        raise OptionError(
-            f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups)."
-        )
+        raise OptionError(f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups).")
     dataset, lock = open_dataset(data, read, lock, None)
     named = {role: [value] for role, value in (("stratify", y), ("group", groups)) if isinstance(value, str)}
     columns = {role: list(found) for role, found in exact_names(named, dataset, lock.ignore).items()}
@@ -64,8 +62,7 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
     found = locked.scan
     pool = complement(found.rows, [found.dropped])
     y, groups = (
-        _values_for(columns.get(role, [value])[0], found, pool)
-        for role, value in (("stratify", y), ("group", groups))
+        _values_for(columns.get(role, [value])[0], found, pool) for role, value in (("stratify", y), ("group", groups))
     )
     table = np.zeros((len(pool), 1), np.int8) if dataset.source.files else _values_for(data, found, pool)
     if isinstance(table, Mapping):
@@ -74,16 +71,13 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
     draws: list[Draw] = []
     resampled = False
     per_repeat = (
-        splitter.get_n_splits(table, y, groups) // splitter.n_repeats
-        if hasattr(splitter, "n_repeats")
-        else None
+        splitter.get_n_splits(table, y, groups) // splitter.n_repeats if hasattr(splitter, "n_repeats") else None
     )
     try:
         for number, pair in enumerate(splitter.split(table, y, groups)):
             check_split_count(number + 1, "The splitter")
             train, test = (
-                np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
-                for rows in map(np.asarray, pair)
+                np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64) for rows in map(np.asarray, pair)
             )
             if any(len(rows) and not 0 <= rows.min() <= rows.max() < len(pool) for rows in (train, test)):
                 raise DataError(
@@ -118,12 +112,8 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
         "arguments": [f"{name}={value}" for name, value in sorted(simple.items())],
         **columns,
     }
-    strategy: Json = {"name": "splitter", "version": 1, "params": params} | (
-        {"resampled": True} if resampled else {}
-    )
+    strategy: Json = {"name": "splitter", "version": 1, "params": params} | ({"resampled": True} if resampled else {})
     seed = simple.get("random_state")
-    sealed = seal_imported(
-        locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain
-    )
+    sealed = seal_imported(locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain)
     warn(locked.notes)
     return Manifest(sealed, data, dataset.source, dataset.options)

@@ -50,9 +50,7 @@ def hash_expression(stored: Stored, dialect_name: str | None) -> str:
         raise OptionError(f"--to sql needs --dialect: one of {', '.join(DIALECTS)}.")
     document, dialect = stored.document, DIALECTS[dialect_name]
     if document.strategy.name != "hash" or document.origin.pool is not None:
-        raise OptionError(
-            "Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table."
-        )
+        raise OptionError("Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table.")
     recipe = recipe_of(stored)
     assert isinstance(recipe.params, Hash)
     columns = recipe.roles.groups[0] if recipe.roles.groups else (recipe.roles.key or "path",)
@@ -64,16 +62,12 @@ def hash_expression(stored: Stored, dialect_name: str | None) -> str:
                 "name. Use --to table."
             )
     spaces = " || ".join(dialect.character.format(ord(space)) for space in SPACES)
-    texts = [
-        f"coalesce({dialect.text.format(column=dialect.name(name), spaces=spaces)}, '')" for name in columns
-    ]
+    texts = [f"coalesce({dialect.text.format(column=dialect.name(name), spaces=spaces)}, '')" for name in columns]
     joined = f" || {dialect.character.format(ord(ITEM_SEPARATOR))} || ".join(texts)
     # Hexadecimal digits compare as the numbers do, which spares each dialect's own integer casts.
     digest = dialect.digest.format(f"'{document.seed}:' || {joined}")
     lines = ["CASE"]
     for part, stop in recipe.params.bounds():
         result = part if recipe.params.folds else f"'{part}'"
-        lines.append(
-            f"  ELSE {result}" if stop == 2**64 else f"  WHEN {digest} < '{stop:016x}' THEN {result}"
-        )
+        lines.append(f"  ELSE {result}" if stop == 2**64 else f"  WHEN {digest} < '{stop:016x}' THEN {result}")
     return "\n".join([*lines, "END"]) + "\n"

@@ -52,9 +52,7 @@ class Access:
         options = recorded_options(stored)
         data = self.source.locations if self.source and self.source.locations else self.data
         source = locate(stored, data, options, None, self.remedy)
-        is_untouched = (
-            self.source and source.files == self.source.files and all(file.stamp for file in source.files)
-        )
+        is_untouched = self.source and source.files == self.source.files and all(file.stamp for file in source.files)
         if self.options is not None and source.files and is_untouched:
             return source
         entry = cache.entry_for(stored.document.digest, source.files) if use_cache else None
@@ -78,9 +76,7 @@ class Access:
         return source.files
 
     def positions(self, data: Any, rows: Indices, check_order: bool) -> Indices:
-        if self.stored.document.dataset.read.get("format") == "files" and (
-            samples := taking.listed_files(data)
-        ):
+        if self.stored.document.dataset.read.get("format") == "files" and (samples := taking.listed_files(data)):
             return taking.positions_by_path(samples, [file.name for file in self.files()], rows)
         return taking.positions_in(self.stored, data, rows, check_order)
 

@@ -21,9 +21,7 @@ def _folder() -> Path | None:
     if not hasattr(os, "getuid") or (chosen := os.environ.get("SPLITLOCK_CACHE")) == "off":
         return None
     try:
-        folder = Path(
-            chosen or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "splitlock"
-        )
+        folder = Path(chosen or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "splitlock")
         with suppress(OSError):
             folder.mkdir(0o700, parents=True)
         status = folder.stat()

@@ -37,7 +37,9 @@ class Manifest(Parts):
 
     def __repr__(self) -> str:
         document = self._access.stored.document
-        return f"<splitlock manifest: {document.strategy.name}, {counted(len(self.splits), 'split')}, {self.digest[:19]}>"
+        return (
+            f"<splitlock manifest: {document.strategy.name}, {counted(len(self.splits), 'split')}, {self.digest[:19]}>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_access": self._access, "_shared": {}}
@@ -97,9 +99,7 @@ class Manifest(Parts):
             locations = source.locations
         else:
             folder = stored.path.parent if stored.path else Path()
-            locations = [
-                hint if "://" in hint else str(folder / hint) for hint in stored.document.dataset.path
-            ]
+            locations = [hint if "://" in hint else str(folder / hint) for hint in stored.document.dataset.path]
         access.stored = save(stored, Path(path), locations, force)
 
 

@@ -28,9 +28,7 @@ def _hashes(values: Any, kind: str, spelling: Spelling) -> tuple[Hashes, bool]:
         cells = encode(buffers.whole(part) if isinstance(part, pa.ChunkedArray) else part, kind, spelling)
         hashes[start : start + _STEP] = mixing.coarse_hashes(cells)
         if not start:
-            is_counter = bool(
-                (cells.tags == NUMBER).all() and (np.diff(cells.words.view(np.float64)) == 1).all()
-            )
+            is_counter = bool((cells.tags == NUMBER).all() and (np.diff(cells.words.view(np.float64)) == 1).all())
     return hashes, is_counter
 
 
@@ -77,9 +75,7 @@ def check_order(record: Record, data: Any, without_dropped: bool) -> None:
         order = np.argsort(in_order)
         tied = in_order[order[1:]] == in_order[order[:-1]]
         moved = {
-            name: hashes
-            for name, hashes in moved.items()
-            if (hashes[order[1:]] != hashes[order[:-1]])[tied].any()
+            name: hashes for name, hashes in moved.items() if (hashes[order[1:]] != hashes[order[:-1]])[tied].any()
         }
     if moved:
         raise VerificationError(

@@ -61,9 +61,7 @@ class Parts(ABC):
         from splitlock.dataset.table import read_table
 
         rows = self[part]
-        return take(
-            read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows
-        )
+        return take(read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows)
 
     def paths(self, part: str) -> list[Path] | list[str]:
         """A part's files, for a folder dataset. Remote files are URLs."""

@@ -17,23 +17,20 @@ from splitlock.rows import Indices, Mask, complement, validation_part
 class Splitter:
     """For scikit-learn's `cv=`. It numbers only the rows that it may see, and `take` selects those."""
 
-    def __init__(
-        self, access: Access, splits: SplitSet, positions: Sequence[int], held: str, rows: Indices
-    ) -> None:
+    def __init__(self, access: Access, splits: SplitSet, positions: Sequence[int], held: str, rows: Indices) -> None:
         self._access, self._splits, self._positions, self._held = access, splits, positions, held
         self.rows = rows
         """The dataset's rows that this splitter may see, ascending."""
         rows.flags.writeable = False
 
     def __repr__(self) -> str:
-        return (
-            f"<splitlock splitter: {len(self._positions)} x (train, {self._held}) over {len(self.rows)} rows>"
-        )
+        return f"<splitlock splitter: {len(self._positions)} x (train, {self._held}) over {len(self.rows)} rows>"
 
     def __deepcopy__(self, memo: object) -> Splitter:
         return self
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of pairs that `split` gives."""
         return len(self._positions)
 
     def take(self, data: Any, *, check_order: bool = True) -> Any:

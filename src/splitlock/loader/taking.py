@@ -22,11 +22,7 @@ def length_of(data: Any) -> int:
             return lengths.pop()
     elif framework_of(data) != "datasets" and len(getattr(data, "shape", ())):
         return int(data.shape[0])
-    elif (
-        hasattr(data, "__len__")
-        and hasattr(data, "__getitem__")
-        and not isinstance(data, str | bytes | np.ndarray)
-    ):
+    elif hasattr(data, "__len__") and hasattr(data, "__getitem__") and not isinstance(data, str | bytes | np.ndarray):
         return len(data)
     raise OptionError(
         f"Rows cannot be taken from this {type(data).__name__}. Give an array, a frame, a list, "
@@ -46,11 +42,7 @@ def select(data: Any, rows: Indices) -> Any:
         return data.tocsr()[rows].asformat(data.format)
     if framework == "torch":
         torch = sys.modules["torch"]
-        return (
-            data[torch.tensor(rows)]
-            if torch.is_tensor(data)
-            else torch.utils.data.Subset(data, rows.tolist())
-        )
+        return data[torch.tensor(rows)] if torch.is_tensor(data) else torch.utils.data.Subset(data, rows.tolist())
     if framework in ("numpy", "polars"):
         return data[rows]
     items = [data[row] for row in rows.tolist()]
@@ -110,9 +102,7 @@ def positions_by_path(samples: list[str], locked: list[str], rows: Indices) -> I
             "Point it at the locked folder, or run `splitlock update`."
         )
     suffixes = {PurePath(sample).suffix.lower() for sample in samples}
-    absent = [
-        locked[row] for row in rows[places[rows] < 0] if PurePath(locked[row]).suffix.lower() in suffixes
-    ]
+    absent = [locked[row] for row in rows[places[rows] < 0] if PurePath(locked[row]).suffix.lower() in suffixes]
     if absent:
         raise VerificationError(
             f"The dataset lacks {counted(len(absent), 'locked file')} of this part: {names(absent, 3)}. "

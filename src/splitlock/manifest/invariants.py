@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from splitlock.errors import ManifestError
-from splitlock.limits import MAX_SPLITS
 from splitlock.manifest.indices import SplitSet, bounds_of, decode_list
 from splitlock.manifest.models import Document, Label, Ranges, RowList, Split, Strategy
 from splitlock.rows import Indices
@@ -29,8 +28,8 @@ def broken_invariant(document: Document, splits: SplitSet) -> str | None:
             raise _BrokenError("dataset.sources do not add up to dataset.rows")
         if len(set(dataset.content.kinds)) < len(dataset.content.columns):
             raise _BrokenError("dataset.content.columns has one name twice")
-        if sum(len(split.inner or ()) for split in document.splits) > MAX_SPLITS:
-            raise _BrokenError(f"it has more than {MAX_SPLITS:,} inner splits")
+        if dataset.key is not None and dataset.key not in dataset.content.kinds:
+            raise _BrokenError("dataset.key is not a locked column")
         _Checker(splits, "splits", document.strategy).check()
         inner_rules = Strategy(name="inner", version=1, params={}, cover="val")
         for position, split in enumerate(document.splits):

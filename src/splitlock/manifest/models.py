@@ -64,9 +64,10 @@ class Labels(_Record):
     bits: Width
 
 
-RowList = list[Count] | Ranges | Packed | Bitmask
+Plain = Annotated[list[Count], Field(fail_fast=True)]
+RowList = Plain | Ranges | Packed | Bitmask
 IndexList = Annotated[
-    Literal["rest"] | list[Count] | Label | Ranges | Packed | Bitmask | Same,
+    Literal["rest"] | Plain | Label | Ranges | Packed | Bitmask | Same,
     Field(union_mode="left_to_right"),
 ]
 
@@ -95,22 +96,16 @@ class Strategy(_Record):
     name: str
     version: Count
     params: Settings
-    cover: PartName | None = Field(
-        default=None, description="The part that holds each row once in each repeat."
-    )
+    cover: PartName | None = Field(default=None, description="The part that holds each row once in each repeat.")
     resampled: bool = Field(default=False, description="Whether train may hold a row more than once.")
 
 
 class Origin(_Record):
     kind: Literal["drawn", "imported", "updated"]
-    parent: Digest | None = Field(
-        default=None, description="The manifest that this one was carved or updated from."
-    )
+    parent: Digest | None = Field(default=None, description="The manifest that this one was carved or updated from.")
     part: PartName | None = Field(default=None, description="The part of the parent that was split.")
     pool: RowList | None = Field(default=None, description="The rows of that part.")
-    aligned: bool = Field(
-        default=False, description="Whether an update left the parent's rows at their positions."
-    )
+    aligned: bool = Field(default=False, description="Whether an update left the parent's rows at their positions.")
     inherited: list[PartName] = Field(default=[], description="Parts taken over from the parent unchanged.")
 
 
@@ -162,9 +157,7 @@ class Dataset(_Record):
     ignore: list[str] = []
     drop_missing: list[str] = []
     dropped: RowList = []
-    sources: list[Source] = Field(
-        default=[], description="The runs of rows that came from files named by part."
-    )
+    sources: list[Source] = Field(default=[], description="The runs of rows that came from files named by part.")
     features: list[str] = Field(default=[], description="The columns that a split's `features` count.")
     tracked: Hex256 | None = Field(default=None, description="BLAKE3 of the side file of row hashes.")
     bytes: Bytes | None = None
@@ -179,7 +172,7 @@ class Document(_Record):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     origin: Origin
     dataset: Dataset
-    splits: Annotated[list[Split], Field(min_length=1, max_length=MAX_SPLITS)]
+    splits: Annotated[list[Split], Field(min_length=1, max_length=MAX_SPLITS, fail_fast=True)]
     digest: Digest
 
 

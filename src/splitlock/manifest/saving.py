@@ -63,6 +63,4 @@ def save(stored: Stored, path: Path, locations: list[str], force: bool) -> Store
         with suppress(OSError):
             old_side.unlink()
     record = stored.document.dataset.model_copy(update={"path": raw["dataset"].get("path", [])})
-    return replace(
-        stored, raw=raw, document=stored.document.model_copy(update={"dataset": record}), path=target
-    )
+    return replace(stored, raw=raw, document=stored.document.model_copy(update={"dataset": record}), path=target)

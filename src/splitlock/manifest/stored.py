@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from splitlock.errors import ManifestError, UnsupportedVersionError, VerificationError
-from splitlock.limits import MAX_MANIFEST_BYTES, MAX_NESTING, MAX_ROWS, MAX_SPLITS
+from splitlock.limits import MAX_MANIFEST_BYTES, MAX_ROWS, MAX_SPLITS
 from splitlock.manifest import text
 from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.invariants import broken_invariant
@@ -46,12 +47,16 @@ class Stored:
             return broken_invariant(self.document, self.splits)
         except ManifestError as error:
             return f"dataset.dropped: {error}"
+        except MemoryError:
+            raise ManifestError(
+                f"There is not enough memory to check a manifest of {self.document.dataset.rows:,} rows."
+            ) from None
 
 
 def _describe(error: ValidationError) -> str:
     # Of the alternatives of a union, the one that got furthest is the one that was meant.
     problem = max(error.errors()[:20], key=lambda found: len(found["loc"]))
-    steps = [step for step in problem["loc"] if not str(step)[:1].isupper() and "[" not in str(step)]
+    steps = [step for step in problem["loc"] if not re.search(r"^[A-Z]|\[|^(bool|str|constrained-int)$", str(step))]
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
     where = printable(path[:120])
     if problem["type"] == "missing":
@@ -83,10 +88,9 @@ def _validate(raw: object) -> Document:
 def from_bytes(content: bytes, name: str, path: Path | None = None) -> Stored:
     try:
         # Counted before parsing, which takes many times the file's size in memory.
-        if len(content) > 20 * MAX_SPLITS and content.count(b'"sizes"') > 2 * MAX_SPLITS:
+        is_large = len(content) > 8 * MAX_SPLITS
+        if is_large and (content.count(b'"sizes"') > MAX_SPLITS or content.count(b"{") > 8 * MAX_SPLITS):
             raise ManifestError(f"it has more than {MAX_SPLITS:,} splits")
-        if content[: 4 * MAX_NESTING].translate(None, b" \t\r\n").startswith(b"[" * MAX_NESTING):
-            raise ManifestError(f"it is nested more than {MAX_NESTING} levels deep")
         raw = text.parse(content)
         document = _validate(raw)
         assert isinstance(raw, dict)

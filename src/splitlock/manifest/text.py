@@ -51,7 +51,7 @@ def parse(content: bytes) -> object:
             raise ManifestError("it is empty") from None
         if error.doc.startswith("version https://git-lfs"):
             raise ManifestError("it is a Git LFS pointer (run: git lfs pull)") from None
-        at_end = error.msg.startswith("Unterminated") or len(error.doc.rstrip()) - error.pos < 6
+        at_end = error.msg.startswith("Unterminated") or not re.search(r"[]},]", error.doc[error.pos :])
         if at_end and error.doc.lstrip().startswith("{"):
             raise ManifestError(f"it is cut short at line {error.lineno}") from None
         raise ManifestError(f"it is not JSON: {error.msg.lower()} at line {error.lineno}") from None

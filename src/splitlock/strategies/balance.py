@@ -80,9 +80,7 @@ class _Scores:
         """The vectors of the units in each of `count` slots. A unit in slot `count` is left out."""
         units, width = self.units, self.width
         cells = slots[units.owners] * (width + 1) + self.columns[units.classes]
-        vectors = (
-            _sums(cells, units.counts, (count + 1) * (width + 1)).reshape(count + 1, width + 1) * self.one
-        )
+        vectors = _sums(cells, units.counts, (count + 1) * (width + 1)).reshape(count + 1, width + 1) * self.one
         vectors[:, :width] -= _sums(slots, units.rows, count + 1)[:, None] * self.shares
         vectors[:, width] = _sums(slots, units.sizes, count + 1) * self.size_unit
         return vectors[:count]
@@ -112,9 +110,7 @@ def _place_greedily(
         residuals[:, -1] -= vector[-1] * shares >> 16
         # Without this noise the largest unit would go to the largest part under every seed.
         costs = residuals @ vector + rng.randint(0, vector[-1], len(room), np.int64) * vector[-1]
-        allowed = (
-            empty if np.count_nonzero(empty) >= len(sizes) - place else room >= min(sizes[place], room.max())
-        )
+        allowed = empty if np.count_nonzero(empty) >= len(sizes) - place else room >= min(sizes[place], room.max())
         part = parts[place] = np.flatnonzero(allowed)[costs[allowed].argmin()]
         residuals[part] += vector
         room[part] -= sizes[place]
@@ -158,9 +154,7 @@ class _Search:
             found = found[rng.randint(0, len(found), 5 * _CANDIDATES, np.int64)]
             alone = weight * self.norms[found] - 2 * (self.vectors[found] @ pull)
             half = _CANDIDATES // 2
-            found = np.concatenate(
-                [found[:half], found[half:][np.argsort(alone[half:], kind="stable")[:half]]]
-            )
+            found = np.concatenate([found[:half], found[half:][np.argsort(alone[half:], kind="stable")[:half]]])
         return found
 
     def exchange(self, one: int, other: int, given: int, taken: int) -> None:
@@ -221,9 +215,7 @@ class _Search:
         return best if sum(self.costs()) > best_cost else self.parts
 
 
-def balance(
-    units: Units, sizes: list[int], rng: np.random.RandomState, fixed: Indices | None = None
-) -> Array:
+def balance(units: Units, sizes: list[int], rng: np.random.RandomState, fixed: Indices | None = None) -> Array:
     """A part for each unit, aiming at `sizes`. Units with a `fixed` part of 0 or more keep it."""
     count, targets = len(sizes), np.array(sizes, np.int64)
     if fixed is None and len(units.sizes) < count:

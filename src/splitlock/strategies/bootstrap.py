@@ -25,9 +25,7 @@ class Bootstrap(Balanced):
     repeats: Repeats = 1
     samples: Annotated[Size, option("SIZE", "The rows in each draw.")] = "1.0"
     replace: Annotated[bool, option("", "Whether a row may be drawn more than once.")] = True
-    features: Annotated[
-        Size | None, option("SIZE", "Also draw this many of the columns that have no role.")
-    ] = None
+    features: Annotated[Size | None, option("SIZE", "Also draw this many of the columns that have no role.")] = None
     replace_features: Annotated[bool, option("", "Let a column be drawn more than once.")] = False
 
 
@@ -38,9 +36,7 @@ def _pick(total: int, count: int, replace: bool, rng: RandomState) -> Indices:
 def _count(option: str, amount: Fraction, total: int, unit: str, replace: bool) -> int:
     most = total * _MOST_TIMES_THE_ROWS if replace else total
     if not 1 <= math.floor(amount) <= most:
-        raise OptionError(
-            f"{option} asks for {float(amount):,.10g} of {total:,} {unit}. Ask for 1 to {most:,}."
-        )
+        raise OptionError(f"{option} asks for {float(amount):,.10g} of {total:,} {unit}. Ask for 1 to {most:,}.")
     return math.floor(amount)
 
 
@@ -80,9 +76,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
     for repeat in range(params.repeats):
         drawn = _draw_units(total, count, strata, params.replace, rng)
         train = drawn if groups is None else groups.rows_of(drawn)
-        draws.append(
-            Draw(f"draw-{repeat}", {"train": train, "test": complement(sample.rows, [train])}, repeat)
-        )
+        draws.append(Draw(f"draw-{repeat}", {"train": train, "test": complement(sample.rows, [train])}, repeat))
     if full := [draw.name for draw in draws if not np.size(draw.parts["test"])]:  # type: ignore[arg-type]
         context.notes.append(
             f"{counted(len(full), 'draw')} (first: {full[0]}) left no row out of bag, so test is empty there. "

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from fractions import Fraction
 from typing import Annotated
 
@@ -34,6 +35,8 @@ _DURATION = re.compile(r"([0-9]{1,19}(?:\.[0-9]{1,9})?) ?([a-z]*)")
 
 
 def parse_duration(duration: object) -> str:
+    if isinstance(duration, timedelta):
+        duration = f"{duration.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     match = _DURATION.fullmatch(str(duration).strip().lower())
     unit = _SPELLINGS.get(match[2], _SPELLINGS.get(match[2].removesuffix("s"))) if match else None
     if match is None or unit is None:
@@ -71,11 +74,7 @@ def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> 
     if unit == "rows" or (not has_time and not unit and amount.denominator == 1):
         return Length(rows=int(amount))
     if not has_time or scale == 0:
-        how = (
-            "name a column of dates with --time"
-            if not has_time
-            else "give --time one column, or a date first"
-        )
+        how = "name a column of dates with --time" if not has_time else "give --time one column, or a date first"
         raise OptionError(f"{option} {duration} cannot be measured here. Give rows, as in 24rows, or {how}.")
     if scale is not None:
         if unit:

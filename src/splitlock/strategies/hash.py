@@ -30,9 +30,7 @@ class Hash(Grouped, Parted):
         if self.folds == 1 or (self.folds and self.sizes()):
             raise ValueError("hash takes sizes, or --folds of 2 or more. Give one of the two.")
         if any(is_count(size) or not 0 < Fraction(size) < 1 for size in self.sizes().values()):
-            raise ValueError(
-                "hash takes fractions above 0 and below 1: a count cannot hold as the data grows."
-            )
+            raise ValueError("hash takes fractions above 0 and below 1: a count cannot hold as the data grows.")
         if (total := sum(map(Fraction, self.sizes().values()))) > 1 or (total == 1 and not self.train):
             raise ValueError(f"The sizes add up to {float(total):g} and leave nothing for train. Lower them.")
         return self

@@ -17,9 +17,7 @@ class Holdout(Balanced, Parted):
 
     repeats: Repeats = 1
     shuffle: Shuffle = True
-    sorted: Annotated[
-        bool, option("", "List each part's rows in ascending order: a far smaller manifest.")
-    ] = False
+    sorted: Annotated[bool, option("", "List each part's rows in ascending order: a far smaller manifest.")] = False
 
     @model_validator(mode="after")
     def _check_repeats(self) -> Self:
@@ -37,7 +35,5 @@ def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw
         parts = partition(sample, counts, by_groups, context.rng if params.shuffle else None)
         if params.sorted:
             parts = {part: np.sort(expand(rows)) for part, rows in parts.items()}
-        draws.append(
-            Draw(f"repeat-{repeat}", parts, repeat) if params.repeats > 1 else Draw("holdout", parts)
-        )
+        draws.append(Draw(f"repeat-{repeat}", parts, repeat) if params.repeats > 1 else Draw("holdout", parts))
     return draws

@@ -92,13 +92,9 @@ def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | 
     groups = sample.groups
     units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
     if folds > units:
-        raise OptionError(
-            f"{folds:,} folds need as many {unit}, and there are {units:,}. Ask for fewer folds."
-        )
+        raise OptionError(f"{folds:,} folds need as many {unit}, and there are {units:,}. Ask for fewer folds.")
     if groups is None and sample.labels is None:
-        return (
-            _in_turn(units, folds, rng) if sample.strata is None else _stratified(sample.strata, folds, rng)
-        )
+        return _in_turn(units, folds, rng) if sample.strata is None else _stratified(sample.strata, folds, rng)
     if groups is not None and sample.strata is None and sample.labels is None:
         if by_groups:
             return _in_turn(units, folds, rng)[groups.values]
@@ -109,9 +105,7 @@ def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | 
     return balance_rows(sample, sizes, by_groups, rng or RandomState(0))
 
 
-def _folds_within(
-    pool: Indices, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None
-) -> Array:
+def _folds_within(pool: Indices, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
     """A fold for each row of `pool`, and the label `folds` for all others."""
     labels = np.full(sample.rows, folds, label_type(folds))
     labels[pool] = fold_labels(sample.subset(pool), folds, by_groups, rng)
@@ -120,7 +114,7 @@ def _folds_within(
 
 def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
     folds, inner_folds = params.folds, params.inner_folds
-    check_split_count(folds * params.repeats * (inner_folds or 1), f"{params.repeats:,} x {folds:,} folds")
+    check_split_count(folds * params.repeats * (1 + (inner_folds or 0)), f"{params.repeats:,} x {folds:,} folds")
     check_draw_count(params.repeats * (folds if inner_folds else 1), sample.rows, 1)
     rng, by_groups = context.rng if params.shuffle else None, params.size_by == "groups"
     pool = None

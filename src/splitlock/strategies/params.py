@@ -22,15 +22,11 @@ def _as_parts(value: object) -> object:
     if not all(map(is_part_name, names)) or any(size == "" for _, size in pairs):
         raise ValueError("give NAME=SIZE, with a name in lower-case letters, digits, '-' and '_'")
     if len(set(names)) < len(names) or {"train", "val", "test"} & set(names) or len(names) > MAX_PARTS - 4:
-        raise ValueError(
-            f"give each of at most {MAX_PARTS - 4} parts once; train, val and test have their own options"
-        )
+        raise ValueError(f"give each of at most {MAX_PARTS - 4} parts once; train, val and test have their own options")
     return tuple(f"{name}={parse_size(size)}" for name, size in sorted(pairs))
 
 
-TEST = option(
-    "SIZE", "The test part: a fraction (0.2, 20%) or a count (200). In kfold it is set aside first."
-)
+TEST = option("SIZE", "The test part: a fraction (0.2, 20%) or a count (200). In kfold it is set aside first.")
 VAL = option("SIZE", "The validation part.")
 FOLDS = option("K", "The number of folds.", ge=1, le=MAX_SPLITS)
 Repeats = Annotated[int, option("N", "How many times to draw.", ge=1, le=MAX_SPLITS)]
@@ -59,9 +55,7 @@ class Grouped(Params):
 
 
 class Balanced(Grouped):
-    stratify: Annotated[
-        Texts, option("COL", "Keep this column's shares alike in all parts. Repeatable.")
-    ] = ()
+    stratify: Annotated[Texts, option("COL", "Keep this column's shares alike in all parts. Repeatable.")] = ()
     bins: Annotated[
         int | None, option("N", "Quantile bins for a stratified measurement; 0 for none.", ge=0, le=10_000)
     ] = None
@@ -69,9 +63,7 @@ class Balanced(Grouped):
         str | None,
         option("SEP", "The stratified column holds several labels, with this between them.", min_length=1),
     ] = None
-    size_by: Annotated[Literal["rows", "groups"], option("UNIT", "What sizes count: rows or groups.")] = (
-        "rows"
-    )
+    size_by: Annotated[Literal["rows", "groups"], option("UNIT", "What sizes count: rows or groups.")] = "rows"
 
     @model_validator(mode="after")
     def _check_companions(self) -> Self:

@@ -94,9 +94,7 @@ def _groups_in_file_order(groups: Codes, counts: Mapping[str, int], by_groups: b
     slices = _slices(counts, shuffled=False)
     if not by_groups:
         if groups.count < len(counts):
-            raise OptionError(
-                f"{groups.count:,} groups cannot fill {len(counts)} parts. Ask for fewer parts."
-            )
+            raise OptionError(f"{groups.count:,} groups cannot fill {len(counts)} parts. Ask for fewer parts.")
         ends, start = np.cumsum(groups.sizes[order]), 0
         for place, (part, rows) in enumerate(slices.items()):
             nearest = int(np.abs(ends - rows.stop).argmin()) + 1
@@ -112,9 +110,7 @@ def counts_for(sample: Sample, sizes: Mapping[str, str], by_groups: bool, contex
     return context.asked
 
 
-def partition(
-    sample: Sample, counts: Mapping[str, int], by_groups: bool, rng: RandomState | None
-) -> dict[str, Rows]:
+def partition(sample: Sample, counts: Mapping[str, int], by_groups: bool, rng: RandomState | None) -> dict[str, Rows]:
     """Without `rng`, rows go in file order."""
     groups, is_balanced = sample.groups, sample.strata is not None or sample.labels is not None
     if groups is None and sample.labels is None:
@@ -130,9 +126,7 @@ def partition(
         if by_groups:
             return _whole_groups(groups, rng.permutation(groups.count), _slices(counts, True))
     if rng is None:
-        raise OptionError(
-            "Balancing groups or several labels cannot keep the file's order. Leave out --no-shuffle."
-        )
+        raise OptionError("Balancing groups or several labels cannot keep the file's order. Leave out --no-shuffle.")
     names = in_part_order(counts)
     unused = (groups.count if groups and by_groups else sample.rows) - sum(counts.values())
     labels = balance_rows(sample, [counts[part] for part in names] + [unused] * (unused > 0), by_groups, rng)

@@ -19,9 +19,9 @@ _USUAL_NAMES = {"training": "train", "testing": "test"}
 class Predefined(Params):
     example = "train=train.csv test=test.csv"
 
-    column: Annotated[
-        str | None, option("COL", "The column of fold numbers (-1: always train) or of part names.")
-    ] = None
+    column: Annotated[str | None, option("COL", "The column of fold numbers (-1: always train) or of part names.")] = (
+        None
+    )
 
 
 def part_name(text: str) -> str:
@@ -35,9 +35,7 @@ def draw_predefined(params: Predefined, sample: Sample, context: Context) -> lis
     codes, values = sample.ids.codes.values, list(sample.ids.names)
     where = f"Column {quoted(params.column)}" if params.column else "The data"
     if "" in values:
-        raise OptionError(
-            f"{where} is empty in some rows. Fill it in, or leave them out with --drop-missing."
-        )
+        raise OptionError(f"{where} is empty in some rows. Fill it in, or leave them out with --drop-missing.")
     if all(re.fullmatch(r"-1|[0-9]{1,9}", value) for value in values):
         numbers = sorted({int(value) for value in values} - {-1})
         if not numbers or (len(numbers) == 1 and "-1" not in values):

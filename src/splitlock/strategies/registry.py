@@ -47,9 +47,7 @@ STRATEGIES = {
     for strategy in (
         Strategy("holdout", 1, Holdout, draw_holdout),
         Strategy("kfold", 1, KFold, draw_kfold, cover=lambda params: "val" if params.test else "test"),
-        Strategy(
-            "leave-out", 1, LeaveOut, draw_leave_out, cover=lambda params: "test" if params.p == 1 else None
-        ),
+        Strategy("leave-out", 1, LeaveOut, draw_leave_out, cover=lambda params: "test" if params.p == 1 else None),
         Strategy("predefined", 1, Predefined, draw_predefined),
         Strategy("bootstrap", 1, Bootstrap, draw_bootstrap, resampled=lambda params: params.replace),
         Strategy("time", 1, Time, draw_time),

@@ -27,9 +27,7 @@ class Codes:
         used = np.zeros(bound, bool)
         used[values] = True
         count = int(np.count_nonzero(used))
-        return cls(
-            values if count == bound else (np.cumsum(used) - 1).astype(label_type(count))[values], count
-        )
+        return cls(values if count == bound else (np.cumsum(used) - 1).astype(label_type(count))[values], count)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -52,9 +50,7 @@ class Codes:
         return Codes.dense(self.values[rows], self.count)
 
     def crossed(self, other: Codes) -> Codes:
-        return Codes.dense(
-            self.values.astype(np.int64) * other.count + other.values, self.count * other.count
-        )
+        return Codes.dense(self.values.astype(np.int64) * other.count + other.values, self.count * other.count)
 
 
 @dataclass(frozen=True)

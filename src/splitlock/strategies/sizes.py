@@ -13,9 +13,7 @@ from pydantic import BeforeValidator
 from splitlock.errors import OptionError
 from splitlock.phrases import flag
 
-_SIZE = re.compile(
-    r"(?P<number>[0-9]{1,16}(\.[0-9]{0,30})?|\.[0-9]{1,30}) ?(?P<percent>%)?|[0-9]{1,9}/[1-9][0-9]{0,8}"
-)
+_SIZE = re.compile(r"(?P<number>[0-9]{1,16}(\.[0-9]{0,30})?|\.[0-9]{1,30}) ?(?P<percent>%)?|[0-9]{1,9}/[1-9][0-9]{0,8}")
 
 
 def _spell(share: Fraction) -> str:
@@ -78,9 +76,7 @@ def resolve(sizes: Mapping[str, str], total: int, unit: str, notes: list[str]) -
     left = total - sum(wanted.values())
     # The floats 0.7 and 1 - 0.7 add up to a hair over the whole.
     if left < -Fraction(total, 10**15):
-        raise OptionError(
-            f"{asked} ask for {float(total - left):,.10g} of {total:,} {unit}. Give smaller sizes."
-        )
+        raise OptionError(f"{asked} ask for {float(total - left):,.10g} of {total:,} {unit}. Give smaller sizes.")
     counts = {part: math.floor(n) if part == "train" else math.ceil(n) for part, n in wanted.items()}
     if "train" in sizes and ((left <= 0 and len(sizes) > 2) or sum(counts.values()) > total):
         counts = dict(zip(wanted, apportion([*wanted.values(), max(left, 0)], total), strict=False))

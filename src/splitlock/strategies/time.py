@@ -26,9 +26,7 @@ def _has_unit(size: object) -> bool:
     return isinstance(size, str) and re.search("[a-zA-Z]", size) is not None
 
 
-SizeOrDuration = Annotated[
-    str, BeforeValidator(lambda size: (parse_duration if _has_unit(size) else parse_size)(size))
-]
+SizeOrDuration = Annotated[str, BeforeValidator(lambda size: (parse_duration if _has_unit(size) else parse_size)(size))]
 Moments = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda value: tuple(map(str, value if isinstance(value, list | tuple) else [value]))),
@@ -40,24 +38,16 @@ class Time(Params):
 
     time: Annotated[Texts, option("COL", "The column of times; again for an hour. Default: file order.")] = ()
     folds: Annotated[int | None, FOLDS] = None
-    horizon: Annotated[
-        Duration | None, option("LENGTH", "The length of each test window: 7d, 1mo, 24rows.")
-    ] = None
-    step: Annotated[
-        Duration | None, option("LENGTH", "From one test window to the next. Default: the horizon.")
-    ] = None
-    window: Annotated[
-        Duration | None, option("LENGTH", "The length of train. Default: all that is earlier.")
-    ] = None
+    horizon: Annotated[Duration | None, option("LENGTH", "The length of each test window: 7d, 1mo, 24rows.")] = None
+    step: Annotated[Duration | None, option("LENGTH", "From one test window to the next. Default: the horizon.")] = None
+    window: Annotated[Duration | None, option("LENGTH", "The length of train. Default: all that is earlier.")] = None
     gap: Annotated[Duration | None, option("LENGTH", "What is left out before each held-out part.")] = None
     until: Annotated[
         str | None, option("COL", "When each row's label is known. Rows that reach a later part are purged.")
     ] = None
     test: Annotated[SizeOrDuration | None, TEST] = None
     val: Annotated[SizeOrDuration | None, VAL] = None
-    cutoff: Annotated[
-        Moments, option("TIME", "Where test starts. Given twice: where val and test start.")
-    ] = ()
+    cutoff: Annotated[Moments, option("TIME", "Where test starts. Given twice: where val and test start.")] = ()
 
     @property
     def is_backtest(self) -> bool:
@@ -78,9 +68,7 @@ class Time(Params):
 
     def completed(self, inherited: Collection[str]) -> Self:
         if self.is_backtest:
-            return (
-                self if self.folds or (self.cutoff and self.horizon) else self.model_copy(update={"folds": 5})
-            )
+            return self if self.folds or (self.cutoff and self.horizon) else self.model_copy(update={"folds": 5})
         return self if self.test or self.cutoff or inherited else self.model_copy(update={"test": "0.25"})
 
 
@@ -119,9 +107,7 @@ class _Axis:
     def moved(self, mark: _Mark, length: Length) -> _Mark:
         if length.rows:
             return self.at_place(mark.place + length.rows)
-        return self.at_tick(
-            add_months(mark.tick, length.months) if length.months else mark.tick + length.ticks
-        )
+        return self.at_tick(add_months(mark.tick, length.months) if length.months else mark.tick + length.ticks)
 
     def cutoff(self, text: str) -> _Mark:
         if rows := re.fullmatch(r"([0-9]{1,12}) ?(?:rows?)" + ("?" if self.times is None else ""), text):
@@ -146,9 +132,7 @@ class _Axis:
             return None
         if self.is_contiguous or self.times is None:
             return Span(start.place, stop.place)
-        held = (self.times.ticks >= self.ticks[start.place]) & (
-            self.times.ticks <= self.ticks[stop.place - 1]
-        )
+        held = (self.times.ticks >= self.ticks[start.place]) & (self.times.ticks <= self.ticks[stop.place - 1])
         if self.times.until is not None and next_part and next_part.place < self.rows:
             held &= self.times.until < self.ticks[next_part.place]
         return Labelled(held.view(np.uint8), 1) if held.any() else None
@@ -161,9 +145,7 @@ def _split(axis: _Axis, params: Time, name: str, starts: dict[str, _Mark], end: 
     stops = [*(axis.moved(mark, gap * -1) for mark in marks), end]
     first = axis.moved(stops[0], window * -1) if window else axis.at_place(0)
     parts = {}
-    for part, start, stop, following in zip(
-        ["train", *starts], [first, *marks], stops, [*marks, None], strict=True
-    ):
+    for part, start, stop, following in zip(["train", *starts], [first, *marks], stops, [*marks, None], strict=True):
         if (rows := axis.rows_between(start, stop, following)) is None:
             raise OptionError(
                 f"{part} would be empty in {name}, of {axis.rows:,} rows. Rows with the same time stay together. "
@@ -178,9 +160,7 @@ def _windows(axis: _Axis, params: Time) -> Iterator[tuple[_Mark, _Mark]]:
     folds = params.folds
     horizon = axis.length("horizon", params.horizon)
     if not params.horizon:
-        horizon = Length(
-            rows=(axis.rows - first.place) // (folds or 1) if first else axis.rows // ((folds or 1) + 1)
-        )
+        horizon = Length(rows=(axis.rows - first.place) // (folds or 1) if first else axis.rows // ((folds or 1) + 1))
     step = axis.length("step", params.step) if params.step else horizon
     if not horizon or not step:
         raise OptionError(
@@ -226,11 +206,7 @@ def draw_time(params: Time, sample: Sample, context: Context) -> list[Draw]:
     if params.window and not axis.length("window", params.window):
         raise OptionError("--window 0 leaves nothing to train on. Give a length above 0.")
     if not params.is_backtest:
-        return [
-            Draw(
-                "time", _split(axis, params, "the split", _starts(axis, params, context), axis.end(Length()))
-            )
-        ]
+        return [Draw("time", _split(axis, params, "the split", _starts(axis, params, context), axis.end(Length())))]
     return [
         Draw(f"fold-{fold}", _split(axis, params, f"fold {fold}", {"test": start}, stop), fold=fold)
         for fold, (start, stop) in enumerate(_windows(axis, params))

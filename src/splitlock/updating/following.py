@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from splitlock.checks.content import read_old
-from splitlock.checks.matching import Matching, match, pair
+from splitlock.checks.matching import Matching, match, pair, rekeyed_rows
 from splitlock.checks.report import Check
 from splitlock.checks.rereading import plan_for, unchanged_columns
 from splitlock.dataset import mixing
@@ -22,9 +22,7 @@ from splitlock.phrases import counted, names
 from splitlock.rows import Array, Hashes, Indices, in_part_order
 from splitlock.updating.refusal import RefusedError
 
-_GIVE_OLD = (
-    "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
-)
+_GIVE_OLD = "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
 
 
 @dataclass(frozen=True)
@@ -38,9 +36,7 @@ class _CellsOf:
         count = len(next(iter(hashes.values())))
         first, last = np.searchsorted(self.rows, [start, start + count])
         absent = np.zeros(count, np.uint64)
-        return np.column_stack(
-            [hashes.get(name, absent)[self.rows[first:last] - start] for name in self.columns]
-        )
+        return np.column_stack([hashes.get(name, absent)[self.rows[first:last] - start] for name in self.columns])
 
 
 def _cells(stored: Stored, found: Scan, rows: Indices, columns: Sequence[str]) -> Array:
@@ -48,28 +44,19 @@ def _cells(stored: Stored, found: Scan, rows: Indices, columns: Sequence[str]) -
     return np.concatenate(scan(found.dataset, plan).observed)
 
 
-def _pair_edited(
-    stored: Stored, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]
-) -> None:
+def _pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]) -> None:
     """Without a key, an edited row looks like one removed and one added. Its other cells give it away."""
     removed, added = matching.removed, matching.added
     first_rows = np.arange(min(1000, before.rows))
     rows = np.union1d(first_rows, removed)
     old, new = _cells(stored, before, rows, columns), _cells(stored, after, added, columns)
-    telling = [
-        place
-        for place, cells in enumerate(old[: len(first_rows)].T)
-        if 2 * len(np.unique(cells)) > len(cells)
-    ]
+    telling = [place for place, cells in enumerate(old[: len(first_rows)].T) if 2 * len(np.unique(cells)) > len(cells)]
     old = old[np.searchsorted(rows, removed)]
     factors = np.array([mixing.column_factor(name) for name in columns])
     old_sums, new_sums = old @ factors, new @ factors
     clues = [(old[:, place], new[:, place]) for place in telling]
     if len(columns) >= 3:
-        clues += [
-            (old_sums - old[:, at] * factor, new_sums - new[:, at] * factor)
-            for at, factor in enumerate(factors)
-        ]
+        clues += [(old_sums - old[:, at] * factor, new_sums - new[:, at] * factor) for at, factor in enumerate(factors)]
 
     best, agreement = np.full(len(added), -1), np.zeros(len(added), np.int64)
     for old_clues, new_clues in clues:
@@ -131,7 +118,16 @@ def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str]
     )
     tracked = tracked_rows(stored) if before is None else tracked_of(before, record.key)
     if tracked is not None and tracked.keys is not None:
-        return match(tracked, tracked_of(found, record.key))
+        today = tracked_of(found, record.key)
+        matching = match(tracked, today)
+        if len(rekeyed := rekeyed_rows(matching, tracked, today)):
+            raise RefusedError(
+                "ambiguous_rows",
+                f"In {counted(len(rekeyed), 'row')} (first: row {rekeyed[0]}) the key is that of one locked row and "
+                "the values are those of another. The keys seem to have been numbered anew.",
+                "Give each row its old key again.",
+            )
+        return matching
     if (
         found.rows >= record.rows
         and set(stable) <= set(unchanged_columns(record, found))
@@ -152,12 +148,11 @@ def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str]
     if len(matching.removed) and len(matching.added):
         if before is not None:
             _pair_edited(stored, matching, before, found, stable)
-        elif not matching.is_in_order or len(
-            replace(matching, sources=matching.sources.copy()).pair_in_place()
-        ):
+        elif not matching.is_in_order or len(replace(matching, sources=matching.sources.copy()).pair_in_place()):
             raise RefusedError(
                 "ambiguous_rows",
-                f"{counted(len(matching.removed), 'row')} vanished and {len(matching.added):,} appeared. Without a key, "
+                f"{counted(len(matching.removed), 'row')} vanished and {len(matching.added):,} appeared. "
+                "Without a key, "
                 "those may be edited rows, which must keep their sides.",
                 _GIVE_OLD,
             )

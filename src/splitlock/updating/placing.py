@@ -56,9 +56,7 @@ class Placer:
         of_group = np.full(groups.count, NEW)
         of_group[groups.values[held >= 0]] = held[held >= 0]
         for place in np.flatnonzero((held >= 0) & (of_group[groups.values] != held))[:1]:
-            other = np.flatnonzero(
-                (groups.values == groups.values[place]) & (held >= 0) & (held != held[place])
-            )[0]
+            other = np.flatnonzero((groups.values == groups.values[place]) & (held >= 0) & (held != held[place]))[0]
             raise RefusedError(
                 "group_would_cross",
                 f"Rows {self.in_play[place]} and {self.in_play[other]} are now in one group, and on different sides.",
@@ -102,6 +100,8 @@ class Placer:
                 total = self.sample.groups.count
             counts = resolve(self.sizes, total, "rows", [])
             counts[origin.part or "train"] = counts.pop("train")
+            if counts.keys() != {order[side] for side in own}:
+                raise no_sound_update(self.stored, "its parts are not those of its recipe")
             weights, unused = [counts[order[side]] for side in own], total - sum(counts.values())
         elif self.stored.document.strategy.name != "holdout":
             unused = 0
@@ -112,9 +112,7 @@ class Placer:
         """A part with its new rows: in ascending order if it was, and otherwise after the drawn order."""
         new = np.flatnonzero((sides == side) & self.is_new)
         return (
-            np.sort(np.concatenate([old, new]))
-            if was_ascending
-            else np.concatenate([old, self.rng.permutation(new)])
+            np.sort(np.concatenate([old, new])) if was_ascending else np.concatenate([old, self.rng.permutation(new)])
         )
 
     def split(self, position: int, sides: Indices | None = None) -> Draw:
@@ -188,9 +186,7 @@ class Placer:
             repeats[split.repeat].append(position)
         draws: dict[int, Draw] = {}
         for positions in repeats.values():
-            draws |= dict(
-                zip(positions, self.folds(splits, positions, held, scope, shared, may_grow), strict=True)
-            )
+            draws |= dict(zip(positions, self.folds(splits, positions, held, scope, shared, may_grow), strict=True))
         return [draws[position] for position in sorted(draws)]
 
 

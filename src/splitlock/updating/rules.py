@@ -22,21 +22,15 @@ RULED = ("hash", "predefined")
 def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
     """The data itself says where each row goes. That no survivor moves is checked afterwards."""
     if placer.new_to is not None:
-        raise OptionError(
-            "--new-to cannot be honoured: with hash and predefined, the data says where a row goes."
-        )
+        raise OptionError("--new-to cannot be honoured: with hash and predefined, the data says where a row goes.")
     recipe, found = recipe_of(placer.stored), locked.scan
     if parent := recipe.parent:
         inherited = {part: placer.carried(placer.stored.splits, 0, part) for part in parent.inherited}
-        pool = np.union1d(
-            np.flatnonzero(placer.is_new), placer.targets[parent.pool][placer.targets[parent.pool] >= 0]
-        )
+        pool = np.union1d(np.flatnonzero(placer.is_new), placer.targets[parent.pool][placer.targets[parent.pool] >= 0])
         recipe = replace(recipe, parent=Parent(parent.part, pool, inherited))
     if recipe.sources and not locked.parts:
         raise OptionError("The parts were separate files. Give one --data for each, in the same order.")
-    return draw(
-        replace(recipe, sources=list(zip(locked.parts, found.rows_by_location, strict=False))), found
-    ).draws
+    return draw(replace(recipe, sources=list(zip(locked.parts, found.rows_by_location, strict=False))), found).draws
 
 
 def _by_time(placer: Placer, sampled: Sampled) -> Indices:
@@ -53,11 +47,7 @@ def _by_time(placer: Placer, sampled: Sampled) -> Indices:
         known[placer.in_play] = times.ticks if times.until is None else np.maximum(times.ticks, times.until)
     new = np.flatnonzero(sides == NEW)
     sides[new] = len(order)
-    own = [
-        side
-        for side, part in enumerate(order)
-        if len(carried[side]) and part not in document.origin.inherited
-    ]
+    own = [side for side, part in enumerate(order) if len(carried[side]) and part not in document.origin.inherited]
     for side, following in zip(own, [*own[1:], None], strict=True):
         span = ticks[carried[side]]
         fits = (ticks[new] >= span.min()) | (side == own[0] and "window" not in params)
@@ -65,9 +55,7 @@ def _by_time(placer: Placer, sampled: Sampled) -> Indices:
             fits &= known[new] < ticks[carried[following]].min()
             fits &= (ticks[new] <= span.max()) | ("gap" not in params)
         sides[new[fits]] = side
-    if placer.new_to is not None and (
-        placer.new_to not in order or (sides[new] != order.index(placer.new_to)).any()
-    ):
+    if placer.new_to is not None and (placer.new_to not in order or (sides[new] != order.index(placer.new_to)).any()):
         raise RefusedError(
             "time_would_leak",
             f"Not all new rows belong in {placer.new_to} by their times.",
@@ -88,9 +76,7 @@ def updated_draws(placer: Placer, locked: Locked, sampled: Sampled, removed: int
         return placer.cross_validation(cover, may_grow=name != "leave-out")
     if name == "time" and new:
         if document.splits[0].fold is not None:
-            raise no_sound_update(
-                placer.stored, f"{counted(new, 'new row')} would shift the windows of the backtest"
-            )
+            raise no_sound_update(placer.stored, f"{counted(new, 'new row')} would shift the windows of the backtest")
         return [placer.split(0, _by_time(placer, sampled))]
     if new and count > 1 and name != "holdout" and placer.new_to is None:
         raise RefusedError(

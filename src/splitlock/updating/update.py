@@ -76,7 +76,8 @@ def _check_no_moves(stored: Stored, updated: Stored, survivors: Indices, today: 
     for move in moves(stored.splits, updated.splits, survivors, today)[:1]:
         raise RefusedError(
             "rows_would_move",
-            f"{counted(move.rows, 'surviving row')} would move from {move.source or 'no part'} to {move.target or 'no part'} in {quoted(move.split)}.",
+            f"{counted(move.rows, 'surviving row')} would move from {move.source or 'no part'} to "
+            f"{move.target or 'no part'} in {quoted(move.split)}.",
             f"Restore those rows. Or: {REDRAW}",
         )
     for old, new in zip(stored.document.splits, updated.document.splits, strict=True):
@@ -112,12 +113,8 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     if document.origin.pool is not None:
         pool = targets[decode_list(document.origin.pool, document.dataset.rows)]
         origin["pool"] = pack_list(np.union1d(pool[pool >= 0], np.flatnonzero(is_new)), found.rows)
-    listed = [
-        len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)
-    ]
-    is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(
-        len(split.indices) for split in document.splits
-    )
+    listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
+    is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(len(split.indices) for split in document.splits)
     is_ruled = document.strategy.name in RULED
     is_unchanged = aligned and found.rows == document.dataset.rows and not is_new.any() and not is_ruled
     updated = seal_splits(
@@ -143,8 +140,8 @@ def _outcome(stored: Stored, updated: Stored, matching: Matching, dry_run: bool)
     sizes = ", ".join(f"{part} {before.get(part, 0):,} -> {size:,}" for part, size in after.items())
     where = f" in {updated.document.splits[0].name}" if len(updated.document.splits) > 1 else ""
     message = (
-        f"{counted(matching.old_rows - removed, 'row')} kept their sides, {added:,} added, {removed:,} removed. Sizes{where}: {sizes}."
-        + (" Nothing was written (--dry-run)." if dry_run else "")
+        f"{counted(matching.old_rows - removed, 'row')} kept their sides, {added:,} added, {removed:,} removed. "
+        f"Sizes{where}: {sizes}." + (" Nothing was written (--dry-run)." if dry_run else "")
     )
     details = {"kept": matching.old_rows - removed, "added": added, "removed": removed, "sizes": after}
     return passed(
@@ -164,9 +161,7 @@ def _write(stored: Stored, updated: Stored, source: Source, path: StrPath) -> No
     save(updated, Path(path), source.locations, force=True)
 
 
-def update(
-    path: StrPath, data: Any = None, *, old: Any = None, executor: Any = None, **options: Any
-) -> Report:
+def update(path: StrPath, data: Any = None, *, old: Any = None, executor: Any = None, **options: Any) -> Report:
     """Follow changed data, so that no surviving row changes sides.
 
     Keywords mirror the options of `splitlock update`. A refusal is a report that is not `ok`, and writes nothing.
@@ -178,9 +173,7 @@ def update(
         return replace(report, checks=[*report.checks, after_failure("update")])
     record, changed = stored.document.dataset, _locked_names(stored, asked.changed)
     read_options = recorded_options(stored, read_overrides(options))
-    source = locate(
-        stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is."
-    )
+    source = locate(stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is.")
     extend = tracking(record, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | set(changed)))
     found = reread(record, source, read_options, extend, hashing=True)
     diagnosis = diagnose(stored, found)

@@ -34,9 +34,7 @@ def array_pieces(values: Array, where: str) -> Iterator[Piece]:
 def common_length(lengths: Mapping[str, int | None], where: str) -> int:
     distinct = set(lengths.values())
     if len(distinct) != 1 or None in distinct:
-        found = (
-            f"{quoted(name)} has {'no rows' if size is None else size}" for name, size in lengths.items()
-        )
+        found = (f"{quoted(name)} has {'no rows' if size is None else size}" for name, size in lengths.items())
         raise DataError(
             f"The columns of {where} differ in length: {listed(found, len(lengths)) or 'there are none'}. "
             "Give arrays with one item for each row."
@@ -58,9 +56,7 @@ def read_npy(reading: Reading) -> Iterator[Piece]:
 def read_npz(reading: Reading) -> Iterator[Piece]:
     with reading.file.open() as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
         columns = {name: np.asarray(archive[name]) for name in archive.files}
-    rows = common_length(
-        {name: len(a) if a.ndim else None for name, a in columns.items()}, reading.file.shown
-    )
+    rows = common_length({name: len(a) if a.ndim else None for name, a in columns.items()}, reading.file.shown)
     step = batch_rows(rows, 8 * sum(column.size for column in columns.values()))
     for start in range(0, rows, step):
         part = {name: column[start : start + step] for name, column in columns.items()}

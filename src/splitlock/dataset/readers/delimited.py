@@ -40,8 +40,7 @@ def read_delimited(reading: Reading) -> Iterator[Piece]:
     quote = None if options.quote == "none" else options.quote or '"'
     if not text:
         raise DataError(
-            f"{file.shown} is empty"
-            + (" after --skip-rows." if options.skip_rows else ". Give a file with rows.")
+            f"{file.shown} is empty" + (" after --skip-rows." if options.skip_rows else ". Give a file with rows.")
         )
     reading.sep = options.sep or headers.sniff_separator(_sample(text), quote, extension_of(file))
     dialect = Dialect(reading.sep, quote)
@@ -111,11 +110,7 @@ def _chunks(
             cut = _last_line_end(text, int(quotes.edges[edge - 1]))
         chunk = Chunk(reading.file, reading.options, offset, max(cut, 0), memoryview(text)[: max(cut, 0)])
         too_long = cut <= 0 and len(text) > MAX_RECORD_BYTES
-        if (
-            quotes.stray is not None
-            and quotes.stray < cut
-            and not (reading.options.quote or reading.trusting)
-        ):
+        if quotes.stray is not None and quotes.stray < cut and not (reading.options.quote or reading.trusting):
             raise _bad_quote(chunk, quotes.stray, "a quoted cell that goes on after its closing quote")
         if quotes.unclosed is not None and (block is None or too_long):
             raise _bad_quote(chunk, quotes.unclosed, "a quote that never closes")
@@ -200,15 +195,11 @@ def _parse(chunk: Chunk, dialect: Dialect, names: list[str], optional: int) -> l
     """`optional` counts the unnamed columns at the end, which exist only where they hold something."""
     text = chunk.content()
     try:
-        table = _arrow(
-            _tidied(chunk, dialect, names) if dialect.is_spaced or len(names) == 1 else text, dialect, names
-        )
+        table = _arrow(_tidied(chunk, dialect, names) if dialect.is_spaced or len(names) == 1 else text, dialect, names)
     except pa.ArrowInvalid:
         table = _arrow(_tidied(chunk, dialect, names), dialect, names)
     empty = [
-        name
-        for name in names[len(names) - optional :]
-        if not len(buffers.to_bytes(buffers.whole(table[name]))[1])
+        name for name in names[len(names) - optional :] if not len(buffers.to_bytes(buffers.whole(table[name]))[1])
     ]
     return [table.drop_columns(empty) if 0 < len(empty) < len(names) else table]
 
@@ -218,9 +209,7 @@ def _arrow(text: bytes | memoryview, dialect: Dialect, names: list[str]) -> Tabl
     return pyarrow.csv.read_csv(
         pa.BufferReader(text if len(text) else b"\n"),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=dialect.sep[0], quote_char=dialect.quote or False, newlines_in_values=True
-        ),
+        pyarrow.csv.ParseOptions(delimiter=dialect.sep[0], quote_char=dialect.quote or False, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), null_values=[], check_utf8=not is_ascii
         ),

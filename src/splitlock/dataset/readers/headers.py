@@ -40,9 +40,7 @@ def _width(row: Sequence[str]) -> int:
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
-def check_title(
-    rows: Sequence[Sequence[str]], lines: Sequence[int], where: str, options: ReadOptions
-) -> None:
+def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str, options: ReadOptions) -> None:
     """Refuse a first row that is too short or too empty to be the header."""
     if options.skip_rows is not None or options.header is not None or len(rows) < 2:
         return
@@ -57,11 +55,7 @@ def check_title(
         return
     fullest = max(sum(map(bool, row)) for row in rows if len(row) == usual)
     header = next(
-        (
-            place
-            for place, row in enumerate(rows)
-            if place and len(row) == usual and sum(map(bool, row)) == fullest
-        ),
+        (place for place, row in enumerate(rows) if place and len(row) == usual and sum(map(bool, row)) == fullest),
         1,
     )
     raise DataError(

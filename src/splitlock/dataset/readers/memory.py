@@ -14,6 +14,7 @@ from splitlock.dataset.readers.arrays import array_pieces, common_length
 from splitlock.dataset.readers.objects import from_array, from_objects, table_of, table_of_records
 from splitlock.dataset.readers.pieces import Piece, column_names, in_memory
 from splitlock.errors import DataError
+from splitlock.phrases import names
 
 
 def _from_pandas(series: Any) -> Arrow:
@@ -33,9 +34,7 @@ def _from_sparse(matrix: Any) -> Arrow:
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
-    entries = pa.StructArray.from_arrays(
-        [from_array(rows.indices), from_array(rows.data)], ["column", "value"]
-    )
+    entries = pa.StructArray.from_arrays([from_array(rows.indices), from_array(rows.data)], ["column", "value"])
     return pa.LargeListArray.from_arrays(buffers.from_numpy(rows.indptr.astype(np.int64)), entries)
 
 
@@ -75,12 +74,12 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         found = [(name, data[name]) for name in data.dtype.names]
     else:
         return None
-    return dict(
-        zip(column_names([str(name) for name, _ in found]), (values for _, values in found), strict=True)
-    )
+    return dict(zip(column_names([str(name) for name, _ in found]), (values for _, values in found), strict=True))
 
 
 def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
+    if framework_of(data) == "datasets" and isinstance(data, Mapping):
+        raise DataError(f"The data is several datasets: {names(list(data))}. Give one of them.")
     if (columns := columns_of(data)) is not None:
         sized = {name: hasattr(v, "shape") or hasattr(v, "__len__") for name, v in columns.items()}
         lengths = {
@@ -93,10 +92,7 @@ def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
         # An ignored column may hold anything, so it is not converted.
         unread = {name.strip().casefold() for name in ignored}
         return table_of(
-            {
-                name: pa.nulls(rows) if name.casefold() in unread else column_of(v)
-                for name, v in columns.items()
-            }
+            {name: pa.nulls(rows) if name.casefold() in unread else column_of(v) for name, v in columns.items()}
         )
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return table_of_records(data)

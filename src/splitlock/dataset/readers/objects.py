@@ -88,9 +88,7 @@ def _refined(family: str, value: Any) -> str:
 def from_objects(values: Sequence[Any], depth: int = 0) -> Arrow:
     """A plain array where all values have one type, and otherwise a union of them."""
     if depth > MAX_NESTING:
-        raise DataError(
-            f"A value is nested more than {MAX_NESTING} levels deep. Leave the column out with --ignore."
-        )
+        raise DataError(f"A value is nested more than {MAX_NESTING} levels deep. Leave the column out with --ignore.")
     families = {kind: _family(kind) for kind in set(map(type, values))}
     found = set(families.values())
     if len(found) <= 1 and not found & {"datetime", "decimal"}:
@@ -112,9 +110,7 @@ def from_objects(values: Sequence[Any], depth: int = 0) -> Arrow:
         return buffers.take(children[0], places, present)
     codes[nulls] = len(children)
     return (
-        pa.UnionArray.from_dense(
-            buffers.from_numpy(codes), buffers.from_numpy(places), [*children, pa.nulls(1)]
-        )
+        pa.UnionArray.from_dense(buffers.from_numpy(codes), buffers.from_numpy(places), [*children, pa.nulls(1)])
         if children
         else pa.nulls(len(values))
     )
@@ -132,15 +128,11 @@ def from_array(values: Array) -> Arrow:
     if dtype.names:
         return pa.StructArray.from_arrays([from_array(values[name]) for name in dtype.names], dtype.names)
     if dtype.kind == "c":
-        return pa.StructArray.from_arrays(
-            [from_array(values.real), from_array(values.imag)], ["real", "imag"]
-        )
+        return pa.StructArray.from_arrays([from_array(values.real), from_array(values.imag)], ["real", "imag"])
     if dtype.kind in "mM":
         unit = "ns" if np.datetime_data(dtype)[0] == "ns" else "us"
         ticks = values.astype(f"{dtype.kind}8[{unit}]").view(np.int64)
-        return buffers.from_numpy(
-            ticks, ~np.isnat(values), (pa.timestamp if dtype.kind == "M" else pa.duration)(unit)
-        )
+        return buffers.from_numpy(ticks, ~np.isnat(values), (pa.timestamp if dtype.kind == "M" else pa.duration)(unit))
     if dtype.kind in "biuf" and dtype.itemsize <= 8:
         return buffers.from_numpy(values.astype(dtype.newbyteorder("="), copy=False))
     return from_objects(values.tolist())

@@ -125,9 +125,7 @@ def text_blocks(reading: Reading) -> Iterator[bytes]:
         try:
             yield from blocks
         except UnicodeError:
-            raise DataError(
-                f"{file.shown} is not in {encoding}. Pass its own encoding to --encoding."
-            ) from None
+            raise DataError(f"{file.shown} is not in {encoding}. Pass its own encoding to --encoding.") from None
 
 
 def not_utf8(file: File, line: int) -> DataError:

@@ -71,9 +71,7 @@ class Quotes:
         stray = ~inside & (was_inside | opens_cell) & ~self._is_boundary(ends)
         if stray.any():
             run = int(stray.argmax())
-            opened = (
-                self.edges[np.searchsorted(self.edges, starts[run]) - 1] if was_inside[run] else starts[run]
-            )
+            opened = self.edges[np.searchsorted(self.edges, starts[run]) - 1] if was_inside[run] else starts[run]
             self.stray = int(opened)
 
     @property

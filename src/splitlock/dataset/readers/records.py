@@ -87,15 +87,11 @@ def _parse_flat(text: bytes) -> Table | None:
 
     def read(schema: Any) -> Table:
         sizes = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-        return pyarrow.json.read_json(
-            pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(explicit_schema=schema)
-        )
+        return pyarrow.json.read_json(pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(explicit_schema=schema))
 
     lines = [line for line in text.splitlines() if line and not line.isspace()]
     # Arrow's parser recurses without a limit, and takes a null for a record.
-    if not lines or any(
-        line[:1] != b"{" or line.count(b"[") + line.count(b"{") > MAX_NESTING for line in lines
-    ):
+    if not lines or any(line[:1] != b"{" or line.count(b"[") + line.count(b"{") > MAX_NESTING for line in lines):
         return None
     try:
         if any(isinstance(value, list | dict) for value in json.loads(lines[0]).values()):

@@ -1,6 +1,7 @@
 """Spreadsheets."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from splitlock.dataset.readers import headers
@@ -19,27 +20,24 @@ def _sheet(reading: Reading) -> list[list[Any]]:
     where, wanted = reading.file.shown, reading.options.sheet
     with reading.file.open() as stream:
         book = calamine.CalamineWorkbook.from_filelike(stream)
+        sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
         if wanted is None:
-            found = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+            found = [name for name in book.sheet_names if sheet(name).height]
             if len(found) > 1:
                 raise DataError(f"{where} has several sheets: {names(found, 10)}. Choose one with --sheet.")
         else:
-            found = [
-                name for name in book.sheet_names if name.strip().casefold() == wanted.strip().casefold()
-            ]
+            found = [name for name in book.sheet_names if name.strip().casefold() == wanted.strip().casefold()]
             if not found:
                 raise DataError(
                     f"{where} has no sheet {quoted(wanted)}. Pass --sheet with one of {names(book.sheet_names, 10)}."
                 )
-        return list(book.get_sheet_by_name(found[0]).to_python(skip_empty_area=False)) if found else []
+        return list(sheet(found[0]).to_python(skip_empty_area=False)) if found else []
 
 
 def read_workbook(reading: Reading) -> Iterator[Piece]:
     options, where = reading.options, reading.file.shown
     rows = _sheet(reading)
-    used = [
-        place for place, row in enumerate(rows) if place >= (options.skip_rows or 0) and any(map(_shown, row))
-    ]
+    used = [place for place, row in enumerate(rows) if place >= (options.skip_rows or 0) and any(map(_shown, row))]
     if not used:
         raise DataError(f"{where} is empty. Give a sheet with rows.")
     rows = rows[used[0] : used[-1] + 1]
