@@ -33,10 +33,14 @@ def test_a_page_s_commands_print_what_it_shows(page, images):
         if language == "python":
             exec(text, names)
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text if language == "console" else "", re.M):
-            done = subprocess.run(command, shell=True, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            done = subprocess.run(
+                command, shell=True, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
             assert (done.returncode != 0) == bool(re.search("FAILED|REFUSED|error:", shown)), (command, done.stdout)
             # A line of three dots stands for any lines.
-            assert not shown or re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(?s:.*)"), done.stdout), done.stdout
+            assert not shown or re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(?s:.*)"), done.stdout), (
+                done.stdout
+            )
 
 
 @pytest.mark.parametrize("name", GENERATED)
@@ -59,7 +63,9 @@ def test_every_code_that_json_can_give_is_documented():
 
 
 def test_the_committed_manifests_replay_and_the_example_data_is_its_generator_s():
-    assert [splitlock.verify(path, replay=True, strict=True).ok for path in (ROOT / "manifests").glob("*.json")] == [True] * 3
+    assert [splitlock.verify(path, replay=True, strict=True).ok for path in (ROOT / "manifests").glob("*.json")] == [
+        True
+    ] * 3
     subprocess.run([sys.executable, shutil.copy(ROOT / "examples/make_data.py", ".")], check=True)
     assert Path("visits.csv").read_bytes() == (ROOT / "examples/visits.csv").read_bytes()
 

@@ -1,7 +1,5 @@
 """Installs outside the checkout, with no extras."""
 
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -50,17 +48,26 @@ def install(requirement, python=sys.executable, resolution="highest"):
 @pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
 def test_an_install_runs_the_main_job_and_names_a_missing_extra(repository, visits, form):
     built = {"wheel": "dist/*.whl", "sdist": "dist/*.tar.gz"}
-    command = install(next(repository.glob(built[form])) if form in built else f"git+{repository.as_uri()}") / "splitlock"
+    command = (
+        install(next(repository.glob(built[form])) if form in built else f"git+{repository.as_uri()}") / "splitlock"
+    )
     run(command, "create", "kfold", visits, "--stratify", "label", "-o", "m.json")
     assert "verified" in run(command, "verify", "m.json", "--replay").stdout
     run(command, "audit", "m.json", "--html", "audit.html")
     (shipped,) = Path("env").glob("lib/*/site-packages/splitlock/manifest-v1.schema.json")
     assert run(command, "schema").stdout == shipped.read_text("utf-8")
-    for extra, data in [("excel", [write("d.xlsx", "x")]), ("remote", ["memory://d.csv"]), ("dask", [visits, "--scheduler", "127.0.0.1:9"])]:
+    for extra, data in [
+        ("excel", [write("d.xlsx", "x")]),
+        ("remote", ["memory://d.csv"]),
+        ("dask", [visits, "--scheduler", "127.0.0.1:9"]),
+    ]:
         assert f"'{extra}' extra" in run(command, "create", "kfold", *data, "-o", "x.json", check=False).stderr
 
 
-@pytest.mark.parametrize(("version", "resolution"), [("3.11", "lowest-direct"), ("3.11", "highest"), ("3.12", "highest"), ("3.13", "highest")])
+@pytest.mark.parametrize(
+    ("version", "resolution"),
+    [("3.11", "lowest-direct"), ("3.11", "highest"), ("3.12", "highest"), ("3.13", "highest")],
+)
 def test_every_python_and_dependency_version_writes_the_released_bytes(repository, visits, version, resolution):
     found = run(*UV, "python", "find", "--system", "--no-project", version, check=False)
     if found.returncode:

@@ -90,7 +90,7 @@ def rekeyed_rows(matching: Matching, old: Tracked, new: Tracked) -> Indices:
     distinct, firsts, counts = np.unique(old.rows, return_index=True, return_counts=True)
     is_gone = np.ones(len(old.rows), bool)
     is_gone[matching.sources[is_unchanged]] = False
-    return edited[np.isin(new.rows[edited], distinct[(counts == 1) & is_gone[firsts]])]
+    return edited[np.isin(new.rows[edited], distinct[(counts == 1) & is_gone[firsts]], kind="sort")]
 
 
 def name_rows(check: Check, old: Tracked, found: Scan, key: str | None) -> None:

@@ -112,7 +112,9 @@ def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
     cells, own = _from_typed(array), own_kind(array)
     if own in NUMERIC_KINDS and spelling.missing:
         marks = _from_text(buffers.strings(spelling.missing), "number", Spelling())
-        rows = np.flatnonzero(np.isin(cells.words, marks.words[marks.tags == NUMBER]) & (cells.tags == NUMBER))
+        rows = np.flatnonzero(
+            np.isin(cells.words, marks.words[marks.tags == NUMBER], kind="sort") & (cells.tags == NUMBER)
+        )
         cells = cells.replaced(rows, Cells.missing(len(rows)))
     if kind in (own, _NESTED) or own in ("binary", "nested") or {own, kind} <= {*NUMERIC_KINDS}:
         return cells

@@ -71,7 +71,7 @@ def check_key(scan: Scan, key: str) -> None:
         )
     if len(again := repeated(hashes[in_play])):
         first: dict[str, int] = {}
-        rows = np.flatnonzero(np.isin(hashes, again[:100]) & in_play)
+        rows = np.flatnonzero(np.isin(hashes, again[:100], kind="sort") & in_play)
         for row, id in zip(rows.tolist(), ids_of(values)[rows], strict=True):
             if first.setdefault(id, row) != row:
                 raise DataError(

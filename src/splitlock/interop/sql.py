@@ -35,11 +35,12 @@ DIALECTS = {
         "normalize(btrim(CAST({column} AS text), {spaces}), NFC)",
         "encode(sha256(convert_to({}, 'UTF8')), 'hex') COLLATE \"C\"",
     ),
-    # Spark has no function for Unicode normalisation, so its ids must already be in NFC.
+    # Spark cannot normalise, so decomposed accents, Hangul and kana stop the query instead of going astray.
     "spark": Dialect(
         lambda name: "`" + name.replace("`", "``") + "`",
         "chr({})",
-        "btrim(CAST({column} AS STRING), {spaces})",
+        r"if(CAST({column} AS STRING) RLIKE '[\u0300-\u036f\u1160-\u11ff\u3099\u309a]', "
+        "raise_error('splitlock: an id is not in Unicode NFC'), btrim(CAST({column} AS STRING), {spaces}))",
         "sha2({}, 256)",
     ),
 }

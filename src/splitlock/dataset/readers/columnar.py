@@ -80,7 +80,7 @@ def read_arrow(reading: Reading) -> Iterator[Piece]:
         for batch in batches:
             # The file's own offsets are trusted by every later step.
             batch.validate(full=True)
-            held, rows, size = [*held, batch], rows + len(batch), size + batch.nbytes
+            held, rows, size = [*held, batch], rows + len(batch), size + batch.get_total_buffer_size()
             if rows >= BATCH_ROWS or size > 32 << 20 or len(held) == 1024:
                 yield from in_memory(_without_saved_index(pa.Table.from_batches(held)), size)
                 held, rows, size = [], 0, 0

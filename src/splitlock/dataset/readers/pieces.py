@@ -73,7 +73,8 @@ def batch_rows(rows: int, size: int) -> int:
 
 def in_memory(table: Table, size: int = 0) -> Iterator[Piece]:
     table = table.rename_columns(column_names(table.column_names))
-    step = batch_rows(len(table), table.nbytes)
+    # A slice reports the size of all that it was cut from.
+    step = max(min(256, BATCH_ROWS), batch_rows(len(table), table.get_total_buffer_size()))
     for start in range(0, len(table) or 1, step):
         part = table.slice(start, step)
         yield Piece(partial(iter, [part]), len(part), size=size * len(part) // max(len(table), 1))
