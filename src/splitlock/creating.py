@@ -20,9 +20,10 @@ from splitlock.checks.rereading import reread
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
 from splitlock.dataset.source import named_locations
+from splitlock.drawing.carving import Parent
 from splitlock.drawing.groups import groups_of
 from splitlock.drawing.identity import copies, value_hashes
-from splitlock.drawing.recipe import Drawn, Parent, Recipe, draw
+from splitlock.drawing.recipe import Drawn, Recipe, draw
 from splitlock.drawing.record import Locked, lock_dataset, lock_of, open_dataset, seal_splits
 from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import OptionError, SplitlockWarning
@@ -32,8 +33,8 @@ from splitlock.manifest.stored import Stored, read
 from splitlock.manifest.text import Json
 from splitlock.options import DrawOptions
 from splitlock.phrases import counted, flag, names, quoted
-from splitlock.strategies.predefined import part_name
-from splitlock.strategies.registry import strategy_named
+from splitlock.rows import part_name
+from splitlock.strategies.registry import Strategy, strategy_named
 
 
 @dataclass
@@ -63,6 +64,19 @@ def _parent(reference: str) -> tuple[Stored, Parent]:
     return stored, Parent(part, pool, parts)
 
 
+def _inherit_groups(parent: Stored, strategy: Strategy, given: dict[str, Any]) -> list[str]:
+    """What the parent kept together stays together, unless other groups are named."""
+    rule = parent.document.strategy
+    grouping = {name: rule.params[name] for name in ("group", "group_duplicates") if rule.params.get(name)}
+    notes = []
+    if grouping and "group" in strategy.params.model_fields and not given.get("group"):
+        given |= grouping
+        notes.append("The parent's groups are kept together here too. --group names others.")
+    if rule.name == "time" and strategy.name != "time":
+        notes.append("The parent is split in time order, and this split of its rows is not. `create time` would be.")
+    return notes
+
+
 def _open_parents_data(
     parent: Stored, data: Any, overrides: Mapping[str, Any], lock: LockOptions, executor: Any
 ) -> tuple[Dataset, LockOptions]:
@@ -84,7 +98,7 @@ def _leak_notes(stored: Stored, locked: Locked, recipe: Recipe) -> list[str]:
     notes, roles, found = [], recipe.roles, locked.scan
     is_labels = len(found.columns) == 1 and bool(roles.columns)
     if not roles.group_duplicates and not is_labels:
-        sets = copies(value_hashes(found, [roles.key, roles.column]))
+        sets = copies(value_hashes(found, roles.unjudged))
         if sets is not None and len(crossing := Crossing(Clusters(sets), stored.splits, 0)):
             held = sum(rows for part, rows in crossing.rows.items() if part != "train")
             unit = "file" if found.dataset.source.is_folder else "row"
@@ -109,13 +123,14 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
         LockOptions.parse(LockOptions.extract(given)),
         DrawOptions.parse(DrawOptions.extract(given)),
     )
+    stored, parent = _parent(settings.from_) if settings.from_ else (None, None)
+    notes = _inherit_groups(stored, strategy, given) if stored else []
     params = strategy.parse(given)
 
     parts = [part_name(name) for name, _ in named_locations(data)]
     origin: Json = {"kind": "drawn"}
-    parent, kinds = None, {}
-    if settings.from_:
-        stored, parent = _parent(settings.from_)
+    kinds = {}
+    if stored and parent:
         dataset, lock = _open_parents_data(stored, data, read_given, lock, executor)
         kinds = stored.document.dataset.content.kinds
         pool = pack_list(parent.pool, stored.document.dataset.rows)
@@ -124,8 +139,10 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
             "part": parent.part,
             "pool": pool,
             "inherited": sorted(parent.inherited),
+            "rules": [*stored.raw["origin"].get("rules", []), stored.raw["strategy"]],
         }
-        parts = []
+        files = stored.document.dataset.sources
+        parts = [file.part for file in files] if len(files) == len(dataset.source.locations) else []
     elif data is None or (isinstance(data, list) and not data):
         raise OptionError("Name the data to split: a file, several files, a pattern or a folder.")
     else:
@@ -139,6 +156,7 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
     params = params.completed(parent.inherited if parent else ())
     params = params.model_copy(update=exact_names(params.recorded(), dataset, lock.ignore))
     roles = Roles.of(params.recorded(), lock.key, dataset.names)
+    roles = roles.under(rule["params"] for rule in origin.get("rules", []))
     locked = lock_dataset(dataset, lock, roles, kinds)
     locked.parts = parts
     features = (
@@ -150,7 +168,7 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
     sealed = seal_splits(
         locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
     )
-    notes = [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
+    notes += [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
     if roles.groups or roles.group_duplicates or roles.time:
         notes += check_sizes(drawn.asked, sealed.splits).warnings
     return Created(Manifest(sealed, data, dataset.source, dataset.options), sealed, drawn, notes)

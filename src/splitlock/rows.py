@@ -83,6 +83,12 @@ def validation_part(parts: Iterable[str]) -> str | None:
     return next((name for name in ("val", "valid", "validation", "dev") if name in present), None)
 
 
+def part_name(text: str) -> str:
+    """A part's name from data or a file name, which may not be a valid one."""
+    name = re.sub(r"\s+", "_", text.strip().lower())
+    return {"training": "train", "testing": "test"}.get(name, name)
+
+
 def is_part_name(name: str) -> bool:
     return re.fullmatch(PART_PATTERN, name) is not None
 
@@ -118,3 +124,10 @@ def runs_of(starts: Array, lengths: Array) -> Indices:
     positions = np.repeat(starts - (ends - lengths), lengths)
     positions += np.arange(len(positions))
     return positions
+
+
+def repeated(hashes: Hashes) -> Hashes:
+    """The hashes that occur more than once, ascending."""
+    ordered = np.sort(hashes)
+    again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
+    return again[np.r_[True, again[1:] != again[:-1]]] if len(again) else again

@@ -126,3 +126,17 @@ def test_missing_classes_unmet_sizes_and_shifted_columns_warn(frame):
 def test_replay_is_not_run_for_splits_from_elsewhere(visits):
     splitlock.import_splits(write("s.json", '{"train": [0, 1], "test": [2]}'), visits).save("m.json")
     assert (audit()["replay"].status, audit().ok) == ("not run", True)
+
+
+def test_a_parent_s_column_of_parts_does_not_hide_copies_either():
+    data = {"x": [1, 2, 3, 4, 1], "y": list("abcda"), "set": ["train"] * 4 + ["test"]}
+    lock(data, "predefined", path="parent.json", column="set")
+    lock(data, from_="parent.json:train", val=1)
+    assert audit(data)["duplicates"].code == "duplicates_cross"
+
+
+def test_time_is_checked_whatever_a_held_out_part_is_called(visits):
+    splitlock.import_splits(write("s.json", '{"train": [500], "holdout": [2]}'), visits).save("m.json")
+    assert audit(time="date")["time"].status == "failed"
+    splitlock.import_splits(write("s.json", '{"one": [500], "other": [2]}'), visits).save("m.json", force=True)
+    assert audit(time="date")["time"].status == "not run"

@@ -225,3 +225,9 @@ def test_single_files_are_named(images):
         ["dog/P1_4.png"],
         ["cat/moved.png"],
     ]
+
+
+def test_files_named_by_part_go_by_their_names():
+    lock({"train": write("a.csv", "x\n1\n2\n"), "test": write("b.csv", "x\n3\n4\n")}, "predefined")
+    assert data_check(["test=b.csv", "train=a.csv"]).code == "same_bytes"
+    assert data_check({"test": "a.csv", "train": "b.csv"}).status == "failed"

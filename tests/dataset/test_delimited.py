@@ -55,6 +55,7 @@ def chunks(request, monkeypatch):
         ("d.csv", table(", "), {}),
         ("d.csv", table(", ", cell='"{}"'.format), {}),
         ("d.csv", table(end=",\n"), {}),
+        ("d.csv", table(end=",\n").replace("mass,", "mass"), {}),
         ("D.CSV", CLEAN, {}),
         ("d.csv", CLEAN.replace("species", "species "), {}),
         ("d.csv.gz", gzip.compress(CLEAN.encode()), {}),
@@ -66,7 +67,7 @@ def chunks(request, monkeypatch):
         ("d.csv", table(cell="'{}'".format), {"quote": "'"}),
         ("d.csv", table(" "), {"sep": " "}),
     ],
-    ids=range(24),
+    ids=range(25),
 )
 def test_a_file_as_people_save_it_gives_the_same_split_and_content(name, text, options, chunks):
     assert result(write(name, text), **options) == result(write("clean.csv", CLEAN))
@@ -78,6 +79,7 @@ def test_a_file_as_people_save_it_gives_the_same_split_and_content(name, text, o
         ("Penguins\n" + CLEAN, "--skip-rows 1"),
         ("Penguins,,\n,,\n" + CLEAN, "--skip-rows 2"),
         ("Penguins, by island\nexported today\n\n" + CLEAN, "--skip-rows 3"),
+        ("# exported, today, by me\n" + CLEAN, "--skip-rows 1"),
         ("sep=;\n" + table(";"), "--skip-rows 1"),
         (CLEAN.split("\n", 1)[1], "--no-header"),
         ("some text,yes\nmore text,no\nother,yes\nlast,yes\n", "--no-header"),
@@ -95,7 +97,7 @@ def test_a_file_as_people_save_it_gives_the_same_split_and_content(name, text, o
         ("a,b\n", "header but no rows"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:abc\nsize 12\n", "Git LFS pointer"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_what_would_take_a_guess_is_an_error_that_names_the_cause(text, said, chunks):
     with pytest.raises(DataError, match=said):
@@ -112,6 +114,7 @@ def test_what_would_take_a_guess_is_an_error_that_names_the_cause(text, said, ch
         ('t\ty\n"one\t1\ntwo\t0\nthree"\t1\nfour\t0\n', {"quote": '"'}, 2),
         ("y\na\n\n  \nb\n", {}, 2),
         (",a\n0,x\n1,y\n", {}, 2),
+        ("a\tb\nr1\t1\t2\nr2\t3\t4\n", {"header": True}, 2),
         ("0,1\n5,6\n7,8\n", {}, 2),
         ("2019,2020\n5,6\n7,8\n", {"header": True}, 2),
         ("5,6\n7,8\n", {"no_header": True}, 2),
@@ -119,7 +122,7 @@ def test_what_would_take_a_guess_is_an_error_that_names_the_cause(text, said, ch
         ('id,text\n1,"' + "line\n" * 2_000_000 + '"\n2,b\n', {}, 2),
         (",".join(f"c{place}" for place in range(10_000)) + ("\n" + ",".join("1" * 10_000)) * 2, {}, 2),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_no_row_is_lost(text, options, rows):
     assert rows_of(text, **options) == rows
@@ -169,7 +172,7 @@ def test_na_is_a_value_in_text_and_missing_in_numbers_and_dates():
 
 
 def test_another_spelling_of_missing_can_be_named():
-    marked = content(write("a.csv", "x,y\n1.0,a\n?,b\n-999,?\n4,c\n"), missing=["?", "-999"])
+    marked = content(write("a.csv", "x,y\n1.0,a\n?,b\n-999.0,?\n4,c\n"), missing=["?", "-999"])
     assert marked == content(write("b.csv", "x,y\n1,a\n,b\n,\n4,c\n"))
 
 

@@ -3,6 +3,7 @@
 import gzip
 import os
 import unicodedata
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
-from support import content, lists, lock, write
+from support import content, lists, lock, noted, write
 
 import splitlock
 from splitlock import DataError
@@ -211,3 +212,50 @@ def test_an_option_for_another_format_is_an_error(frame):
     frame.to_parquet("d.parquet")
     with pytest.raises(splitlock.OptionError, match="--sep does not apply"):
         content("d.parquet", sep=";")
+
+
+def test_no_shard_is_left_out_without_a_word():
+    for name in ("a.csv", "_b.csv", "c.txt"):
+        write(f"shards/{name}", "x,y\n1,a\n2,b\n")
+    with pytest.raises(DataError, match="'c.txt' beside"):
+        content("shards", format="csv")
+    for data, options in (("shards/*", {}), ("shards", {"glob": ["*.csv", "*.txt"]})):
+        assert splitlock.create(data, "holdout", format="csv", **options).rows == 6
+
+
+def test_an_order_that_pandas_would_not_give_gets_a_warning():
+    for number in (2, 10):
+        write(f"shards/{number}.csv", f"x,y\n{number},a\n")
+    assert "alphabetically" in noted("shards")[1]
+
+
+def test_an_annotation_may_be_named_after_its_whole_file():
+    for name in ("a.png", "a.png.json", "b.v2.png"):
+        write(f"pictures/{name}", name)
+    assert lists(splitlock.create("pictures", "leave-out", group="stem")) == [[0, 1], [2]]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"a": {0: 5, 1: 6}},
+        {"a": np.array(1)},
+        {"train": pd.DataFrame({"x": [1, 2]}), "test": pd.DataFrame({"x": [3, 4]})},
+        np.float64(3),
+        pd.DataFrame({"t": ["\ud83d", "x"]}, dtype=object),
+        {"a": [Decimal("Infinity"), Decimal(1)]},
+        pa.table({"a": [1, 2]}).to_reader(),
+        object(),
+    ],
+    ids=range(8),
+)
+def test_what_is_not_a_table_of_values_is_refused(data):
+    with pytest.raises(DataError):
+        splitlock.create(data, "holdout")
+
+
+def test_a_list_column_may_have_gaps_and_lone_values():
+    mixed, plain = [["a", "b"], float("nan"), "a", ["b"], ""] * 8, [["a", "b"], None, ["a"], ["b"], []] * 8
+    assert lists(splitlock.create({"y": mixed}, "kfold", stratify="y")) == lists(
+        splitlock.create({"y": plain}, "kfold", stratify="y")
+    )

@@ -185,3 +185,68 @@ def test_an_id_that_looks_like_a_formula_stays_text():
     export("m.json", "table", "s.csv", data)
     assert set(pd.read_csv("s.csv")["id"]) == {"'=1+1", "'@cmd", "-5", "plain"}
     assert sets(import_splits("s.csv", data, key="id")) == sets(manifest)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "row,split,fold\n0,train,0\n1,train,1\n2,test,-1\n",
+        "row,split,fold\n0,train,0\n1,train,1\n2,test,\n",
+        "row,fold\n0,0\n1,1\n2,test\n",
+    ],
+)
+def test_a_table_of_folds_with_a_test_part_sets_it_aside(table):
+    manifest = import_splits(write("s.csv", table), {"x": [5, 6, 7]})
+    assert sets(manifest) == [{"train": [1], "val": [0], "test": [2]}, {"train": [0], "val": [1], "test": [2]}]
+
+
+def test_named_folds_go_in_the_order_of_their_names():
+    write("s.json", '{"fold_10": {"train": [0], "test": [1]}, "fold_2": {"train": [1], "test": [0]}}')
+    assert lists(import_splits("s.json", {"x": [5, 6]})) == [[0], [1]]
+
+
+def test_numbers_that_could_be_rows_or_ids_are_not_guessed():
+    data = {"id": [2, 0, 1], "x": [5, 6, 7]}
+    write("s.json", '{"train": [0, 1], "test": [2]}')
+    with pytest.raises(SplitlockError, match="--base 0 for rows, or --group 'id'"):
+        import_splits("s.json", data, key="id")
+    assert [lists(import_splits("s.json", data, key="id", **how)) for how in ({"base": 0}, {"group": "id"})] == [
+        [[2]],
+        [[0]],
+    ]
+
+
+def test_row_numbers_that_the_table_s_own_ids_contradict_are_refused(visits, frame):
+    manifest = lock(visits, key="id")
+    export("m.json", "table", "s.csv")
+    assert sets(import_splits("s.csv", frame)) == sets(manifest)
+    with pytest.raises(DataError, match="--key 'id'"):
+        import_splits("s.csv", frame[::-1])
+
+
+def test_lists_of_group_ids_go_out_and_come_back(visits):
+    manifest = lock(visits, group="patient")
+    export("m.json", "json", "s.json", key="patient")
+    assert sets(import_splits("s.json", visits, group="patient")) == sets(manifest)
+    assert cli("import", "s.json", "--data", visits, "--group", "patient", "-o", "s.json", "--force").returncode == 2
+
+
+def test_a_splitter_is_never_shown_made_up_values_or_misordered_groups(visits, frame):
+    class ByLastColumn:
+        def split(self, X, y, groups):
+            yield np.array_split(np.argsort(X[:, -1]), 2)
+
+    with pytest.raises(SplitlockError, match="as a frame"):
+        splitlock.from_splitter(ByLastColumn(), visits)
+    with pytest.raises(SplitlockError, match="sorted or shuffled"):
+        splitlock.from_splitter(sk.GroupKFold(), visits, groups=frame.sort_values("age")["patient"])
+
+
+def test_force_spares_the_side_file_and_what_a_user_put_in_an_export():
+    lock(write("d.csv", "1;a\n2;b\n"), header=False, shuffle=False, track_rows=True)
+    export("m.json", "files", "parts")
+    assert Path("parts/test.csv").read_text() == "2;b\n"
+    write("parts/model.pt", "weights")
+    for to, path in (("files", "parts"), ("json", next(Path().glob("*.rows")))):
+        with pytest.raises(SplitlockError, match="model.pt|side file"):
+            export("m.json", to, path, force=True)

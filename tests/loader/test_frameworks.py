@@ -17,6 +17,8 @@ def test_pytorch_tensors_and_datasets(visits):
     subset = manifest.take(torch.utils.data.TensorDataset(rows), "test")
     assert isinstance(subset, torch.utils.data.Subset)
     assert next(iter(torch.utils.data.DataLoader(subset, batch_size=999)))[0].tolist() == manifest.test.tolist()
+    assert manifest.take(rows.to_sparse(), "test").to_dense().tolist() == manifest.test.tolist()
+    assert content(rows[:99].bfloat16())["digest"] == content(rows[:99])["digest"]
     assert content(rows) == content(rows.numpy())
 
 
@@ -44,6 +46,7 @@ def test_hugging_face_datasets_in_memory_and_on_disk(frame):
     manifest = splitlock.create(frame, "holdout")
     taken = manifest.take(dataset.class_encode_column("label"), "test")
     assert (type(taken), list(taken["id"])) == (datasets.Dataset, frame["id"][manifest.test].tolist())
+    assert list(manifest.take(dataset["age"], "test")) == frame["age"][manifest.test].tolist()
     with pytest.raises(splitlock.VerificationError, match="sorted or shuffled"):
         manifest.take(dataset.shuffle(seed=0), "test")
     datasets.DatasetDict(train=dataset, test=dataset).save_to_disk("both")

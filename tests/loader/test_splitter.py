@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LassoCV, LogisticRegression
@@ -79,3 +80,13 @@ def test_dropped_rows_may_be_there_or_not(frame):
         assert [data.index[test].tolist() for _, test in manifest.cv.split(data)] == [
             split.test.tolist() for split in manifest.splits
         ]
+
+
+def test_other_rows_of_the_right_length_are_refused(visits, frame):
+    manifest = splitlock.create(visits, "holdout", val=0.1, test=0.2)
+    cv = manifest.cv
+    joined = pd.concat([manifest.take(frame, "train"), manifest.take(frame, "val")])
+    for wrong in (joined, joined[FEATURES], cv.take(frame).sort_values("age"), frame[: len(cv.rows)]):
+        with pytest.raises(SplitlockError, match="other rows"):
+            cv.split(wrong)
+    assert len(list(cv.split(cv.take(frame).assign(age=0)))) == 1

@@ -108,6 +108,9 @@ class Listing:
     def __init__(self, paths):
         self.samples = [(str(path), 0) for path in paths]
 
+    def __len__(self):
+        return len(self.samples)
+
     def __getitem__(self, place):
         return self.samples[place][0]
 
@@ -123,3 +126,26 @@ def test_a_dataset_that_lists_its_files_is_matched_by_path(images):
         manifest.take(Listing(pictures[:20]), "test")
     with pytest.raises(VerificationError, match="that the manifest does not"):
         manifest.take(Listing([*pictures, "cat/stray.png"]), "test")
+
+
+def test_a_splitter_matches_listed_files_by_path_too(images):
+    manifest, listing = splitlock.create(images, "kfold"), Listing(sorted(images.resolve().glob("*/*"), reverse=True))
+    _, test = next(manifest.cv.split(listing))
+    assert [listing[place] for place in test] == list(map(str, manifest.splits[0].paths("test")))
+
+
+def test_other_rows_of_the_same_length_and_shuffled_records_are_refused(frame):
+    manifest = splitlock.create(frame, "holdout")
+    for wrong in (frame.sample(frac=1, replace=True, random_state=0), frame[::-1].to_dict("records")):
+        with pytest.raises(VerificationError, match="other rows"):
+            manifest.take(wrong, "train")
+    encoded = frame.assign(**{name: pd.factorize(frame[name])[0] * 2.5 for name in frame})
+    assert len(manifest.take(encoded, "test")) == 150
+
+
+def test_classes_of_equal_size_may_trade_names_with_no_other_column_unchanged():
+    frame = pd.DataFrame({"y": np.random.default_rng(0).permutation(np.arange(150) % 3)})
+    manifest = splitlock.create(frame, "holdout")
+    assert len(manifest.take(2 - frame, "test")) == 38
+    with pytest.raises(VerificationError):
+        manifest.take(frame[::-1], "test")

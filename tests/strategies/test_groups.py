@@ -105,3 +105,7 @@ def test_skewed_groups_are_more_even_than_scikit_learn_s():
 def test_too_few_groups_is_an_error_with_the_numbers():
     with pytest.raises(splitlock.OptionError, match="5 folds need as many groups, and there are 3"):
         splitlock.create({"g": list("aabbcc")}, "kfold", group="g")
+
+
+def test_an_id_with_and_without_a_point_is_warned_of():
+    assert "'7' and '7.0'" in noted({"g": ["7", "A1", "7.0"]}, "leave-out", group="g")[1]

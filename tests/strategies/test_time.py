@@ -103,6 +103,12 @@ def test_offsets_are_compared_as_instants():
         (HOURS, {"folds": 2, "test": 0.2}, OptionError, "Choose one kind"),
         (np.arange(50), {"gap": "1d"}, OptionError, "plain numbers"),
         (["2024-01-01", None, "2024-01-03"], {"test": 1}, DataError, "--drop-missing"),
+        (["01012021", "15022021", "31122021"], {"test": 1}, DataError, "--time-format"),
+        ([2020.9, 2020.1, 2020.11, 2020.12], {"test": 1}, DataError, "as 2020-10"),
+        ([12.202, 1.2021, 2.2021], {"test": 1}, DataError, "as 2020-10"),
+        (["01-Jan-60", "01-Jan-90"], {"test": 1}, DataError, "four digits"),
+        (HOURS.tz_localize("Asia/Tokyo"), {"cutoff": "2024-01-08"}, OptionError, "has none"),
+        (np.arange(50) + 9, {"until": "row"}, DataError, "not a duration"),
         (["2024-01-01", "soon", "2024-01-03"], {"test": 1}, DataError, "'soon'"),
         (["2024-01-01T00:00Z", "2024-01-02T00:00"], {"test": 1}, DataError, "with and without a time zone"),
     ],
@@ -117,3 +123,13 @@ def test_the_summary_prints_each_part_s_bounds():
     said = cli("create", "time", "d.csv", "--time", "day", "--test", "5d", "-o", "m.json").stdout
     assert "train  2024-01-01  2024-01-15" in said
     assert "test   2024-01-16  2024-01-20" in said
+
+
+def test_a_cutoff_with_an_offset_is_that_instant():
+    assert create(HOURS.tz_localize("Asia/Tokyo"), cutoff="2024-01-02T00:00+09:00").test[0] == 24
+
+
+def test_a_later_part_is_not_carved_by_time():
+    create(HOURS, test=0.5).save("parent.json")
+    with pytest.raises(OptionError, match="cannot carve test"):
+        create(HOURS, from_="parent.json:test", val=0.5)

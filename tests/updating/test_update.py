@@ -146,7 +146,8 @@ def test_without_a_key_what_may_be_an_edit_is_refused_until_the_old_data_is_give
 
 def test_tracked_rows_without_a_key_follow_deletes_and_appends(visits, grown):
     lock(visits, track_rows=True)
-    details = outcome(grown.drop([5, 9])).details
+    assert "--no-edits" in outcome(grown.drop([5, 9])).next_step
+    details = outcome(grown.drop([5, 9]), no_edits=True).details
     assert (details["added"], details["removed"]) == (100, 2)
 
 

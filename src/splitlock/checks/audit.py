@@ -59,7 +59,7 @@ class _Audit:
             roles = replace(roles, stratify=asked.stratify, multilabel=asked.multilabel, bins=None)
         self.roles = replace(roles, time=asked.time, until=None) if asked.time and asked.time != roles.time else roles
 
-        judged = [name for name in kinds if name not in (record.key, roles.column)]
+        judged = [name for name in kinds if name not in roles.unjudged]
         if "on" in given:
             self.views = [("value", list(given["on"]))]
         elif is_folder:

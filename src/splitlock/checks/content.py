@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.checks.data import Match, recorded_options
+from splitlock.checks.data import Match, locate, recorded_options
 from splitlock.checks.integrity import RESTORE
 from splitlock.checks.matching import name_rows
 from splitlock.checks.report import Check, failed, passed
@@ -153,7 +153,7 @@ def tracking(record: Record, extend: Extend | None = None) -> Extend:
 def read_old(stored: Stored, old: Any, executor: Any, extend: Extend | None = None) -> Scan:
     """The data that the manifest locked, which the user has kept."""
     record, options = stored.document.dataset, recorded_options(stored)
-    found = reread(record, Source(old, options, executor), options, tracking(record, extend))
+    found = reread(record, locate(stored, old, options, executor), options, tracking(record, extend))
     if (check := diagnose(stored, found)).status == "failed":
         raise VerificationError(f"--old is not the data that was locked. {check.message} Give the locked version.")
     return found

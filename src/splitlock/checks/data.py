@@ -13,10 +13,12 @@ from splitlock.checks.report import Check, failed, passed
 from splitlock.dataset.byte_hash import listing_hash
 from splitlock.dataset.files import check_unchanged, is_url
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.source import Source
+from splitlock.dataset.source import Source, named_locations
 from splitlock.errors import DataError, ManifestError, MissingDataError, OptionError, OutputError
 from splitlock.manifest.stored import Stored, StrPath
-from splitlock.phrases import counted, printable
+from splitlock.manifest.tracking import side_suffix
+from splitlock.phrases import counted, names, printable
+from splitlock.rows import part_name
 
 if TYPE_CHECKING:
     from splitlock.dataset.scan import Scan
@@ -41,10 +43,23 @@ def recorded_options(stored: Stored, overrides: Mapping[str, Any] | None = None)
     return ReadOptions.parse({**recorded.recorded(), **overrides}) if overrides else recorded
 
 
+def _in_recorded_order(stored: Stored, data: Any) -> Any:
+    """Files that are named by part go by their names, in whatever order they are given."""
+    named, parts = named_locations(data), [source.part for source in stored.document.dataset.sources]
+    if not named or not parts:
+        return data
+    paths: dict[str, list[str]] = {}
+    for name, path in named:
+        paths.setdefault(part_name(name), []).append(path)
+    if sorted(parts) != sorted(part_name(name) for name, _ in named):
+        raise OptionError(f"The manifest has one file for each of {names(parts)}. Name the files by those parts.")
+    return [paths[part].pop(0) for part in parts]
+
+
 def locate(stored: Stored, data: Any, options: ReadOptions, executor: Any, remedy: str = CLI_REMEDY) -> Source:
     """The data that the user names, or else what the manifest's hint points to on this machine."""
     if data is not None:
-        return Source(data, options, executor)
+        return Source(_in_recorded_order(stored, data), options, executor)
     hints = stored.document.dataset.path
     if not hints or stored.path is None:
         raise MissingDataError(
@@ -64,8 +79,10 @@ def check_is_not_input(stored: Stored, data: Any, path: StrPath, is_folder: bool
     """Refuse an output that would replace the manifest or its data, --force or not."""
     with suppress(DataError):
         locate(stored, data, recorded_options(stored), None).check_outside(path, is_folder)
-    if stored.path and stored.path.is_relative_to(os.path.realpath(path)):
-        raise OutputError(f"Writing {path} would replace the manifest itself. Choose another path.")
+    tracked = stored.document.dataset.tracked
+    is_side_file = tracked and os.fspath(path).endswith(side_suffix(tracked))
+    if is_side_file or (stored.path and stored.path.is_relative_to(os.path.realpath(path))):
+        raise OutputError(f"Writing {path} would replace the manifest or its side file. Choose another path.")
 
 
 def has_same_bytes(stored: Stored, source: Source, sha256: bool = False) -> bool:

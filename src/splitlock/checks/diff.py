@@ -106,11 +106,12 @@ def _correspondence(
     ]
     is_edited_in_place = one.rows == other.rows and not permuted
     before, after = tracked_rows(old), tracked_rows(new)
+    is_update = new.document.origin.kind == "updated" and new.document.origin.parent == old.document.digest
     same_columns = not {"columns_added", "columns_removed"} & changes.keys()
     by_key = before and after and before.keys is not None and after.keys is not None and one.key == other.key
     if before and after and by_key:
         matching = match(before, after)
-    elif new.document.origin.aligned and new.document.origin.parent == old.document.digest:
+    elif is_update and new.document.origin.aligned:
         return "update", first, first
     elif is_edited_in_place and one.key in common - changed:
         return "key", first, first
@@ -120,10 +121,13 @@ def _correspondence(
         return "most columns", first, first
     else:
         return None, first, first
-    if before and after and len(rekeyed_rows(matching, before, after)):
+    removed, added = len(matching.removed), len(matching.added)
+    # Rows that vanished and appeared may be edited rows, unless a key or the update itself ruled that out.
+    is_doubtful = (2 * removed > one.rows and 2 * added > other.rows) if by_key else bool(removed and added)
+    if before and after and not is_update and (is_doubtful or len(rekeyed_rows(matching, before, after))):
         return None, first, first
     kept = np.flatnonzero(matching.sources >= 0)
-    changes |= {"rows_added": len(matching.added), "rows_removed": len(matching.removed)}
+    changes |= {"rows_added": added, "rows_removed": removed}
     return "tracked rows" if len(kept) else None, matching.sources[kept], kept
 
 

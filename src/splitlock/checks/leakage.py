@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from splitlock.checks.crossing import Clusters, Crossing
-from splitlock.checks.report import Check, failed, passed
+from splitlock.checks.report import Check, failed, not_run, passed
 from splitlock.checks.shares import time_bounds
 from splitlock.drawing.identity import copies
 from splitlock.drawing.sampling import Sampled
@@ -48,7 +47,9 @@ def check_duplicates(
     views: Iterable[tuple[str, list[str], Hashes, Hashes]], splits: SplitSet, must_pass: bool
 ) -> Check:
     """Each view is what a copy is called, the columns compared, and their exact and folded hashes."""
-    warnings, findings, compared = [], [], []
+    warnings: list[str] = []
+    findings: list[dict[str, Any]] = []
+    compared, said = [], None
     for noun, columns, exact, folded in views:
         compared.append(columns)
         counts = {}
@@ -63,6 +64,10 @@ def check_duplicates(
         if not counts:
             continue
         first, total = counts.get("folded") or counts["exact"]
+        # Whole rows that are copies only by this text need not be told twice.
+        if len(compared) == 2 and findings[0]["what"] == "row" and (first["rows"], first["examples"]) == said:
+            warnings.pop(0)
+        said = first["rows"], first["examples"]
         exactly = (
             counts["exact"][0]["count"] if "exact" in counts and counts["exact"][0]["split"] == first["split"] else 0
         )
@@ -121,10 +126,12 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
         known[slice(None) if sampled.pool is None else sampled.pool] = np.maximum(times.ticks, times.until)
     findings: list[dict[str, Any]] = []
     warnings: list[str] = []
+    compared = False
     for name, owner, position in splits.walk():
         bounds = time_bounds(sampled, owner, position)
-        order = [part for part in ("train", validation_part(bounds), "test") if part in bounds and part]
-        for earlier, later in combinations(order, 2):
+        pairs = [("train", part) for part in bounds if part != "train"] + [(validation_part(bounds) or "", "test")]
+        for earlier, later in (pair for pair in pairs if set(pair) <= bounds.keys()):
+            compared = True
             rows, start = owner.indices(position, earlier), bounds[later][0]
             late = rows[known[rows] > start]
             if times.until is not None:
@@ -144,6 +151,8 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
                 warnings.append(f"In {name}, {earlier} and {later} both have rows at {timeline.spell(start)}.")
         if len(findings) >= DETAILED_SPLITS:
             break
+    if not compared:
+        return not_run("time", "nothing_to_compare", "No split has both a train part and another.")
     if not findings:
         return Check(
             "time",

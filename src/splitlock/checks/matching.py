@@ -10,7 +10,7 @@ import numpy as np
 from splitlock.checks.report import Check
 from splitlock.manifest.tracking import Tracked, unmask_paths
 from splitlock.phrases import counted, listed, quoted
-from splitlock.rows import Array, Indices
+from splitlock.rows import Array, Hashes, Indices, repeated
 
 if TYPE_CHECKING:
     from splitlock.dataset.scan import Scan
@@ -56,17 +56,16 @@ class Matching:
     def is_in_order(self) -> bool:
         return bool((np.diff(self.sources[self.sources >= 0]) > 0).all())
 
-    def pair_rest(self, old: Array, new: Array) -> Indices:
-        """Pair the unmatched rows by `old` and `new`, which have one item for each. Returns those paired."""
+    def pair_rest(self, old: Array, new: Array) -> None:
+        """Pair the unmatched rows by `old` and `new`, which have one item for each."""
         added, removed = self.added, self.removed
         places = pair(old, new)
         self.sources[added[places >= 0]] = removed[places[places >= 0]]
-        return added[places >= 0]
 
-    def pair_in_place(self) -> Indices:
-        """Pair rows that vanished with rows that appeared between the same neighbours."""
-        added, removed = self.added, self.removed
-        return self.pair_rest(removed - np.arange(len(removed)), added - np.arange(len(added)))
+    def pair_in_place(self, old: Hashes | int = 0, new: Hashes | int = 0) -> None:
+        """Pair rows that vanished with rows that appeared between the same neighbours, where `old` equals `new`."""
+        gaps = [(rows - np.arange(len(rows))).astype(np.uint64) for rows in (self.removed, self.added)]
+        self.pair_rest(gaps[0] + old, gaps[1] + new)
 
 
 def match(old: Tracked, new: Tracked) -> Matching:
@@ -74,7 +73,13 @@ def match(old: Tracked, new: Tracked) -> Matching:
     if old.keys is None or new.keys is None:
         return Matching(pair(old.rows, new.rows), len(old.rows))
     if not old.masked_paths:
-        return Matching(pair(old.keys, new.keys), len(old.rows))
+        matching = Matching(pair(old.keys, new.keys), len(old.rows))
+        if len(matching.removed) and len(matching.added):
+            # Values that no other row had single a row out, whatever became of its key.
+            values = old.rows[matching.removed]
+            values[np.isin(values, repeated(old.rows), kind="sort")] = 1
+            matching.pair_rest(values, new.rows[matching.added])
+        return matching
     matching = Matching(pair(old.keys + old.rows, new.keys + new.rows), len(old.rows))
     for before, after in ((old.rows, new.rows), (old.keys, new.keys)):
         matching.pair_rest(before[matching.removed], after[matching.added])

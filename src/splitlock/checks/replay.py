@@ -7,7 +7,8 @@ import numpy as np
 from splitlock.checks.integrity import RESTORE
 from splitlock.checks.report import Check, failed, not_run, passed
 from splitlock.dataset.scan import Scan
-from splitlock.drawing.recipe import Drawn, Parent, Recipe, draw
+from splitlock.drawing.carving import Parent
+from splitlock.drawing.recipe import Drawn, Recipe, draw
 from splitlock.drawing.roles import Roles
 from splitlock.errors import DataError, ManifestError, OptionError, UnsupportedVersionError
 from splitlock.manifest.indices import SplitSet, decode_list
@@ -21,6 +22,7 @@ from splitlock.strategies.registry import STRATEGIES
 def roles_of(document: Document) -> Roles:
     columns = set(document.dataset.content.kinds)
     roles = Roles.of(document.strategy.params, document.dataset.key, columns)
+    roles = roles.under(rule.params for rule in document.origin.rules)
     if unknown := sorted(roles.columns - columns):
         raise ManifestError(f"The recipe uses the column {names(unknown)}, which is not locked. {RESTORE}")
     return roles

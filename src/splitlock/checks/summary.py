@@ -10,7 +10,7 @@ from splitlock.rows import in_part_order
 
 def summarise(stored: Stored) -> dict[str, Any]:
     document, record = stored.document, stored.document.dataset
-    origin = document.origin.model_dump(exclude_defaults=True, exclude={"pool"})
+    origin = document.origin.model_dump(exclude_defaults=True, exclude={"pool", "rules"})
     files = record.bytes.files if record.bytes else []
     return {
         "digest": document.digest,

@@ -16,6 +16,7 @@ from splitlock.cli import views
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.terminal import complain, progress_bar, say, say_json, warn
 from splitlock.dataset.options import LockOptions, ReadOptions
+from splitlock.dataset.source import locations_of
 from splitlock.errors import ManifestError, OptionError, SplitlockError, VerificationError
 from splitlock.interop.options import ExportOptions, ImportOptions
 from splitlock.manifest.stored import NotAManifestError, Stored, read
@@ -291,6 +292,8 @@ def import_(
     """Lock splits that another tool made."""
     from splitlock.interop.importing import import_manifest
 
+    if any(Path(path).resolve() == Path(output).resolve() for path in locations_of(sources)):
+        raise OptionError(f"Writing {output} would replace the splits that are being imported. Choose another path.")
     with progress_bar():
         manifest, stored, notes = import_manifest(sources, data, given(options))
     _save(manifest, stored, output, force, notes, as_json)

@@ -112,9 +112,13 @@ def say_manifest(summary: Mapping[str, Any]) -> None:
     dataset, origin = summary["dataset"], summary["origin"]
     dropped = f" ({dataset['dropped']:,} dropped)" if dataset["dropped"] else ""
     where = listed(dataset["path"], len(dataset["path"]), 3) or "data in memory"
+    carved = (
+        f"its {origin['part']} was split, and {names(origin.get('inherited', []))} kept" if "part" in origin else ""
+    )
     rows = [
         ["recipe", recipe_line(summary)],
         ["origin", origin["kind"] + (f" from {origin['parent']}" if "parent" in origin else "")],
+        ["parent", carved],
         [
             "dataset",
             f"{where}: {counted(dataset['rows'], 'row')}{dropped}, {counted(len(dataset['columns']), 'column')}",
@@ -158,7 +162,9 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
     if diff.is_new or diff.same:
         verdict = "The manifest is new." if diff.is_new else "No change."
     elif diff.compared_by is None:
-        verdict = "The data differs, so positions cannot be compared. Create with --track-rows to follow rows."
+        verdict = (
+            "The data differs, so positions cannot be compared. That takes --key, --track-rows and both side files."
+        )
     elif moved:
         verdict = f"{counted(moved, 'row')} changed sides, {diff.test_to_train:,} of them from test to train."
     else:
@@ -167,7 +173,11 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
             if diff.splits_removed
             else "No row changed sides."
         )
-    facts = [f"{show(name)}: {show(old)} -> {show(new)}" for name, (old, new) in diff.recipe.items()]
+    facts = []
+    for name, values in diff.recipe.items():
+        if any(value not in (None, _UNSAID.get(name, False)) for value in values) or name == "seed":
+            was, now = (", ".join(v) if isinstance(v, list) else "(none)" if v is None else v for v in values)
+            facts.append(f"{show(name)}: {show(was)} -> {show(now)}")
     for name, value in diff.dataset.items():
         if name == "rows":
             facts.append(f"rows: {value[0]:,} -> {value[1]:,}")

@@ -13,7 +13,7 @@ from splitlock.dataset.buffers import Table
 from splitlock.dataset.byte_hash import Hasher
 from splitlock.dataset.encoding import Spelling
 from splitlock.dataset.files import File
-from splitlock.dataset.formats import format_of, partitions_of
+from splitlock.dataset.formats import extension_of, format_of, partitions_of
 from splitlock.dataset.kinds import SETTLING_ROWS, kind_of_rows
 from splitlock.dataset.options import Format, ReadOptions
 from splitlock.dataset.readers.arrays import read_npy, read_npz
@@ -60,6 +60,8 @@ def _folded(name: str) -> str:
 def _check_present(file: File) -> None:
     if not file.size and not file.is_remote:
         raise DataError(f"{file.shown} is empty. Give a file with rows.")
+    if extension_of(file) in (".zip", ".xz", ".tar", ".tgz", ".7z", ".pkl", ".pickle"):
+        raise DataError(f"{file.shown} is an archive or a pickle, which is not read. Unpack it, or save it as Parquet.")
     if len(_LFS) < file.size < 1024:
         with file.open() as stream:
             if stream.read(len(_LFS)) == _LFS:

@@ -108,18 +108,21 @@ def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
         parts = Cells.concat([encode(child, kind, spelling) for child in children])
         return parts.take(np.argsort(np.concatenate(places)))
     if is_text(array):
-        return _from_text(array, kind, spelling)
-    cells, own = _from_typed(array), own_kind(array)
-    if own in NUMERIC_KINDS and spelling.missing:
-        marks = _from_text(buffers.strings(spelling.missing), "number", Spelling())
-        rows = np.flatnonzero(
-            np.isin(cells.words, marks.words[marks.tags == NUMBER], kind="sort") & (cells.tags == NUMBER)
-        )
-        cells = cells.replaced(rows, Cells.missing(len(rows)))
+        return _without_marked_numbers(_from_text(array, kind, spelling), spelling)
+    cells, own = _without_marked_numbers(_from_typed(array), spelling), own_kind(array)
     if kind in (own, _NESTED) or own in ("binary", "nested") or {own, kind} <= {*NUMERIC_KINDS}:
         return cells
     # As a CSV file would hold it, so that a column of mixed values is the same in both.
     return _from_text(spell(cells), kind, Spelling(missing=spelling.missing))
+
+
+def _without_marked_numbers(cells: Cells, spelling: Spelling) -> Cells:
+    """A mark such as -999 stands for its value, however that is spelled."""
+    if not spelling.missing:
+        return cells
+    marks = parsed(buffers.strings(spelling.missing), "number", None)
+    rows = np.flatnonzero(np.isin(cells.words, marks.words[marks.tags == NUMBER], kind="sort") & (cells.tags == NUMBER))
+    return cells.replaced(rows, Cells.missing(len(rows)))
 
 
 def _from_typed(array: Arrow) -> Cells:

@@ -191,10 +191,14 @@ def find_files(location: str, globs: Sequence[str]) -> list[File]:
     return [by_name[name] for name in sorted(by_name)]
 
 
-def natural_key(file: File) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     """part-2 before part-10."""
-    pieces = re.split(r"([0-9]+)", file.name)
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], file.name
+    pieces = re.split(r"([0-9]{1,30})", name)
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
+
+
+def natural_key(file: File) -> tuple[list[str | int], str]:
+    return natural_order(file.name)
 
 
 def check_unchanged(files: Sequence[File]) -> None:

@@ -70,6 +70,13 @@ def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None
         return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
 
 
+def _is_beside_the_data(file: File) -> bool:
+    """Notes, and what Spark and its kind leave: _SUCCESS, _temporary/."""
+    *folders, name = file.name.lower().split("/")
+    is_hidden = any(folder.startswith("_") and "=" not in folder for folder in folders)
+    return is_hidden or (name.startswith(_NOTES) and extension_of(file) not in _FORMATS)
+
+
 def shards_in(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
     """The shards of the table at `location`, in order. None if each file is a row."""
     if options.format == "files" or options.pattern:
@@ -80,16 +87,19 @@ def shards_in(location: str, files: list[File], options: ReadOptions) -> list[Fi
         return saved
     if not options.format and not any(split_name(file.name)[1] in _FORMATS for file in files):
         return None
-    data = [
-        file
-        for file in files
-        if not any(step.startswith("_") and "=" not in step for step in file.name.split("/"))
-        and (extension_of(file) in _FORMATS or not file.name.lower().startswith(_NOTES))
-    ]
+    if any(file.name.startswith("_delta_log/") for file in files):
+        raise DataError(f"{shown(location)} is a Delta table, whose folder also holds deleted rows. Export it first.")
+    data = [file for file in files if not _is_beside_the_data(file)]
     tables = [file for file in data if extension_of(file) in _FORMATS]
     if options.format:
         fitting = [file for file in tables if _FORMATS[extension_of(file)] == options.format]
-        return sorted(fitting or data or files, key=natural_key)
+        if 0 < len(fitting) < len(data) and not options.glob and "*" not in location:
+            others = [file.name for file in data if _FORMATS.get(extension_of(file)) != options.format]
+            raise DataError(
+                f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. "
+                "Select the shards with --glob, which can be repeated."
+            )
+        return sorted(data or files, key=natural_key)
     extensions = {extension_of(file) for file in tables}
     if not tables or (len(tables) < len(data) and extensions <= _EITHER):
         return None

@@ -221,8 +221,8 @@ def _check_columns(piece: Piece, table: Table, plan: Plan) -> None:
         extra, absent = sorted(found - plan.expected), sorted(plan.expected - found)
         problem = f"lacks the column {names(absent)}" if absent else f"has the extra column {names(extra)}"
         raise DataError(
-            f"{piece.file.shown} {problem}, unlike the first file. Give files with the same columns, "
-            "select them with --glob, or pass --format files to make each file one row."
+            f"{piece.file.shown} {problem}, unlike the first file. Leave that column out with --ignore, "
+            "select the files with --glob, or pass --format files to make each file one row."
         )
 
 

@@ -44,6 +44,7 @@ class Timeline:
     present: Mask
     scale: int | None
     """None for dates, in microseconds. For numbers, the ticks in one unit; 0 if only their order counts."""
+    is_zoned: bool = False
 
     def spell(self, tick: int) -> str:
         if self.scale is None:
@@ -61,7 +62,10 @@ def _dated(fields: Fields, swapped: bool = False) -> tuple[Array, Mask]:
         short = pc.utf8_slice_codeunits(pc.ascii_lower(fields.text("name")), 0, 3)
         found = pc.index_in(short, value_set=buffers.strings(_MONTHS).cast(short.type))
         month = (buffers.to_numpy(found, np.int32) + 1) * buffers.validity(found)
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+    is_short = np.diff(buffers.to_bytes(fields.text("year"))[0]) == 2
+    if (is_short & (year >= 50) & (year < 69)).any():
+        raise DataError("A year from 50 to 68 could be in either century. Write the years with four digits.")
+    year = np.where(is_short, year + np.where(year < 69, 2000, 1900), year)
     (date, is_date), (clock, is_clock) = (
         instants.midnight(year, *((day, month) if swapped else (month, day))),
         fields.clock(),
@@ -126,6 +130,16 @@ def _scaled(values: Array) -> tuple[Array, int]:
     return np.rint(values * scale).astype(np.int64), scale
 
 
+def _check_not_months(values: Array, where: str) -> None:
+    """2020.10 and 10.2020 are numbers to every reader, and sort wrongly as such."""
+    whole, fraction = np.divmod(np.rint(values.clip(0, 1e4) * 1e4), 1e4)
+    months = {*range(1000, 10_000, 1000), 1100, 1200}
+    is_year_first = ((whole >= 1900) & (whole < 2100)).all() and {1100, 1200} <= set(fraction[:10_000]) <= months
+    is_month_first = ((whole >= 1) & (whole <= 12) & (fraction >= 1900) & (fraction < 2100)).all()
+    if len(values) > 1 and (is_year_first or is_month_first):
+        raise DataError(f"{where} looks like months and years joined by a point. Write them as 2020-10.")
+
+
 def _one_column(values: Values, time_format: str | None, as_clock: bool = False) -> Timeline:
     cells, where = values.cells, f"Column {quoted(values.name)}"
     present = cells.tags != MISSING
@@ -136,6 +150,7 @@ def _one_column(values: Values, time_format: str | None, as_clock: bool = False)
             raise DataError(f"{where} has times with and without a time zone. Give all of them one.")
         ticks = instants.microseconds(cells)
     elif (tags == NUMBER).all() and (as_clock or not time_format):
+        _check_not_months(cells.words[present].view(np.float64), where)
         ticks, scale = _scaled(cells.words.view(np.float64))
     else:
         encoded = spell(cells).dictionary_encode()
@@ -143,14 +158,14 @@ def _one_column(values: Values, time_format: str | None, as_clock: bool = False)
         rows = np.flatnonzero(~is_blank_or_na(text))
         found, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
         text, known[rows] = buffers.take(text, rows), True
-        if not time_format and buffers.matches(text, "-?[0-9]{1,18}|-?[1-8][0-9]{18}").all():
+        if not time_format and buffers.matches(text, "0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}|[0-9]{2,4}").all():
             found[rows], scale = buffers.to_numpy(text.cast(pa.int64()), np.int64), 1
         elif as_clock and (clock := Fields(text, _CLOCK).clock())[1].all():
             found[rows] = clock[0]
         else:
             found[rows] = parse_dates(text, time_format, where)
         ticks, present = found[codes], known[codes]
-    return Timeline(values.spread(ticks), values.spread(present), scale)
+    return Timeline(values.spread(ticks), values.spread(present), scale, bool(np.isin(tags, [ZONED, ZONED_NS]).any()))
 
 
 def timeline_of(columns: Sequence[Values], time_format: str | None) -> Timeline:
@@ -174,4 +189,4 @@ def timeline_of(columns: Sequence[Values], time_format: str | None) -> Timeline:
                 "from 0 to 24, or times like 13:30."
             )
         ticks = ticks + offset
-    return Timeline(ticks, present, None)
+    return Timeline(ticks, present, None, first.is_zoned)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from splitlock.dataset import buffers
 from splitlock.dataset.buffers import Arrow
 from splitlock.dataset.cells import BOOLEAN, LIST, MISSING, NUMBER, SPACES, TEXT, TIME, Cells
-from splitlock.dataset.encoding import Spelling, encode, simplified, spell
+from splitlock.dataset.encoding import Spelling, alternatives, encode, simplified, spell
 from splitlock.dataset.numbers import NUMBER_PATTERN
 from splitlock.rows import Array, Indices, Mask, label_type
 
@@ -47,16 +47,25 @@ def _distinct(cells: Cells) -> tuple[Indices, Array]:
     return rows, codes.astype(label_type(len(rows)))
 
 
-def keep(cells: Cells, array: Arrow | None) -> Kept:
-    rows, codes = _distinct(cells)
-    if array is None or not (cells.tags == LIST).any() or not ((cells.tags == LIST) | (cells.tags == MISSING)).all():
-        return Kept(cells.take(rows), codes)
-    lists = buffers.take(simplified(array), rows)
-    counts = buffers.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * buffers.validity(lists)
-    items = spell(encode(lists.flatten(), "text", Spelling())).cast(pa.large_string())
+def _label_sets(array: Arrow) -> Cells:
+    """Each list as its items with a separator between them. A plain value is a list of one."""
+    array = simplified(array)
+    if pa.types.is_union(array.type):
+        rows, children = zip(*alternatives(array), strict=True)
+        return Cells.concat(list(map(_label_sets, children))).take(np.argsort(np.concatenate(rows)))
+    if not hasattr(array, "offsets") and not pa.types.is_fixed_size_list(array.type):
+        return Cells.of_bytes(TEXT, spell(encode(array, "text", Spelling())))
+    counts = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * buffers.validity(array)
+    items = spell(encode(array.flatten(), "text", Spelling())).cast(pa.large_string())
     spelled = pa.LargeListArray.from_arrays(buffers.from_numpy(buffers.offsets_of(counts)), items)
-    text = pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0])
-    return Kept(Cells.of_bytes(TEXT, text), codes, is_list=True)
+    return Cells.of_bytes(TEXT, pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0]))
+
+
+def keep(cells: Cells, array: Arrow) -> Kept:
+    rows, codes = _distinct(cells)
+    if (cells.tags == LIST).any():
+        return Kept(_label_sets(buffers.take(simplified(array), rows)), codes, is_list=True)
+    return Kept(cells.take(rows), codes)
 
 
 def normalised(text: Arrow) -> Arrow:

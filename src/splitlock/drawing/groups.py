@@ -48,7 +48,7 @@ def linked(one: Codes, other: Codes) -> Codes:
 
 def duplicate_codes(scan: Scan, roles: Roles, pool: Indices | None) -> Codes:
     """Identical rows share a code. Codes follow first rows, so no hash value decides a draw."""
-    hashes = value_hashes(scan, [roles.key, roles.column])
+    hashes = value_hashes(scan, roles.unjudged)
     hashes = hashes if pool is None else hashes[pool]
     firsts = np.arange(len(hashes))
     if (sets := copies(hashes)) is not None:

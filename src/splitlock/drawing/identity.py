@@ -11,7 +11,7 @@ from splitlock.dataset.values import Values
 from splitlock.errors import DataError
 from splitlock.manifest.tracking import Tracked, mask_paths
 from splitlock.phrases import counted, quoted
-from splitlock.rows import Array, Hashes, Indices
+from splitlock.rows import Array, Hashes, Indices, repeated
 
 
 def value_hashes(scan: Scan, without: Iterable[str | None]) -> Hashes:
@@ -32,13 +32,6 @@ def id_hashes(values: Values) -> Hashes:
 def ids_of(values: Values) -> Array:
     """Each row's id, as text."""
     return values.spread(np.array(values.text.to_pylist(), object))
-
-
-def repeated(hashes: Hashes) -> Hashes:
-    """The hashes that occur more than once, ascending."""
-    ordered = np.sort(hashes)
-    again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
-    return again[np.r_[True, again[1:] != again[:-1]]] if len(again) else again
 
 
 def copies(hashes: Hashes) -> Indices | None:

@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from splitlock.dataset.scan import Scan
+from splitlock.drawing.carving import Parent, inherit
 from splitlock.drawing.roles import Roles
 from splitlock.drawing.sampling import Sampled, named_ids, named_keys, sample_of
 from splitlock.drawing.strata import note_rare
 from splitlock.errors import OptionError
 from splitlock.manifest.text import Json
-from splitlock.phrases import names
 from splitlock.rows import Array, Draw, Indices, Labelled, Rest, Rows, complement, expand, label_type
 from splitlock.strategies.hash import Hash
 from splitlock.strategies.params import Params
 from splitlock.strategies.registry import Strategy
 from splitlock.strategies.sample import Codes, Context, Named
-
-
-@dataclass(frozen=True)
-class Parent:
-    """What `--from` takes from another manifest."""
-
-    part: str
-    pool: Indices
-    inherited: Mapping[str, Indices]
 
 
 @dataclass(frozen=True)
@@ -55,7 +46,7 @@ def ids_for(recipe: Recipe, scan: Scan, pool: Indices | None) -> Named | None:
     roles = recipe.roles
     if roles.column:
         return named_ids(scan, (roles.column,), pool)
-    if recipe.sources:
+    if recipe.sources and recipe.strategy.name == "predefined" and recipe.parent is None:
         parts, sizes = zip(*recipe.sources, strict=True)
         files = np.repeat(np.arange(len(parts)), sizes)
         return Named(Codes(files if pool is None else files[pool], len(parts)), parts)
@@ -94,33 +85,11 @@ class _Placer:
             self.place(draw.inner)
 
 
-def _inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
-    """Add the parent's other parts. Returns the new names of the strategy's own parts."""
-    own = draws[0].parts.keys()
-    renamed = {"train": parent.part}
-    if parent.part != "train" and (len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None):
-        raise OptionError(f"Folds and repeats are drawn from train, not from {parent.part}. Use --from MANIFEST:train.")
-    if draws[0].fold is not None or draws[0].repeat is not None:
-        renamed |= {"test": "val"} if "test" in parent.inherited and "val" not in own else {}
-    final = [renamed.get(part, part) for part in own]
-    if clashes := sorted({part for part in final if part in parent.inherited or final.count(part) > 1}):
-        raise OptionError(
-            f"The parent already has the part {names(clashes)}. Name the new part with --val or --part NAME=SIZE."
-        )
-    is_whole = len(scan.dropped) + len(parent.pool) + sum(map(len, parent.inherited.values())) == scan.rows
-    for draw in draws:
-        parts = {renamed.get(part, part): rows for part, rows in draw.parts.items()}
-        for part, rows in parts.items():
-            if isinstance(rows, Rest) and not is_whole:
-                others = [expand(other) for other in parts.values() if other is not rows]
-                parts[part] = complement(scan.rows, [complement(scan.rows, [parent.pool]), *others])
-        draw.parts = {**parts, **parent.inherited}
-    return renamed
-
-
 def draw(recipe: Recipe, scan: Scan) -> Drawn:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
     pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
+    if parent and parent.part != "train" and strategy.name == "time":
+        raise OptionError(f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with --val.")
     context = Context(recipe.seed)
     sampled = sample_of(scan, recipe.roles, pool, context.notes)
     sample = replace(sampled.sample, ids=ids_for(recipe, scan, pool), features=len(recipe.features))
@@ -132,7 +101,7 @@ def draw(recipe: Recipe, scan: Scan) -> Drawn:
             note_rare(sampled.classes, getattr(params, "folds", None), context.notes)
     if pool is not None:
         _Placer(pool, scan.rows).place(draws)
-    renamed = _inherit(draws, parent, scan) if parent else {}
+    renamed = inherit(draws, parent, scan) if parent else {}
 
     entry: Json = {"name": strategy.name, "version": strategy.version, "params": params.recorded()}
     if cover := strategy.cover(params):

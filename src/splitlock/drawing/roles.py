@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +55,17 @@ class Roles:
     until: str | None = None
     column: str | None = None
     key: str | None = None
+    markers: tuple[str, ...] = ()
+    """The columns that gave a parent its parts."""
+
+    @property
+    def unjudged(self) -> set[str]:
+        """The columns that say nothing about whether two rows are copies."""
+        return {*filter(None, (self.key, self.column)), *self.markers}
+
+    def under(self, rules: Iterable[Mapping[str, Any]]) -> Roles:
+        """With the parameters of the manifests that this one was carved from."""
+        return replace(self, markers=tuple(name for params in rules for name in _names(params.get("column"))))
 
     @classmethod
     def of(cls, params: Mapping[str, Any], key: str | None, columns: Collection[str]) -> Roles:
@@ -73,7 +84,7 @@ class Roles:
 
     @property
     def columns(self) -> set[str]:
-        single = (self.until, self.column, self.key)
+        single = (self.until, *self.unjudged)
         return {
             *self.stratify,
             *self.time,
@@ -83,6 +94,6 @@ class Roles:
 
     def plan(self, plan: Plan, is_folder: bool) -> Plan:
         """`plan`, keeping what these roles need."""
-        hashed = {"content"} if is_folder else set(filter(None, (self.key, self.column)))
+        hashed = {"content"} if is_folder else self.unjudged
         kept = self.columns | ({"path"} if is_folder else set())
         return replace(plan, keep=plan.keep | kept, keep_hashes=plan.keep_hashes | hashed)

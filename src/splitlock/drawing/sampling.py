@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from splitlock.dataset import buffers
+from splitlock.dataset.instants import DAY, ZONE
 from splitlock.dataset.scan import Scan
 from splitlock.dataset.timeline import Timeline, parse_dates, timeline_of
 from splitlock.dataset.values import ITEM_SEPARATOR
 from splitlock.drawing.groups import groups_of, id_codes
 from splitlock.drawing.roles import Roles
 from splitlock.drawing.strata import Classes, classes_of
-from splitlock.errors import DataError
+from splitlock.errors import DataError, OptionError
 from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes, Named, Sample, Times
@@ -44,15 +46,29 @@ def _times(scan: Scan, roles: Roles, timeline: Timeline, pool: Indices | None) -
     until = None
     if roles.until:
         ends = timeline_of([scan.values[roles.until]], time_format)
-        if timeline.scale == 0 or (ends.scale is None) != (timeline.scale is None):
+        if timeline.scale == 0 or (ends.scale is None, ends.is_zoned) != (timeline.scale is None, timeline.is_zoned):
             raise DataError(
-                f"--until {quoted(roles.until)} cannot be compared with --time. Give two dates or two numbers."
+                f"--until {quoted(roles.until)} cannot be compared with --time. "
+                "Give two numbers, or two dates that both have a time zone or both lack one."
             )
         until = _ticks(ends, (roles.until,), pool)
         if timeline.scale and ends.scale and timeline.scale != ends.scale:
             until = np.clip(np.rint(until * (timeline.scale / ends.scale)), -(2.0**62), 2.0**62).astype(np.int64)
 
+        # A date stands for its whole day, which may be that of the row's own time.
+        slack = DAY if timeline.scale is None and not (until % DAY).any() else 0
+        if len(early := np.flatnonzero(until + slack < _ticks(timeline, roles.time, pool))):
+            raise DataError(
+                f"--until {quoted(roles.until)} is earlier than --time in {counted(len(early), 'row')}. "
+                "It is when a row's label is known, not a duration."
+            )
+
     def tick_of(text: str) -> int:
+        if timeline.is_zoned and not re.search(f":[0-9.]+ ?(?:{ZONE}|UTC|GMT)$", text):
+            raise OptionError(
+                f"The times have a time zone, and --cutoff {quoted(text)} has none. "
+                "Add one, as in 2024-01-31T00:00+01:00."
+            )
         return int(parse_dates(buffers.strings([text]), time_format, "--cutoff")[0])
 
     return Times(_ticks(timeline, roles.time, pool), timeline.scale, until, tick_of)

@@ -16,12 +16,14 @@ _TOTAL = re.compile(r"\s*(grand\s+)?(totals?|sum)\s*:?\s*", re.IGNORECASE)
 
 
 def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
-    """Values that differ only in letter case or width, or by a full stop."""
+    """Values that differ only in letter case or width, or by a full stop, or as 7 from 7.0."""
     if levels.numbers is not None:
         return []
     text = levels.text
     is_ascii = buffers.to_bytes(text)[1].max(initial=0) < 128
     folded = pc.utf8_rtrim(pc.utf8_lower(text if is_ascii else pc.utf8_normalize(text, "NFKD")), ".")
+    if pc.any(pc.ends_with(folded, ".0")).as_py():
+        folded = pc.replace_substring_regex(folded, r"^(-?[0-9]+)\.0$", r"\1")
     if folded.equals(text):
         return []
     codes = buffers.to_numpy(folded.dictionary_encode().indices, np.int32)
@@ -34,8 +36,15 @@ def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
 
 
 def odd_rows(scan: Scan) -> list[str]:
-    """A row of units or of totals is a row to pandas, so it is one here."""
+    """Rows in an order, or of a sort, that the user may not expect. A row of totals is a row to pandas."""
     notes = []
+    source = scan.dataset.source
+    shards = list(zip(source.origins, (file.name for file in source.files), strict=True))
+    if shards != sorted(shards):
+        notes.append(
+            "The shards are read in natural order (2 before 10), and pandas and pyarrow list them alphabetically. "
+            "Read the parts with split.read, or pad the numbers in the names."
+        )
     table, _ = scan.dataset.head[0]
     wordy = []
     for name in [name for name, column in scan.columns.items() if column.kind == "text"][:100]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,22 +17,20 @@ import pyarrow.csv
 from splitlock.checks.data import check_is_not_input
 from splitlock.checks.integrity import check_integrity
 from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
 from splitlock.dataset.readers.objects import table_of
 from splitlock.dataset.scan import scan
-from splitlock.dataset.table import read_table
 from splitlock.dataset.tally import Plan
 from splitlock.drawing.identity import ids_of
-from splitlock.errors import OptionError, OutputError
+from splitlock.errors import OptionError
+from splitlock.interop.folders import check_is_replaceable, write_parts
 from splitlock.interop.options import ExportOptions
 from splitlock.interop.sql import hash_expression
 from splitlock.loader.access import Access
 from splitlock.manifest.stored import Stored, StrPath, read
 from splitlock.output import drafting
 from splitlock.phrases import names, quoted
-from splitlock.rows import Array, Indices, in_part_order, is_part_name, validation_part
+from splitlock.rows import Array, Indices, in_part_order, validation_part
 
-_MARKER = ".splitlock-export"
 _MOST_INDICES = 2_000_000_000
 
 
@@ -156,54 +153,19 @@ def _openml(export: _Export, draft: Path) -> None:
                 file.writelines(f"{part.upper()},{row},{repeat},{fold}\n" for row in rows.tolist())
 
 
-def _link(location: str, link: Path, final: Path) -> None:
-    link.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        link.symlink_to(os.path.relpath(location, final.parent))
-    except (OSError, ValueError):  # Windows allows links only in developer mode
-        shutil.copyfile(location, link)
-
-
-def _files(export: _Export, draft: Path) -> None:
-    dataset, splits = export.access.dataset(), export.stored.document.splits
-    source = dataset.source
-    if source.is_folder and source.files[0].is_remote:
-        raise OptionError("Remote files cannot be linked. Use --to table, which lists their paths.")
-    table: Table = None if source.is_folder else read_table(dataset, None)
-    suffix = ".parquet" if set(dataset.formats) != {"csv"} else ".tsv" if dataset.sep == "\t" else ".csv"
-    # A split's name may come from a stranger, and here it becomes a path.
-    is_safe = all(is_part_name(split.name) for split in splits)
-    draft.mkdir()
-    (draft / _MARKER).write_text(export.stored.document.digest + "\n", "ascii")
-    for position, split in enumerate(splits):
-        folder = Path() if len(splits) == 1 else Path(split.name if is_safe else f"split-{position}")
-        (draft / folder).mkdir(exist_ok=True)
-        for part in split.sizes:
-            rows = export.stored.splits.indices(position, part)
-            if table is not None:
-                with _writer(draft / folder / f"{part}{suffix}", suffix, table.schema) as writer:
-                    writer.write_table(buffers.take(table, rows))
-                continue
-            if len(np.unique(rows)) < len(rows):
-                raise OptionError("A folder cannot hold one file twice, as this bootstrap does. Use --to table.")
-            for file in (source.files[row] for row in rows.tolist()):
-                place = folder / part / file.name
-                _link(file.location, draft / place, Path(os.path.realpath(export.path)) / place)
-
-
 _WRITERS: dict[str, Callable[[_Export, Path], None]] = {
     "table": _table,
     "json": _json,
     "nnunet": _nnunet,
     "openml": _openml,
-    "files": _files,
+    "files": lambda export, draft: write_parts(export.stored, export.access.dataset(), draft, export.path),
 }
 
 
 def _check_target(stored: Stored, data: Any, path: Path, to: str) -> None:
     check_is_not_input(stored, data, path, is_folder=to == "files")
-    if path.is_dir() and any(path.iterdir()) and not (path / _MARKER).exists():
-        raise OutputError(f"{path} holds files that are not an export, and is never replaced. Choose a new folder.")
+    if path.is_dir():
+        check_is_replaceable(path)
 
 
 def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any) -> str | None:

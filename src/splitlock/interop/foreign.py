@@ -5,14 +5,15 @@ from __future__ import annotations
 import csv
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.files import reading
+from splitlock.dataset.files import natural_order, reading
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.scan import scan
 from splitlock.dataset.source import Source, named_locations
@@ -20,9 +21,8 @@ from splitlock.dataset.tally import Plan
 from splitlock.errors import DataError, OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import names, quoted
-from splitlock.rows import Array, is_part_name
+from splitlock.rows import NO_ROWS, Array, is_part_name, part_name
 from splitlock.strategies.params import check_split_count
-from splitlock.strategies.predefined import part_name
 from splitlock.strategies.sample import Codes
 
 _ROW_COLUMNS = ("row", "rowid", "index", "idx", "indices", "position")
@@ -47,6 +47,10 @@ class Foreign:
     splits: list[Listed]
     are_rows: bool | None = None
     """Whether the ids are row numbers. None if the file does not say."""
+    are_numbers: bool = False
+    """Whether they are JSON numbers, which could be either."""
+    witness: tuple[str, Array, list[str]] | None = None
+    """A column of the data that a table of row numbers has too: its name, and each line's id and value."""
 
 
 def _part(text: str, where: str) -> str:
@@ -93,8 +97,8 @@ def _from_json(path: str) -> Foreign:
     with reading(path):
         document = json.loads(_text(path), object_pairs_hook=unique)
     if isinstance(document, dict) and document and all(isinstance(split, dict) for split in document.values()):
-        document = list(document.values())
-    splits = []
+        document = [document[name] for name in sorted(document, key=natural_order)]
+    splits, are_numbers = [], True
     for split in document if isinstance(document, list) else [document]:
         if isinstance(split, list) and len(split) == 2:
             split = {"train": split[0], "test": split[1]}
@@ -104,11 +108,12 @@ def _from_json(path: str) -> Foreign:
                 f'{path} does not hold splits. Expected {{"train": [...], "test": [...]}} of row numbers or ids, '
                 "or a list of those."
             )
+        are_numbers &= not any(str in set(map(type, ids)) for ids in lists.values())
         splits.append({_part(part, path): list(map(str, ids)) for part, ids in lists.items()})
         if len(splits[-1]) < len(lists):
             raise DataError(f"{path} names one part twice: {names(list(lists))}. Remove one.")
     check_split_count(len(splits), path)
-    return _from_lists("json", splits)
+    return replace(_from_lists("json", splits), are_numbers=are_numbers)
 
 
 @dataclass
@@ -123,37 +128,63 @@ class _Column:
 
     def numbered(self) -> Codes:
         """Values in natural order, so that 1-based folds and Fold01 work too."""
-        keys = [
-            [int(step) if place % 2 else step for place, step in enumerate(re.split(r"([0-9]{1,18})", value))]
-            for value in self.values
-        ]
-        ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
-        return Codes(ranks[self.codes], len(keys))
+        order = sorted(range(len(self.values)), key=lambda place: natural_order(self.values[place]))
+        return Codes(np.argsort(order)[self.codes], len(order))
+
+    def spelled(self, spell: Callable[[str], object]) -> Array:
+        return np.array(list(map(spell, self.values)))[self.codes]
+
+
+def _assigned(ids: Array, folds: Array, parts: Array, repeat: int | None) -> list[Listed]:
+    """One line for each row, with its fold. Fold -1 is always train, and parts other than train are set aside."""
+    aside = {str(name): ids[parts == name] for name in np.unique(parts) if name != "train"}
+    held = "val" if aside else "test"
+    if held in aside:
+        raise DataError("The table has both folds and a val part. Keep one of the two.")
+    pool, folds = ids[parts == "train"], folds[parts == "train"]
+    return [
+        Listed({"train": pool[folds != code], held: pool[folds == code], **aside}, repeat, fold)
+        for fold, code in enumerate(np.unique(folds[folds >= 0]))
+    ]
 
 
 def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, where: str) -> Foreign:
     ids, part, fold, repeat = columns["id"], columns.get("part"), columns.get("fold"), columns.get("repeat")
-    for role, column in columns.items():
-        if "" in column.values:
+    for role in ("id", "part", "repeat", *([] if part else ["fold"])):
+        if role in columns and "" in columns[role].values:
             raise DataError(f"{where} has a row with no {role}. Fill it in.")
     none = Codes(np.zeros(len(ids.codes), np.int64), 1)
     folds, repeats = fold.numbered() if fold else none, repeat.numbered() if repeat else none
-    splits = repeats.crossed(folds)
-    check_split_count(splits.count, where)
-    parts = [_part(value, where) for value in part.values] if part else []
+    check_split_count(repeats.crossed(folds).count, where)
+    if part is not None:
+        parts = part.spelled(lambda value: _part(value, where))
+    else:
+        # A word among fold numbers is a part; words alone, such as A and B, are folds.
+        assert fold is not None
+        is_numbered = any(re.search("[0-9]", value) for value in fold.values)
+        is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else {"train", "test"}.__contains__
+        parts = fold.spelled(lambda value: _part(value, where) if is_part(value.lower()) else "train")
+    no_fold = fold.spelled(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
+
     listed = []
-    for code in range(splits.count):
-        rows = splits.rows_of(np.array([code]))
-        if part is not None:
-            named = np.array(parts)[part.codes[rows]]
-            lists = {name: ids.codes[rows[named == name]] for name in dict.fromkeys(parts)}
-        elif fold is not None and fold.values[fold.codes[rows[0]]] == "-1":
-            continue
-        else:
-            others = (repeats.values == repeats.values[rows[0]]) & (splits.values != code)
-            lists = {"train": ids.codes[others], "test": ids.codes[rows]}
-        numbers = int(repeats.values[rows[0]]), int(folds.values[rows[0]])
-        listed.append(Listed(lists, numbers[0] if repeats.count > 1 else None, numbers[1] if folds.count > 1 else None))
+    for number in range(repeats.count):
+        lines, name = repeats.rows_of(np.array([number])), number if repeats.count > 1 else None
+        is_once = len(np.unique(ids.codes[lines])) == len(lines)
+        numbers = np.where(no_fold[lines], -1, folds.values[lines])
+        if folds.count > 1 and (is_once or part is None):
+            # Lines that are all of one part only list what each fold holds out.
+            named = np.full(len(lines), "train") if len(set(parts[lines])) == 1 else parts[lines]
+            if (numbers[named == "train"] >= 0).any():
+                listed += _assigned(ids.codes[lines], numbers, named, name)
+                continue
+        within = Codes.dense(none.values[lines] if is_once else folds.values[lines], folds.count)
+        for code in range(within.count):
+            held = lines[within.rows_of(np.array([code]))]
+            lists = {str(part): ids.codes[held[parts[held] == part]] for part in np.unique(parts[held])}
+            listed.append(Listed(lists, name, code if within.count > 1 else None))
+    names_ = {name for split in listed for name in split.parts}
+    for split in listed:
+        split.parts |= dict.fromkeys(sorted(names_ - split.parts.keys()), NO_ROWS)
     return Foreign(format, ids.values, listed, are_rows)
 
 
@@ -173,7 +204,7 @@ def _from_arff(path: str) -> Foreign:
     return _from_columns("openml", {role: found[name] for role, name in roles.items() if name in found}, True, path)
 
 
-def _from_table(path: str, keys: list[str]) -> Foreign:
+def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     dataset = Dataset(Source(path, ReadOptions()), ReadOptions(), trusting=True)
 
     def first(candidates: tuple[str, ...] | list[str]) -> str | None:
@@ -187,6 +218,8 @@ def _from_table(path: str, keys: list[str]) -> Foreign:
             f"{path} has the columns {names(dataset.names, 8)}. A table of splits needs 'row', or the column "
             "that --key names, and 'part' or 'fold'."
         )
+    if key is None:
+        roles["witness"] = next((name for name in dataset.names if name in shared and name not in roles.values()), None)
     wanted = {role: name for role, name in roles.items() if name}
     found = scan(dataset, Plan({}, dataset.spelling, keep=frozenset(wanted.values())))
     rows = np.delete(np.arange(found.rows), found.dropped)
@@ -196,11 +229,14 @@ def _from_table(path: str, keys: list[str]) -> Foreign:
         used, codes = np.unique(levels.codes[rows], return_inverse=True)
         spelled = levels.text.to_pylist()
         columns[role] = _Column(codes, [spelled[code] for code in used.tolist()])
-    return _from_columns("table", columns, key is None, path)
+    foreign = _from_columns("table", columns, key is None, path)
+    if witness := columns.get("witness"):
+        foreign.witness = wanted["witness"], columns["id"].codes, witness.spelled(str).tolist()
+    return foreign
 
 
-def read_foreign(sources: list[str], keys: list[str]) -> Foreign:
-    """`keys` are the columns of the data that can identify a row."""
+def read_foreign(sources: list[str], keys: list[str], columns: Sequence[str]) -> Foreign:
+    """`columns` are those of the data, and `keys` those of them that ids can be values of."""
     if named := named_locations(sources):
         return _from_id_files(named)
     if sources and all(Path(path).suffix.lower() in (".txt", ".lst", "") for path in sources):
@@ -210,4 +246,4 @@ def read_foreign(sources: list[str], keys: list[str]) -> Foreign:
     suffix = Path(sources[0]).suffix.lower()
     if suffix == ".arff":
         return _from_arff(sources[0])
-    return _from_json(sources[0]) if suffix == ".json" else _from_table(sources[0], keys)
+    return _from_json(sources[0]) if suffix == ".json" else _from_table(sources[0], keys, columns)

@@ -17,7 +17,7 @@ from splitlock.dataset.options import LockOptions, ReadOptions
 from splitlock.dataset.scan import Scan
 from splitlock.drawing.identity import ids_of
 from splitlock.drawing.record import Locked, lock_dataset, open_dataset, seal_splits
-from splitlock.drawing.roles import Roles
+from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import DataError, OptionError, VerificationError
 from splitlock.interop.foreign import Foreign, read_foreign
 from splitlock.interop.options import ImportOptions
@@ -47,24 +47,60 @@ def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
     return [[number] for number in numbers]
 
 
-def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> list[list[int]]:
-    """Each id's row. A file's stem stands for all files that share it, such as an image and its annotation."""
-    index: dict[str, list[int]] = {}
-    for column in reversed(columns):
+def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> tuple[list[list[int]], str]:
+    """Each id's rows, and the last column that was needed. A stem stands for an image and its annotation."""
+    spelled = [unicodedata.normalize("NFC", id.strip(SPACES)) for id in ids]
+    matches: list[list[int]] = [[]] * len(ids)
+    for column in columns:
         rows: dict[str, list[int]] = {}
         for row, id in enumerate(ids_of(found.values[column])):
             rows.setdefault(id, []).append(row)
-        index |= rows
-    index.pop("", None)
-    # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
-    spelled = [unicodedata.normalize("NFC", id.strip(SPACES)) for id in ids]
-    matches = [index.get(id) or index.get(id.removeprefix("'")) or index.get(id.removeprefix("./")) for id in spelled]
-    if unknown := list(dict.fromkeys(id for id, match in zip(ids, matches, strict=True) if match is None)):
-        raise DataError(
-            f"{counted(len(unknown), 'id')} of the splits {'is' if len(unknown) == 1 else 'are'} not in "
-            f"{names(columns)}: {names(unknown)}. Check --key and --data."
+        rows.pop("", None)
+        # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
+        matches = [
+            known or rows.get(id) or rows.get(id.removeprefix("'")) or rows.get(id.removeprefix("./"), [])
+            for id, known in zip(spelled, matches, strict=True)
+        ]
+        if all(matches):
+            return matches, column
+    unknown = list(dict.fromkeys(id for id, match in zip(ids, matches, strict=True) if not match))
+    raise DataError(
+        f"{counted(len(unknown), 'id')} of the splits {'is' if len(unknown) == 1 else 'are'} not in "
+        f"{names(columns)}: {names(unknown)}. Check --key and --data; for row numbers, pass --base 0."
+    )
+
+
+def _matches(
+    foreign: Foreign, locked: Locked, columns: list[str], options: ImportOptions
+) -> tuple[list[list[int]], str | None]:
+    """The rows of each id, and the column that they were found in. None for row numbers."""
+    found, key = locked.scan, locked.lock.key
+    if options.base is not None and (foreign.are_rows is False or options.group):
+        raise OptionError("--base is for row numbers, and these splits are matched by id. Leave it out.")
+    if (
+        foreign.are_rows
+        or options.base is not None
+        or not columns
+        or (foreign.are_numbers and not (key or options.group))
+    ):
+        matches = _row_numbers(foreign.ids, options.base or 0, found.rows)
+        if foreign.witness:
+            name, places, values = foreign.witness
+            held = ids_of(found.values[name])[np.array(matches)[places, 0]]
+            if any(value not in (id, f"'{id}") for value, id in zip(values, held, strict=True)):
+                raise DataError(
+                    f"The table's {quoted(name)} is not that of the data at those rows. "
+                    f"If the data is in another order, pass --key {quoted(name)}; if rows count from 1, --base 1."
+                )
+        return matches, None
+    matches, column = _rows_of_ids(foreign.ids, found, columns)
+    could_be_rows = foreign.are_numbers and not options.group and all(0 <= int(id) < found.rows for id in foreign.ids)
+    if could_be_rows and any([int(id)] != rows for id, rows in zip(foreign.ids, matches, strict=True)):
+        raise OptionError(
+            f"The numbers could be rows or values of {quoted(column)}. Pass --base 0 for rows, "
+            f"or --group {quoted(column)} for values."
         )
-    return [match or [] for match in matches]
+    return matches, column
 
 
 def checked_parts(
@@ -112,21 +148,13 @@ def seal_imported(locked: Locked, strategy: Json, seed: int, draws: list[Draw], 
     return seal_splits(locked, strategy, seed, origin, draws, plain=plain)
 
 
-def _draws(foreign: Foreign, locked: Locked, id_columns: list[str], options: ImportOptions) -> list[Draw]:
+def _draws(
+    foreign: Foreign, locked: Locked, matches: list[list[int]], column: str | None, options: ImportOptions
+) -> list[Draw]:
     found = locked.scan
-    is_numeric = all(id.isascii() and id.isdigit() for id in foreign.ids)
-    # A folder always has names, so plain JSON numbers there are still rows unless --key says otherwise.
-    are_rows = foreign.are_rows or not id_columns or (foreign.format == "json" and is_numeric and not locked.lock.key)
-    if options.base and not are_rows:
-        raise OptionError("--base is for row numbers, and these splits are matched by id. Leave it out.")
-    matches = (
-        _row_numbers(foreign.ids, options.base, found.rows)
-        if are_rows
-        else _rows_of_ids(foreign.ids, found, id_columns)
-    )
     counts = np.array(list(map(len, matches)), np.int64)
     starts, rows = np.cumsum(counts) - counts, np.array([row for match in matches for row in match], np.int64)
-    ids = None if are_rows else ids_of(found.values[id_columns[0]])
+    ids = None if column is None else ids_of(found.values[column])
     draws = []
     for split in foreign.splits:
         steps = [
@@ -147,7 +175,9 @@ def _draws(foreign: Foreign, locked: Locked, id_columns: list[str], options: Imp
     if not len(rows):
         raise DataError("The splits list no rows. Check the file.")
     if len(unused := complement(found.rows, [rows, found.dropped])):
-        hint = " If rows are counted from 1, pass --base 1." if are_rows and unused[0] == 0 and not options.base else ""
+        hint = (
+            " If rows are counted from 1, pass --base 1." if not column and unused[0] == 0 and not options.base else ""
+        )
         locked.notes.append(
             f"{counted(len(unused), 'row')} of the data {'is' if len(unused) == 1 else 'are'} in no part.{hint}"
         )
@@ -161,11 +191,18 @@ def import_manifest(
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, executor)
     by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.is_folder else []
-    id_columns = [lock.key] if lock.key else [name for name in by_name if name not in lock.ignore]
-    foreign = read_foreign([os.fspath(source) for source in sources], id_columns)
-    locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in id_columns)))
-    draws = _draws(foreign, locked, id_columns, options)
-    strategy: Json = {"name": "import", "version": 1, "params": {"source": foreign.format}}
+    group = exact_names({"group": options.group}, dataset, lock.ignore).get("group")
+    named = group or lock.key
+    id_columns = [named] if named else [name for name in by_name if name not in lock.ignore]
+    shared = [name for name in dataset.names if name not in lock.ignore]
+    foreign = read_foreign([os.fspath(source) for source in sources], id_columns, shared)
+    kept = [*id_columns, *(foreign.witness or ())[:1]]
+    locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in kept)))
+    matches, column = _matches(foreign, locked, id_columns, options)
+    draws = _draws(foreign, locked, matches, column, options)
+    # Rows that one id stands for are a group, which later rows must follow.
+    groups = {"group": [column]} if column not in (None, lock.key, "path") else {}
+    strategy: Json = {"name": "import", "version": 1, "params": {"source": foreign.format, **groups}}
     sealed = seal_imported(
         locked, strategy | ({"resampled": True} if options.resampled else {}), 0, draws, options.plain
     )

@@ -14,10 +14,10 @@ from splitlock.drawing.record import lock_dataset, open_dataset
 from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import DataError, OptionError
 from splitlock.interop.importing import checked_parts, seal_imported
-from splitlock.interop.options import ImportOptions
 from splitlock.loader import taking
 from splitlock.loader.manifest import Manifest
 from splitlock.manifest.text import Json
+from splitlock.options import Options
 from splitlock.rows import REST, Draw, Indices, complement
 from splitlock.strategies.params import check_split_count
 
@@ -48,7 +48,8 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
         ReadOptions.parse(ReadOptions.extract(options)),
         LockOptions.parse(LockOptions.extract(options)),
     )
-    plain = ImportOptions.parse(options).plain
+    plain = bool(options.pop("plain", False))
+    Options.parse(options)
     if not callable(getattr(splitter, "split", None)) or isinstance(splitter, str):
         raise OptionError(f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups).")
     dataset, lock = open_dataset(data, read, lock, None)
@@ -64,9 +65,9 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
     y, groups = (
         _values_for(columns.get(role, [value])[0], found, pool) for role, value in (("stratify", y), ("group", groups))
     )
-    table = np.zeros((len(pool), 1), np.int8) if dataset.source.files else _values_for(data, found, pool)
-    if isinstance(table, Mapping):
-        table = np.zeros((len(pool), 1), np.int8)
+    # No columns at all, so that a splitter that looks at values fails instead of seeing made-up ones.
+    has_values = not dataset.source.files and not isinstance(data, Mapping)
+    table = _values_for(data, found, pool) if has_values else np.empty((len(pool), 0))
 
     draws: list[Draw] = []
     resampled = False
@@ -94,8 +95,9 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
                     fold,
                 )
             )
-    except (ValueError, TypeError) as error:
-        raise OptionError(f"The splitter refused the data: {error}") from error
+    except (ValueError, TypeError, LookupError) as error:
+        hint = "" if has_values else " If it needs the values of X, pass the data as a frame."
+        raise OptionError(f"The splitter refused the data: {str(error).rstrip('.')}.{hint}") from error
     if not draws:
         raise OptionError("The splitter gave no splits. Check its arguments.")
     for draw in draws if resampled else []:
@@ -111,9 +113,13 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
         "class": type(splitter).__name__,
         "arguments": [f"{name}={value}" for name, value in sorted(simple.items())],
         **columns,
+        **({"unnamed_groups": True} if groups is not None and "group" not in columns else {}),
     }
     strategy: Json = {"name": "splitter", "version": 1, "params": params} | ({"resampled": True} if resampled else {})
     seed = simple.get("random_state")
     sealed = seal_imported(locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain)
+    for values in (y, groups):
+        if taking.has_names(values):
+            taking.check_rows(sealed, values, check_order=True)
     warn(locked.notes)
     return Manifest(sealed, data, dataset.source, dataset.options)

@@ -75,9 +75,12 @@ class Access:
             raise OptionError("The data given is not the locked folder. Pass its path as data=.")
         return source.files
 
+    def matches_by_path(self, data: Any) -> bool:
+        return self.stored.document.dataset.read.get("format") == "files" and bool(taking.listed_files(data))
+
     def positions(self, data: Any, rows: Indices, check_order: bool) -> Indices:
-        if self.stored.document.dataset.read.get("format") == "files" and (samples := taking.listed_files(data)):
-            return taking.positions_by_path(samples, [file.name for file in self.files()], rows)
+        if self.matches_by_path(data):
+            return taking.positions_by_path(taking.listed_files(data), [file.name for file in self.files()], rows)
         return taking.positions_in(self.stored, data, rows, check_order)
 
     def dataset(self) -> Dataset:

@@ -44,8 +44,11 @@ class Manifest(Parts):
     def __getstate__(self) -> dict[str, Any]:
         return {"_access": self._access, "_shared": {}}
 
+    def __contains__(self, part: object) -> bool:
+        return all(part in split for split in self.splits)
+
     def __getitem__(self, part: str) -> Indices:
-        if part not in self._shared:
+        if not isinstance(part, str) or part not in self._shared:
             rows = self.splits[0][part]
             if not all(np.array_equal(split[part], rows) for split in self.splits):
                 raise NoSuchPartError(

@@ -23,6 +23,14 @@ def _frozen(indices: Indices) -> Indices:
     return indices
 
 
+def _check_name(part: object) -> None:
+    if not isinstance(part, str):
+        raise OptionError(
+            f"A part is named by one string, such as 'train', not by a {type(part).__name__}. "
+            "Use split.train and split.test, take(data, 'train'), or m.cv for pairs."
+        )
+
+
 class Parts(ABC):
     """Named lists of rows, and the ways to apply them."""
 
@@ -90,6 +98,7 @@ class Split(Parts):
 
     def __getitem__(self, part: str) -> Indices:
         sizes = self._entry.sizes
+        _check_name(part)
         part = validation_part(sizes) or part if part == "val" else part
         if part not in sizes:
             raise NoSuchPartError(

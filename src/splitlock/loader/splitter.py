@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from splitlock.errors import NoSuchPartError, VerificationError
+from splitlock.errors import NoSuchPartError, SplitlockError, VerificationError
 from splitlock.loader import taking
 from splitlock.loader.access import Access
 from splitlock.manifest.indices import SplitSet
@@ -39,27 +41,40 @@ class Splitter:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Pairs of training and held-out positions in `X`."""
-        stored = self._access.stored
+        stored, access = self._access.stored, self._access
         total, length = stored.document.dataset.rows, taking.length_of(X)
-        if len(self.rows) == total - len(stored.splits.excluded):
-            renumber = taking.check_rows(stored, X, check_order=True)
-        elif length == len(self.rows):
-            renumber = True
-        else:
+        sees_all, is_by_path = len(self.rows) == total - len(stored.splits.excluded), access.matches_by_path(X)
+        if sees_all and is_by_path:
+            return self._pairs(lambda rows: access.positions(X, rows, check_order=False))
+        if sees_all and not taking.check_rows(stored, X, check_order=True):
+            return self._pairs(lambda rows: rows)
+        if not sees_all and (length != len(self.rows) or is_by_path):
             raise VerificationError(
                 f"This splitter may see {len(self.rows):,} of the {total:,} rows, and X has {length:,}. The others are "
                 "set aside and must not reach tuning or refit. Pass cv.take(X) and cv.take(y)."
             )
-        places = None
-        if renumber:
-            places = np.full(total, -1)
-            places[self.rows] = np.arange(len(self.rows))
-        return self._pairs(places)
+        if not sees_all and taking.has_names(X):
+            from splitlock.loader.order import check_order
 
-    def _pairs(self, places: Indices | None) -> Iterator[tuple[Indices, Indices]]:
+            check_order(stored.document.dataset, X, self._orders, "Pass cv.take(X) and cv.take(y), in that order.")
+        places = np.full(total, -1)
+        places[self.rows] = np.arange(len(self.rows))
+        return self._pairs(places.__getitem__)
+
+    @cached_property
+    def _orders(self) -> dict[str, str]:
+        """The manifest has these only for all rows. Empty where the dataset is not at hand."""
+        from splitlock.loader.order import orders_of
+
+        access = self._access
+        with suppress(SplitlockError):
+            if access.source is not None or access.data is not None:
+                return orders_of(access.stored.document.dataset, access.dataset(), self.rows)
+        return {}
+
+    def _pairs(self, placed: Callable[[Indices], Indices]) -> Iterator[tuple[Indices, Indices]]:
         for position in self._positions:
-            train, held = (self._splits.indices(position, part) for part in ("train", self._held))
-            yield (train, held) if places is None else (places[train], places[held])
+            yield placed(self._splits.indices(position, "train")), placed(self._splits.indices(position, self._held))
 
 
 def _union(splits: SplitSet, pairs: Sequence[tuple[int, str]]) -> Mask:
@@ -97,14 +112,11 @@ def splitter_of(access: Access, splits: SplitSet, positions: Sequence[int]) -> S
         for part in entry.sizes.keys() - {"train", held}
     ]
     available = splits.rows - len(splits.excluded)
-    is_backtest = held == "test" and origin.kind == "drawn" and origin.pool is None
-    if not hidden and (
-        is_backtest
-        or (
-            not access.stored.document.strategy.resampled
-            and any(sum(entry.sizes.values()) == available for entry in entries)
-        )
-    ):
+    # Elsewhere, rows that no split lists may be a test set that the splits do not name.
+    strategy = access.stored.document.strategy
+    has_no_secret = held == "test" and origin.pool is None and strategy.name != "import"
+    is_whole = not strategy.resampled and any(sum(entry.sizes.values()) == available for entry in entries)
+    if not hidden and (has_no_secret or is_whole):
         return Splitter(access, splits, positions, held, complement(splits.rows, [splits.excluded]))
     visible = _union(splits, [(position, part) for position in positions for part in ("train", held)])
     if (visible & _union(splits, hidden)).any():

@@ -37,16 +37,28 @@ def select(data: Any, rows: Indices) -> Any:
     if framework in ("pandas", "pyarrow"):
         return data.take(rows)
     if framework == "datasets":
-        return data.select(rows)
+        return data.select(rows) if hasattr(data, "select") else data[rows.tolist()]
     if framework == "scipy":
         return data.tocsr()[rows].asformat(data.format)
     if framework == "torch":
         torch = sys.modules["torch"]
-        return data[torch.tensor(rows)] if torch.is_tensor(data) else torch.utils.data.Subset(data, rows.tolist())
+        return (
+            data.index_select(0, torch.tensor(rows, device=data.device))
+            if torch.is_tensor(data)
+            else torch.utils.data.Subset(data, rows.tolist())
+        )
     if framework in ("numpy", "polars"):
         return data[rows]
     items = [data[row] for row in rows.tolist()]
     return tuple(items) if isinstance(data, tuple) else items
+
+
+def has_names(data: Any) -> bool:
+    """Whether `data` has columns by name, by which its order can be checked."""
+    is_records = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+    is_frame = framework_of(data) in ("pandas", "polars", "pyarrow", "datasets")
+    is_structured = isinstance(data, np.ndarray) and bool(data.dtype.names)
+    return is_records or is_frame or is_structured or isinstance(data, Mapping)
 
 
 def check_rows(stored: Stored, data: Any, check_order: bool) -> bool:
@@ -59,11 +71,13 @@ def check_rows(stored: Stored, data: Any, check_order: bool) -> bool:
             f"The data has {counted(length, 'row')}, and the manifest is of {allowed}. It was {cause} after "
             "reading, so positions would give other rows. Take the part first, and change it afterwards."
         )
-    has_names = isinstance(data, Mapping) or framework_of(data) in ("pandas", "polars", "pyarrow", "datasets")
-    if check_order and (has_names or getattr(getattr(data, "dtype", None), "names", None)):
-        from splitlock.loader.order import check_order as check
+    if check_order and has_names(data):
+        from splitlock.loader import order
 
-        check(stored.document.dataset, data, without_dropped=length < rows)
+        record = stored.document.dataset
+        orders = {c.name: c.kept_order if length < rows else c.order for c in record.content.columns}
+        remedy = "Take the part first, and change it afterwards. If only values changed, pass check_order=False."
+        order.check_order(record, data, orders, remedy)
     return length < rows
 
 
@@ -74,11 +88,11 @@ def positions_in(stored: Stored, data: Any, rows: Indices, check_order: bool) ->
     return rows
 
 
-def listed_files(data: Any) -> list[str] | None:
+def listed_files(data: Any) -> list[str]:
     """The paths of an image-folder dataset, which lists them as `.samples`."""
     samples = None if framework_of(data) in ("pandas", "polars") else getattr(data, "samples", None)
     if not isinstance(samples, Sequence):
-        return None
+        return []
     return [str(sample[0] if isinstance(sample, tuple | list) else sample) for sample in samples]
 
 

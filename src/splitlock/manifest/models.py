@@ -107,6 +107,7 @@ class Origin(_Record):
     pool: RowList | None = Field(default=None, description="The rows of that part.")
     aligned: bool = Field(default=False, description="Whether an update left the parent's rows at their positions.")
     inherited: list[PartName] = Field(default=[], description="Parts taken over from the parent unchanged.")
+    rules: list[Strategy] = Field(default=[], description="The strategies that made them, earliest first.")
 
 
 class FileHash(_Record):

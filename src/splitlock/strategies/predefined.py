@@ -9,11 +9,9 @@ from splitlock.errors import OptionError
 from splitlock.limits import MAX_PARTS
 from splitlock.options import option
 from splitlock.phrases import names, quoted
-from splitlock.rows import REST, Draw, Labelled, Rows, is_part_name, label_type
+from splitlock.rows import REST, Draw, Labelled, Rows, is_part_name, label_type, part_name
 from splitlock.strategies.params import Params, check_split_count
 from splitlock.strategies.sample import Context, Sample
-
-_USUAL_NAMES = {"training": "train", "testing": "test"}
 
 
 class Predefined(Params):
@@ -22,11 +20,6 @@ class Predefined(Params):
     column: Annotated[str | None, option("COL", "The column of fold numbers (-1: always train) or of part names.")] = (
         None
     )
-
-
-def part_name(text: str) -> str:
-    name = re.sub(r"\s+", "_", text.strip().lower())
-    return _USUAL_NAMES.get(name, name)
 
 
 def draw_predefined(params: Predefined, sample: Sample, context: Context) -> list[Draw]:

@@ -2,71 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splitlock.checks.content import read_old
-from splitlock.checks.matching import Matching, match, pair, rekeyed_rows
+from splitlock.checks.matching import Matching, match, rekeyed_rows
 from splitlock.checks.report import Check
-from splitlock.checks.rereading import plan_for, unchanged_columns
-from splitlock.dataset import mixing
-from splitlock.dataset.cells import Cells
-from splitlock.dataset.scan import Scan, scan
+from splitlock.checks.rereading import unchanged_columns
+from splitlock.dataset.cells import NUMBER
+from splitlock.dataset.scan import Scan
 from splitlock.drawing.identity import copies, tracked_of, value_hashes
 from splitlock.manifest.stored import Stored
 from splitlock.manifest.tracking import Tracked, tracked_rows
 from splitlock.phrases import counted, names
-from splitlock.rows import Array, Hashes, Indices, in_part_order
+from splitlock.rows import in_part_order
+from splitlock.updating.edits import pair_edited, tells_apart
 from splitlock.updating.refusal import RefusedError
 
 _GIVE_OLD = "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
 
 
-@dataclass(frozen=True)
-class _CellsOf:
-    """Collects the cell hashes of a few rows."""
-
-    rows: Indices
-    columns: Sequence[str]
-
-    def __call__(self, _: Mapping[str, Cells], hashes: Mapping[str, Hashes], start: int) -> Array:
-        count = len(next(iter(hashes.values())))
-        first, last = np.searchsorted(self.rows, [start, start + count])
-        absent = np.zeros(count, np.uint64)
-        return np.column_stack([hashes.get(name, absent)[self.rows[first:last] - start] for name in self.columns])
-
-
-def _cells(stored: Stored, found: Scan, rows: Indices, columns: Sequence[str]) -> Array:
-    plan = replace(plan_for(stored.document.dataset, found.dataset), observer=_CellsOf(rows, columns))
-    return np.concatenate(scan(found.dataset, plan).observed)
-
-
-def _pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]) -> None:
-    """Without a key, an edited row looks like one removed and one added. Its other cells give it away."""
-    removed, added = matching.removed, matching.added
-    first_rows = np.arange(min(1000, before.rows))
-    rows = np.union1d(first_rows, removed)
-    old, new = _cells(stored, before, rows, columns), _cells(stored, after, added, columns)
-    telling = [place for place, cells in enumerate(old[: len(first_rows)].T) if 2 * len(np.unique(cells)) > len(cells)]
-    old = old[np.searchsorted(rows, removed)]
-    factors = np.array([mixing.column_factor(name) for name in columns])
-    old_sums, new_sums = old @ factors, new @ factors
-    clues = [(old[:, place], new[:, place]) for place in telling]
-    if len(columns) >= 3:
-        clues += [(old_sums - old[:, at] * factor, new_sums - new[:, at] * factor) for at, factor in enumerate(factors)]
-
-    best, agreement = np.full(len(added), -1), np.zeros(len(added), np.int64)
-    for old_clues, new_clues in clues:
-        places = pair(old_clues, new_clues)
-        agreed = np.where((places >= 0) & (new_clues != 0), (old[places] == new).sum(axis=1), 0)
-        best, agreement = np.where(agreed > agreement, places, best), np.maximum(agreed, agreement)
-    order = np.argsort(-agreement, kind="stable")
-    order = order[2 * agreement[order] >= len(columns)]
-    _, firsts = np.unique(best[order], return_index=True)
-    matching.sources[added[order[firsts]]] = removed[best[order[firsts]]]
+def _ambiguous(message: str, next_step: str) -> RefusedError:
+    return RefusedError("ambiguous_rows", message, next_step)
 
 
 def _check_copies(stored: Stored, matching: Matching, old: Tracked) -> None:
@@ -81,80 +41,121 @@ def _check_copies(stored: Stored, matching: Matching, old: Tracked) -> None:
     for _, splits, position in stored.splits.walk() if len(rows) else ():
         sides = splits.sides(position, in_part_order(splits.splits[position].sizes))[rows]
         for place in np.flatnonzero((sides[1:] != sides[:-1]) & (sets[rows[1:]] == sets[rows[:-1]]))[:1]:
-            raise RefusedError(
-                "ambiguous_rows",
+            raise _ambiguous(
                 f"The locked rows {rows[place]} and {rows[place + 1]} are identical and on different sides, and "
                 "fewer copies are left. Which one survives cannot be told.",
                 "Restore the row, or draw again with --key or --group-duplicates.",
             )
 
 
-def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any) -> Matching:
-    record = stored.document.dataset
-    locked = list(record.content.kinds)
-    if unnamed := [name for name in locked if name not in found.columns and name not in changed]:
-        raise RefusedError(
-            "unnamed_change",
-            diagnosis.message,
-            f"Restore the data, or accept it by naming {names(unnamed)} with --changed.",
-        )
-    stable = [name for name in locked if name not in changed]
-    if not stable or record.key in changed:
-        raise RefusedError(
-            "ambiguous_rows",
-            "--changed leaves nothing that identifies a row.",
-            "Leave the key, or some column, unchanged.",
+@dataclass
+class _Versions:
+    """The locked data, as far as it is known, and today's."""
+
+    stored: Stored
+    before: Scan | None
+    after: Scan
+    changed: Sequence[str]
+
+    def hashes(self, without: Sequence[str]) -> tuple[Tracked, Tracked] | None:
+        """Both versions' rows without some columns. A side file has only whole rows."""
+        key = self.stored.document.dataset.key
+        old = tracked_rows(self.stored) if self.before is None else tracked_of(self.before, key)
+        if old is None:
+            return None
+        new = tracked_of(self.after, key)
+        if self.before is None or not without:
+            return old, new
+        old_rows, new_rows = (value_hashes(found, [key, *without]) for found in (self.before, self.after))
+        return replace(old, rows=old_rows), replace(new, rows=new_rows)
+
+    @property
+    def gone(self) -> list[str]:
+        return [name for name in self.changed if name not in self.after.columns]
+
+    def in_place(self, diagnosis: Check) -> Matching | None:
+        """Old rows at their old positions, if the columns that were not named prove it."""
+        record, after = self.stored.document.dataset, self.after
+        stable = record.content.kinds.keys() - set(self.changed)
+        if after.rows < record.rows or diagnosis.code == "reordered" or stable - set(unchanged_columns(record, after)):
+            return None
+        matching = Matching(np.r_[np.arange(record.rows), np.full(after.rows - record.rows, -1)], record.rows)
+        if not self.changed:
+            return matching
+        # Rows that those columns do not tell apart could have traded places.
+        is_proved = record.key is not None or tells_apart(value_hashes(after, self.changed)[: record.rows])
+        if both := self.hashes(self.gone):
+            edited = int(np.count_nonzero(both[0].rows != both[1].rows[: record.rows]))
+            is_proved = (is_proved or 2 * edited < record.rows) and not len(rekeyed_rows(matching, *both))
+        return matching if is_proved else None
+
+    def is_keyed_by_row_number(self) -> bool:
+        key = self.stored.document.dataset.key
+        cells = self.after.values[key].cells if key else None
+        return cells is not None and bool(
+            (cells.tags == NUMBER).all() and (np.diff(cells.words.view(float)) == 1).all()
         )
 
-    before = (
-        None
-        if old is None
-        else read_old(
-            stored,
-            old,
-            found.dataset.source.executor,
-            lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | set(changed)),
-        )
-    )
-    tracked = tracked_rows(stored) if before is None else tracked_of(before, record.key)
-    if tracked is not None and tracked.keys is not None:
-        today = tracked_of(found, record.key)
-        matching = match(tracked, today)
-        if len(rekeyed := rekeyed_rows(matching, tracked, today)):
-            raise RefusedError(
-                "ambiguous_rows",
+    def by_key(self, old: Tracked, new: Tracked) -> Matching:
+        matching = match(old, new)
+        if len(rekeyed := rekeyed_rows(matching, old, new)):
+            raise _ambiguous(
                 f"In {counted(len(rekeyed), 'row')} (first: row {rekeyed[0]}) the key is that of one locked row and "
                 "the values are those of another. The keys seem to have been numbered anew.",
                 "Give each row its old key again.",
             )
-        return matching
-    if (
-        found.rows >= record.rows
-        and set(stable) <= set(unchanged_columns(record, found))
-        and diagnosis.code != "reordered"
-    ):
-        return Matching(np.r_[np.arange(record.rows), np.full(found.rows - record.rows, -1)], record.rows)
-    if tracked is None or (changed and before is None):
-        step = diagnosis.next_step if diagnosis.code == "columns_edited" and not changed else None
-        raise RefusedError(
-            "rows_unknown",
-            f"{diagnosis.message} The manifest alone cannot say which rows survive.",
-            f"{step} Or: {_GIVE_OLD}" if step else _GIVE_OLD,
-        )
-
-    if before is not None:
-        tracked = Tracked(value_hashes(before, changed), None)
-    matching = match(tracked, Tracked(value_hashes(found, changed), None))
-    if len(matching.removed) and len(matching.added):
-        if before is not None:
-            _pair_edited(stored, matching, before, found, stable)
-        elif not matching.is_in_order or len(replace(matching, sources=matching.sources.copy()).pair_in_place()):
-            raise RefusedError(
-                "ambiguous_rows",
-                f"{counted(len(matching.removed), 'row')} vanished and {len(matching.added):,} appeared. "
-                "Without a key, "
-                "those may be edited rows, which must keep their sides.",
-                _GIVE_OLD,
+        kept = np.flatnonzero(matching.sources >= 0)
+        edited = int(np.count_nonzero(old.rows[matching.sources[kept]] != new.rows[kept]))
+        if 2 * edited > len(kept) and self.is_keyed_by_row_number():
+            raise _ambiguous(
+                f"The key only counts the rows, and {edited:,} of them hold other values, so it may be numbered anew.",
+                "Name the edited columns with --changed, and pass the locked version as --old DATA.",
             )
-    _check_copies(stored, matching, tracked)
+        return matching
+
+    def by_content(self, old: Tracked, new: Tracked, no_edits: bool) -> tuple[Matching, bool]:
+        """The matching, and whether an edited row would have been recognised."""
+        matching, is_thorough = match(old, new), False
+        if self.before is not None and not no_edits:
+            if self.changed and (stable := self.hashes(self.changed)) and tells_apart(stable[0].rows):
+                matching.pair_rest(stable[0].rows[matching.removed], stable[1].rows[matching.added])
+            if len(matching.removed) and len(matching.added):
+                columns = [name for name in self.stored.document.dataset.content.kinds if name not in self.gone]
+                is_thorough = pair_edited(self.stored, matching, self.before, self.after, columns)
+        _check_copies(self.stored, matching, old)
+        return matching, is_thorough
+
+
+def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, no_edits: bool) -> Matching:
+    record = stored.document.dataset
+    if unnamed := [name for name in record.content.kinds if name not in found.columns and name not in changed]:
+        step = f"Restore the data, or accept it by naming {names(unnamed)} with --changed."
+        raise RefusedError("unnamed_change", diagnosis.message, step)
+    if record.key in changed or record.content.kinds.keys() <= set(changed):
+        raise _ambiguous("--changed leaves nothing that identifies a row.", "Leave the key, or a column, unchanged.")
+
+    before = None
+    if old is not None:
+        executor, kept = found.dataset.source.executor, frozenset(changed)
+        before = read_old(stored, old, executor, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | kept))
+    versions = _Versions(stored, before, found, changed)
+    if (matching := versions.in_place(diagnosis)) is not None:
+        return matching
+    is_keyed = record.key is not None or found.dataset.source.is_folder
+    both = versions.hashes(changed if is_keyed else versions.gone)
+    if both is None or (changed and before is None and not is_keyed):
+        step = f"{diagnosis.next_step} Or: " if diagnosis.code == "columns_edited" and not changed else ""
+        message = f"{diagnosis.message} The manifest alone cannot say which rows survive."
+        raise RefusedError("rows_unknown", message, step + _GIVE_OLD)
+
+    matching, is_thorough = (versions.by_key(*both), True) if is_keyed else versions.by_content(*both, no_edits)
+    removed, added = len(matching.removed), len(matching.added)
+    is_wholesale = 2 * removed > record.rows and 2 * added > found.rows
+    if removed and added and not no_edits and (is_wholesale or not is_thorough):
+        raise _ambiguous(
+            f"{counted(removed, 'row')} vanished and {added:,} appeared. They may be the same rows, edited, "
+            "and those must keep their sides.",
+            "If no row was edited, pass --no-edits. "
+            + (_GIVE_OLD if before is None and not is_keyed else "Otherwise make one kind of change at a time."),
+        )
     return matching

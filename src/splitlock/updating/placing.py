@@ -13,7 +13,7 @@ from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.models import Split
 from splitlock.manifest.stored import Stored
 from splitlock.phrases import counted, names, quoted
-from splitlock.rows import REST, Draw, Indices, Labelled, Mask, Rows, in_part_order, label_type
+from splitlock.rows import NO_ROWS, REST, Draw, Indices, Labelled, Mask, Rows, in_part_order, label_type
 from splitlock.strategies.balance import Units, balance
 from splitlock.strategies.sample import Sample
 from splitlock.strategies.sizes import apportion, resolve
@@ -36,6 +36,15 @@ class Placer:
     """The recipe's sizes, where it has any."""
     new_to: str | None
     rng: np.random.RandomState
+    claimed: Mapping[str, Indices]
+    """The new rows that a parent's rule puts in each inherited part."""
+
+    def unclaimed(self) -> Indices:
+        return np.setdiff1d(np.flatnonzero(self.is_new), np.concatenate([NO_ROWS, *self.claimed.values()]))
+
+    def starting_sides(self, parts: Mapping[str, Indices]) -> Indices:
+        held = [np.concatenate([rows, self.claimed.get(part, NO_ROWS)]) for part, rows in parts.items()]
+        return self.sides_of(held, self.in_play)
 
     def carried(self, splits: SplitSet, position: int, part: str) -> Indices:
         rows = self.targets[splits.indices(position, part)]
@@ -83,7 +92,7 @@ class Placer:
     def place(self, parts: Mapping[str, Indices]) -> Indices:
         """The side of every row in one split of named parts."""
         order = list(parts)
-        sides = self.sides_of(list(parts.values()), self.in_play)
+        sides = self.starting_sides(parts)
         self.follow_groups(sides)
         if self.new_to is not None:
             if self.new_to not in parts:

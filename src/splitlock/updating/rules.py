@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from splitlock.checks.replay import recipe_of
-from splitlock.drawing.recipe import Parent, draw
+from splitlock.drawing.carving import Parent
+from splitlock.drawing.recipe import draw
 from splitlock.drawing.record import Locked
 from splitlock.drawing.sampling import Sampled
 from splitlock.errors import OptionError
 from splitlock.phrases import counted
-from splitlock.rows import Draw, Indices, in_part_order
+from splitlock.rows import NO_ROWS, Draw, Indices, in_part_order
 from splitlock.updating.placing import NEW, Placer, no_sound_update
 from splitlock.updating.refusal import RefusedError
 
@@ -21,15 +22,16 @@ RULED = ("hash", "predefined")
 
 def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
     """The data itself says where each row goes. That no survivor moves is checked afterwards."""
-    if placer.new_to is not None:
-        raise OptionError("--new-to cannot be honoured: with hash and predefined, the data says where a row goes.")
     recipe, found = recipe_of(placer.stored), locked.scan
+    if placer.new_to is not None and (recipe.parent is None or placer.new_to != recipe.parent.part):
+        raise OptionError("--new-to cannot be honoured: with hash and predefined, the data says where a row goes.")
     if parent := recipe.parent:
-        inherited = {part: placer.carried(placer.stored.splits, 0, part) for part in parent.inherited}
-        pool = np.union1d(np.flatnonzero(placer.is_new), placer.targets[parent.pool][placer.targets[parent.pool] >= 0])
-        recipe = replace(recipe, parent=Parent(parent.part, pool, inherited))
-    if recipe.sources and not locked.parts:
-        raise OptionError("The parts were separate files. Give one --data for each, in the same order.")
+        carried = {part: placer.carried(placer.stored.splits, 0, part) for part in parent.inherited}
+        inherited = {part: np.concatenate([rows, placer.claimed.get(part, NO_ROWS)]) for part, rows in carried.items()}
+        pool = placer.targets[parent.pool]
+        recipe = replace(recipe, parent=Parent(parent.part, np.union1d(placer.unclaimed(), pool[pool >= 0]), inherited))
+    elif recipe.sources and not locked.parts:
+        raise OptionError("The parts were separate files. Give one --data PART=FILE for each.")
     return draw(replace(recipe, sources=list(zip(locked.parts, found.rows_by_location, strict=False))), found).draws
 
 
@@ -39,7 +41,7 @@ def _by_time(placer: Placer, sampled: Sampled) -> Indices:
     params, times = document.strategy.params, sampled.sample.times
     order = in_part_order(document.splits[0].sizes)
     carried = [placer.carried(placer.stored.splits, 0, part) for part in order]
-    sides = placer.sides_of(carried, placer.in_play)
+    sides = placer.starting_sides(dict(zip(order, carried, strict=True)))
     ticks = np.arange(len(sides))
     known = ticks.copy()
     if times is not None:
@@ -72,6 +74,8 @@ def updated_draws(placer: Placer, locked: Locked, sampled: Sampled, removed: int
         return _by_rule(placer, locked)
     if (name == "bootstrap" or document.strategy.resampled) and (new or removed):
         raise no_sound_update(placer.stored, "a draw from other rows is not a bootstrap of these")
+    if new and document.strategy.params.get("unnamed_groups") and placer.new_to is None:
+        raise no_sound_update(placer.stored, "its groups were an array, not a column, so new rows cannot follow them")
     if cover:
         return placer.cross_validation(cover, may_grow=name != "leave-out")
     if name == "time" and new:

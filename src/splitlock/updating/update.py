@@ -35,6 +35,7 @@ from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices, complement
 from splitlock.strategies.params import Parted
 from splitlock.updating.following import follow
+from splitlock.updating.inheritance import inherited_rows
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError
 from splitlock.updating.rules import RULED, updated_draws
@@ -104,7 +105,8 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     sizes = Parted.parse(params).sizes() if document.strategy.name in ("holdout", "kfold") else {}
     # Each update has its own stream, and the same update always gives the same bytes.
     rng = np.random.RandomState([document.seed, int(document.digest[-8:], 16)])
-    placer = Placer(stored, targets, is_new, in_play, sampled.sample, sizes, new_to, rng)
+    claimed = inherited_rows(document, locked, is_new, new_to)
+    placer = Placer(stored, targets, is_new, in_play, sampled.sample, sizes, new_to, rng, claimed)
     lost_rows = document.dataset.rows - len(stored.splits.excluded) - len(survivors)
     draws = updated_draws(placer, locked, sampled, lost_rows)
 
@@ -112,7 +114,7 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     origin = {**stored.raw["origin"], "kind": "updated", "parent": document.digest, "aligned": aligned}
     if document.origin.pool is not None:
         pool = targets[decode_list(document.origin.pool, document.dataset.rows)]
-        origin["pool"] = pack_list(np.union1d(pool[pool >= 0], np.flatnonzero(is_new)), found.rows)
+        origin["pool"] = pack_list(np.union1d(pool[pool >= 0], placer.unclaimed()), found.rows)
     listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
     is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(len(split.indices) for split in document.splits)
     is_ruled = document.strategy.name in RULED
@@ -184,7 +186,7 @@ def update(path: StrPath, data: Any = None, *, old: Any = None, executor: Any = 
         report.checks.append(passed("update", "up_to_date", "The data is as it was locked."))
         return report
     try:
-        matching = follow(stored, found, diagnosis, changed, old)
+        matching = follow(stored, found, diagnosis, changed, old, asked.no_edits)
         updated = _updated(stored, _relock(stored, found, changed), matching, asked.new_to)
     except RefusedError as refusal:
         report.checks.append(failed("update", refusal.code, refusal.message, refusal.next_step))

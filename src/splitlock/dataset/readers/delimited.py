@@ -185,6 +185,12 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
     if reading.options.header is False:
         unused = 0 if any(len(row) < 2 or row[-1] for row in rows) else 1
         return [*map(str, range(len(rows[0]) - unused)), *[""] * unused], 0
+    if len(rows[0]) > 1 and {len(row) for row in rows[1:]} == {len(rows[0]) + 1}:
+        # A separator after each row but the header; or, once the user confirms it, R's unnamed row names.
+        if not any(row[-1] for row in rows[1:]):
+            rows[0].append("")
+        elif reading.options.header:
+            rows[0].insert(0, "")
     if not reading.trusting:
         headers.check_title(rows, lines, reading.file.shown, reading.options)
         headers.check_header(rows, reading.file.shown, reading.options)

@@ -12,13 +12,21 @@ from splitlock.dataset.readers.objects import table_of
 from splitlock.errors import DataError
 from splitlock.phrases import counted, names, quoted
 
+_MEDIA = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".wav", ".mp3", ".flac", ".mp4")
+
+
+def _stem(path: str) -> str:
+    """An annotation may be named after its whole file: a.png.json."""
+    stem = split_name(path)[0]
+    return stem.rpartition(".")[0] if stem.lower().endswith(_MEDIA) else stem
+
 
 def table_of_files(files: Sequence[File], hashes: Sequence[FileHash], pattern: str | None) -> Table:
     paths = [file.name for file in files]
     columns = {
         "path": paths,
         "folder": [path.rpartition("/")[0] for path in paths],
-        "stem": [split_name(path)[0] for path in paths],
+        "stem": list(map(_stem, paths)),
         "content": [found.blake3 for found in hashes],
     }
     if pattern:

@@ -40,6 +40,22 @@ def _width(row: Sequence[str]) -> int:
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
+def _check_second_row(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str) -> None:
+    """A title can have as many cells as the header. The header then stands above numbers, in place of one."""
+    second, body = rows[1], [row for row in rows[2:] if len(row) == len(rows[1])]
+    columns = list(zip(second, zip(*body, strict=True), strict=False))
+    is_numeric = [all(map(_VALUE.fullmatch, below)) for _, below in columns]
+    is_names = all(
+        cell[:1].isalpha() and cell not in (*below, *NA_SPELLINGS) and not _VALUE.fullmatch(cell)
+        for cell, below in columns
+    )
+    if len(body) > 2 and len(second) > 1 and any(is_numeric) and is_names:
+        raise DataError(
+            f"Line {lines[1]} of {where} has only names, above numbers. If it is the header, pass "
+            f"--skip-rows {lines[1] - 1}. If line {lines[0]} is, pass --header."
+        )
+
+
 def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str, options: ReadOptions) -> None:
     """Refuse a first row that is too short or too empty to be the header."""
     if options.skip_rows is not None or options.header is not None or len(rows) < 2:
@@ -50,6 +66,7 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
     named = "".join("x" if cell else " " for cell in rows[0][:full]).ljust(full)
     if len(rows[0]) == usual:
         if named.strip() and " " not in named.lstrip():
+            _check_second_row(rows, lines, where)
             return
     elif len(rows[0]) > usual or (len(rows[0]) > 1 and len(rows) == 2):
         return

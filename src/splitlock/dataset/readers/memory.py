@@ -1,7 +1,8 @@
 """Data in memory. A framework is recognised by its objects, and never imported."""
 
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,27 @@ from splitlock.dataset import buffers
 from splitlock.dataset.buffers import Arrow, Table
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.arrays import array_pieces, common_length
-from splitlock.dataset.readers.objects import from_array, from_objects, table_of, table_of_records
+from splitlock.dataset.readers.objects import from_array, from_objects, table_of
 from splitlock.dataset.readers.pieces import Piece, column_names, in_memory
 from splitlock.errors import DataError
-from splitlock.phrases import names
+from splitlock.phrases import names, printable
+
+
+@contextmanager
+def converting() -> Iterator[None]:
+    """Turn whatever a library raises for values that it cannot hand over into our error."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError, NotImplementedError, pa.ArrowException) as error:
+        raise DataError(
+            f"The data cannot be locked as it is: {printable(str(error)[:200]).rstrip('.')}. "
+            "Convert it to a pandas, Polars or Arrow table of plain types, or leave the column out with ignore=."
+        ) from None
+
+
+def _from_tensor(tensor: Any) -> Any:
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
 
 
 def _from_pandas(series: Any) -> Arrow:
@@ -42,12 +60,17 @@ def column_of(values: Any) -> Arrow:
     framework = framework_of(values)
     if framework in ("pandas", "polars") and len(values.shape) == 1:
         return _from_pandas(values) if framework == "pandas" else values.to_arrow()
-    if framework == "pyarrow":
+    if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
+    if isinstance(values, Mapping | Set) or hasattr(values, "columns"):
+        raise DataError(
+            f"A {type(values).__name__} is not a column. Give lists or arrays, or one table; "
+            "for parts that are separate tables, join them and use predefined with column=."
+        )
     if framework == "scipy":
         return _from_sparse(values)
     if framework == "torch":
-        values = values.detach().cpu().numpy()
+        values = _from_tensor(values)
     return from_array(np.asanyarray(values)) if hasattr(values, "__array__") else from_objects(list(values))
 
 
@@ -72,6 +95,9 @@ def columns_of(data: Any) -> dict[str, Any] | None:
         found = list(data.items())
     elif isinstance(data, np.ndarray) and data.dtype.names:
         found = [(name, data[name]) for name in data.dtype.names]
+    elif isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        keys = dict.fromkeys(key for record in data for key in record)
+        found = [(key, [record.get(key) for record in data]) for key in keys]
     else:
         return None
     return dict(zip(column_names([str(name) for name, _ in found]), (values for _, values in found), strict=True))
@@ -94,8 +120,6 @@ def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
         return table_of(
             {name: pa.nulls(rows) if name.casefold() in unread else column_of(v) for name, v in columns.items()}
         )
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        return table_of_records(data)
     if isinstance(data, list | tuple | range) or hasattr(data, "shape") or framework_of(data) == "pyarrow":
         return table_of({"0": column_of(data)})
     raise DataError(
@@ -105,8 +129,10 @@ def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
 
 
 def read_memory(data: Any, ignored: Collection[str]) -> Iterator[Piece]:
-    if framework_of(data) == "torch" and hasattr(data, "detach"):
-        data = data.detach().cpu().numpy()
-    if isinstance(data, np.ndarray):
-        return array_pieces(np.asarray(data) if isinstance(data, np.matrix) else data, "the data")
-    return in_memory(table_of_memory(data, ignored))
+    with converting():
+        if framework_of(data) == "torch" and hasattr(data, "detach"):
+            data = _from_tensor(data)
+        if isinstance(data, np.ndarray | np.generic):
+            yield from array_pieces(data if isinstance(data, np.ma.MaskedArray) else np.asarray(data), "the data")
+        else:
+            yield from in_memory(table_of_memory(data, ignored))

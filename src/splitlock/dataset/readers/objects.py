@@ -67,12 +67,16 @@ def _of_family(family: str, values: Sequence[Any], depth: int) -> Arrow:
         fields = [from_objects([value.get(key) for value in values], depth + 1) for key in keys] or [
             pa.nulls(len(values))
         ]
-        return pa.StructArray.from_arrays(fields, list(map(str, keys)) or [""])
+        return pa.StructArray.from_arrays(fields, _names(keys) or [""])
     if family == "datetime64":
         return from_array(np.array(values))
     if family == "nano":
         return pa.array([value.value for value in values], pa.timestamp("ns", values[0].tzinfo and "UTC"))
     return pa.array(values, pa.timestamp("us", "UTC") if family == "zoned" else None)
+
+
+def _names(keys: Sequence[Any]) -> list[str]:
+    return list(_of_family("text", keys, 0).to_pylist())
 
 
 def _refined(family: str, value: Any) -> str:
@@ -150,7 +154,8 @@ def table_of_array(values: Array) -> Table:
 
 def table_of_records(records: Sequence[Mapping[Any, Any]]) -> Table:
     keys = dict.fromkeys(key for record in records for key in record)
-    return table_of({str(key): from_objects([record.get(key) for record in records]) for key in keys})
+    columns = (from_objects([record.get(key) for record in records]) for key in keys)
+    return table_of(dict(zip(_names(list(keys)), columns, strict=True)))
 
 
 def table_of(columns: Mapping[str, Arrow]) -> Table:

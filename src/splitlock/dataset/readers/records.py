@@ -94,9 +94,12 @@ def _parse_flat(text: bytes) -> Table | None:
     if not lines or any(line[:1] != b"{" or line.count(b"[") + line.count(b"{") > MAX_NESTING for line in lines):
         return None
     try:
-        if any(isinstance(value, list | dict) for value in json.loads(lines[0]).values()):
+        first = json.loads(lines[0])
+        if any(isinstance(value, list | dict) for value in first.values()):
             return None
-        table = read(None)
+        # Arrow would take text that looks like a date for one.
+        table = read(pa.schema([(key, pa.string()) for key, value in first.items() if isinstance(value, str)]))
+        table = table.select(list(dict.fromkeys([*first, *table.column_names])))
         if any(pa.types.is_timestamp(field.type) for field in table.schema):
             types = [pa.string() if pa.types.is_timestamp(type) else type for type in table.schema.types]
             table = read(pa.schema(zip(table.column_names, types, strict=True)))

@@ -40,7 +40,7 @@ def read_workbook(reading: Reading) -> Iterator[Piece]:
     used = [place for place, row in enumerate(rows) if place >= (options.skip_rows or 0) and any(map(_shown, row))]
     if not used:
         raise DataError(f"{where} is empty. Give a sheet with rows.")
-    rows = rows[used[0] : used[-1] + 1]
+    rows = rows[used[0] :]
     top = [list(map(_shown, row)) for row in rows[: headers.SAMPLE_ROWS]]
     if options.header is False:
         header = list(map(str, range(len(rows[0]))))

@@ -1,0 +1,44 @@
+"""The parts of a parent manifest, and what a draw within one of them inherits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from splitlock.dataset.scan import Scan
+from splitlock.errors import OptionError
+from splitlock.phrases import names
+from splitlock.rows import Draw, Indices, Rest, complement, expand
+
+
+@dataclass(frozen=True)
+class Parent:
+    """What `--from` takes from another manifest."""
+
+    part: str
+    pool: Indices
+    inherited: Mapping[str, Indices]
+
+
+def inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
+    """Add the parent's other parts. Returns the new names of the strategy's own parts."""
+    own = draws[0].parts.keys()
+    renamed = {"train": parent.part}
+    if parent.part != "train" and (len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None):
+        raise OptionError(f"Folds and repeats are drawn from train, not from {parent.part}. Use --from MANIFEST:train.")
+    if draws[0].fold is not None or draws[0].repeat is not None:
+        renamed |= {"test": "val"} if "test" in parent.inherited and "val" not in own else {}
+    final = [renamed.get(part, part) for part in own]
+    if clashes := sorted({part for part in final if part in parent.inherited or final.count(part) > 1}):
+        raise OptionError(
+            f"The parent already has the part {names(clashes)}. Name the new part with --val or --part NAME=SIZE."
+        )
+    is_whole = len(scan.dropped) + len(parent.pool) + sum(map(len, parent.inherited.values())) == scan.rows
+    for draw in draws:
+        parts = {renamed.get(part, part): rows for part, rows in draw.parts.items()}
+        for part, rows in parts.items():
+            if isinstance(rows, Rest) and not is_whole:
+                others = [expand(other) for other in parts.values() if other is not rows]
+                parts[part] = complement(scan.rows, [complement(scan.rows, [parent.pool]), *others])
+        draw.parts = {**parts, **parent.inherited}
+    return renamed
