@@ -165,7 +165,7 @@ def from_text(value, kind):
     boolean = {"false": (3, 0, b""), "true": (3, 1, b"")}
     parse = {
         "number": number_in,
-        "digits": number_in,
+        "digits": lambda _: number_in(value) if re.fullmatch("0|-?[1-9][0-9]*", value) else None,
         "time": time_in,
         "boolean": lambda cell: boolean.get(cell.lower()),
     }.get(kind)

@@ -72,6 +72,8 @@ def _inherit_groups(parent: Stored, strategy: Strategy, given: dict[str, Any]) -
     if grouping and "group" in strategy.params.model_fields and not given.get("group"):
         given |= grouping
         notes.append("The parent's groups are kept together here too. --group names others.")
+    elif grouping and not given.get("group"):
+        notes.append(f"The parent keeps groups together, and {strategy.name} cannot: they may cross the new parts.")
     if rule.name == "time" and strategy.name != "time":
         notes.append("The parent is split in time order, and this split of its rows is not. `create time` would be.")
     return notes
@@ -124,6 +126,8 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
         DrawOptions.parse(DrawOptions.extract(given)),
     )
     stored, parent = _parent(settings.from_) if settings.from_ else (None, None)
+    if stored and stored.document.strategy.name == strategy.name == "hash" and stored.document.seed == settings.seed:
+        raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another --seed.")
     notes = _inherit_groups(stored, strategy, given) if stored else []
     params = strategy.parse(given)
 

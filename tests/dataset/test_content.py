@@ -129,7 +129,12 @@ TIMES = st.from_regex(
 
 @pytest.mark.parametrize(
     ("kind", "cells"),
-    [("number", NUMERALS), ("time", TIMES), ("boolean", st.sampled_from(["TRUE", " false", "1", "NA", "t"]))],
+    [
+        ("number", NUMERALS),
+        ("digits", NUMERALS),
+        ("time", TIMES),
+        ("boolean", st.sampled_from(["TRUE", " false", "1", "NA", "t"])),
+    ],
 )
 @given(data=st.data())
 def test_the_fast_parsers_follow_the_specified_grammar(kind, cells, data):
@@ -210,13 +215,14 @@ def test_a_type_s_width_and_encoding_are_not_content(one, other):
         (pa.array([1, 5], pa.timestamp("ns")), pa.array([2, 5], pa.timestamp("ns"))),
         (pa.array([1, 5], pa.timestamp("s")), pa.array([1, 5], pa.timestamp("s", "UTC"))),
         (["1.10", "2"], ["1.1", "2"]),
+        (["1"] * 1000 + ["1.10"], ["1"] * 1000 + ["1.1"]),
         (["ab", "c"], ["a", "bc"]),
         (["a ", "b"], ["a", "b"]),
         ([[1], [2, 3]], [[1, 2], [3]]),
         ([[], [1]], [None, [1]]),
         ([True, False], [1, 0]),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_close_values_are_not_the_same(one, other):
     lock({"c": one}, test=1)
@@ -227,6 +233,7 @@ def test_float32_is_recognised_when_saved_as_text_and_an_edit_is_not():
     frame = pd.DataFrame({"x": np.array([0.1, 0.7, 1e-8], np.float32)})
     lock(frame)
     assert splitlock.verify("m.json", write("d.csv", frame.to_csv(index=False))).ok
+    assert splitlock.verify("m.json", {"x": [0.1, 0.7, 1e-8]}).ok
     assert not splitlock.verify("m.json", write("d.csv", "x\n0.100000001\n0.7\n1e-08\n")).ok
 
 
@@ -239,3 +246,20 @@ def test_a_column_that_starts_late_has_one_kind_in_any_batch_size(late, monkeypa
     monkeypatch.setattr("splitlock.dataset.readers.delimited._SAMPLE_BYTES", 500)
     monkeypatch.setattr("splitlock.dataset.readers.delimited._BYTES_PER_COLUMN", 1)
     assert content("d.csv") == whole
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "typed"),
+    [
+        ("2020-01-01\n9999-12-31", {"missing": "9999-12-31"}, [dt.date(2020, 1, 1), dt.date(9999, 12, 31)]),
+        ("1,5\n-99,9", {"missing": "-99,9", "decimal": ",", "sep": ";"}, [1.5, -99.9]),
+    ],
+)
+def test_a_mark_of_missing_holds_in_any_format(text, options, typed):
+    assert lock(write("d.csv", f"c\n{text}"), **options).to_dict()["dataset"]["content"]["columns"][0]["missing"] == 1
+    assert splitlock.verify("m.json", {"c": typed}).ok
+
+
+def test_neighbouring_cells_do_not_change_what_is_dropped_or_a_number():
+    assert splitlock.create({"t": ["a", "NA", "b", ["x"]]}, "holdout", drop_missing="t").dropped.tolist() == [1]
+    assert content(write("d.csv", "x\n1.5\n-nan(ind)\n2\n"))["columns"][0]["kind"] == "text"

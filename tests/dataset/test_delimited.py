@@ -80,6 +80,8 @@ def test_a_file_as_people_save_it_gives_the_same_split_and_content(name, text, o
         ("Penguins,,\n,,\n" + CLEAN, "--skip-rows 2"),
         ("Penguins, by island\nexported today\n\n" + CLEAN, "--skip-rows 3"),
         ("# exported, today, by me\n" + CLEAN, "--skip-rows 1"),
+        ("0,1,a\n1,0,b\n1,1,c\n", "--no-header"),
+        ("A5,1,?\n12,3,2.1\n13,4,2.2\n", "--no-header"),
         ("sep=;\n" + table(";"), "--skip-rows 1"),
         (CLEAN.split("\n", 1)[1], "--no-header"),
         ("some text,yes\nmore text,no\nother,yes\nlast,yes\n", "--no-header"),
@@ -97,7 +99,7 @@ def test_a_file_as_people_save_it_gives_the_same_split_and_content(name, text, o
         ("a,b\n", "header but no rows"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:abc\nsize 12\n", "Git LFS pointer"),
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_what_would_take_a_guess_is_an_error_that_names_the_cause(text, said, chunks):
     with pytest.raises(DataError, match=said):
@@ -115,14 +117,15 @@ def test_what_would_take_a_guess_is_an_error_that_names_the_cause(text, said, ch
         ("y\na\n\n  \nb\n", {}, 2),
         (",a\n0,x\n1,y\n", {}, 2),
         ("a\tb\nr1\t1\t2\nr2\t3\t4\n", {"header": True}, 2),
-        ("0,1\n5,6\n7,8\n", {}, 2),
+        ("0,1\n5.5,6\n7,8\n", {}, 2),
+        ("country,2019,2020\na,5,6\nb,7,8\n", {}, 2),
         ("2019,2020\n5,6\n7,8\n", {"header": True}, 2),
         ("5,6\n7,8\n", {"no_header": True}, 2),
         ("id,text\n1," + "x" * 3_000_000 + "\n2,b\n", {}, 2),
         ('id,text\n1,"' + "line\n" * 2_000_000 + '"\n2,b\n', {}, 2),
         (",".join(f"c{place}" for place in range(10_000)) + ("\n" + ",".join("1" * 10_000)) * 2, {}, 2),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_no_row_is_lost(text, options, rows):
     assert rows_of(text, **options) == rows

@@ -193,6 +193,8 @@ def test_an_id_that_looks_like_a_formula_stays_text():
         "row,split,fold\n0,train,0\n1,train,1\n2,test,-1\n",
         "row,split,fold\n0,train,0\n1,train,1\n2,test,\n",
         "row,fold\n0,0\n1,1\n2,test\n",
+        "row,fold\n0,A\n1,B\n2,test\n",
+        "row,fold,part,x\n0,0,trainval,1\n1,1,trainval,1\n2,0,test,0\n",
     ],
 )
 def test_a_table_of_folds_with_a_test_part_sets_it_aside(table):

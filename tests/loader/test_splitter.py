@@ -86,7 +86,13 @@ def test_other_rows_of_the_right_length_are_refused(visits, frame):
     manifest = splitlock.create(visits, "holdout", val=0.1, test=0.2)
     cv = manifest.cv
     joined = pd.concat([manifest.take(frame, "train"), manifest.take(frame, "val")])
-    for wrong in (joined, joined[FEATURES], cv.take(frame).sort_values("age"), frame[: len(cv.rows)]):
+    for wrong in (
+        joined,
+        joined[FEATURES],
+        cv.take(frame).sort_values("age"),
+        frame[: len(cv.rows)],
+        frame[FEATURES][: len(cv.rows)],
+    ):
         with pytest.raises(SplitlockError, match="other rows"):
             cv.split(wrong)
     assert len(list(cv.split(cv.take(frame).assign(age=0)))) == 1

@@ -135,12 +135,14 @@ def test_a_splitter_matches_listed_files_by_path_too(images):
 
 
 def test_other_rows_of_the_same_length_and_shuffled_records_are_refused(frame):
+    frame["clinic"] = "the same everywhere"
     manifest = splitlock.create(frame, "holdout")
     for wrong in (frame.sample(frac=1, replace=True, random_state=0), frame[::-1].to_dict("records")):
         with pytest.raises(VerificationError, match="other rows"):
             manifest.take(wrong, "train")
     encoded = frame.assign(**{name: pd.factorize(frame[name])[0] * 2.5 for name in frame})
-    assert len(manifest.take(encoded, "test")) == 150
+    cleaned = encoded.assign(**{name: frame[name].str.swapcase() for name in ("id", "patient", "label")})
+    assert [len(manifest.take(data, "test")) for data in (encoded, cleaned)] == [150, 150]
 
 
 def test_classes_of_equal_size_may_trade_names_with_no_other_column_unchanged():

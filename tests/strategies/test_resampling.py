@@ -108,3 +108,15 @@ def test_carving_refuses_a_second_test_part_and_changed_data(visits):
     replace_in(visits, "well", "ill")
     with pytest.raises(splitlock.VerificationError, match="'label' changed"):
         splitlock.create(None, "holdout", from_="parent.json:train", val=0.1)
+
+
+def test_a_hash_split_of_a_hash_split_needs_another_seed(visits):
+    lock(visits, "hash", path="parent.json", key="id")
+    with pytest.raises(OptionError, match="another --seed"):
+        splitlock.create(None, "hash", from_="parent.json:train", val=0.2)
+
+
+def test_a_time_split_of_a_random_part_promises_order_only_within_it(visits):
+    lock(visits, path="parent.json")
+    lock(None, "time", from_="parent.json:train", time="date")
+    assert [splitlock.audit("m.json", time=time)["time"].status for time in (None, "date")] == ["passed", "failed"]

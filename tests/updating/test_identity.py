@@ -114,3 +114,51 @@ def test_imported_groups_are_followed_and_unnamed_ones_are_not_guessed(images, f
     assert len(splitlock.load("m.json").test) == 9
     splitlock.from_splitter(GroupKFold(), frame[:500], groups=frame["patient"][:500]).save("m.json", force=True)
     assert code(frame) == "no_sound_update"
+
+
+@pytest.mark.parametrize("then", ["delete a neighbour", "shuffle"])
+def test_rows_edited_in_several_columns_keep_their_sides(then):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.integers(0, 40, 300) for name in "abcdefgh"})
+    edited = frame.copy()
+    edited.loc[10:39, ["a", "b"]] += 100
+    edited = edited.drop(9) if then == "delete a neighbour" else edited.sample(frac=1, random_state=0)
+    before = set(lock(frame).test)
+    assert code(edited, old=frame) == "updated"
+    assert set(edited.index[splitlock.load("m.json", edited).test]) == before & set(edited.index)
+
+
+def test_an_uneven_run_of_rewritten_texts_is_not_paired_by_place(texts):
+    lock(texts)
+    edited = texts.copy()
+    edited.loc[100:139, "text"] += "!"
+    assert code(edited.drop(99), old=texts, changed="text") == "ambiguous_rows"
+
+
+def test_editing_the_first_of_two_copies_moves_neither():
+    frame = pd.DataFrame({"x": [1, 2, 3, 1], "y": [5, 6, 7, 5], "z": [8, 9, 10, 8]})
+    lock(frame, shuffle=False)
+    assert code(frame.assign(z=[0, 9, 10, 8]), old=frame) == "updated"
+    assert splitlock.load("m.json", verify=False).test.tolist() == [3]
+
+
+def test_naming_a_column_does_not_excuse_keys_numbered_anew(texts):
+    texts["id"] = range(300)
+    lock(texts, key="id", track_rows=True)
+    renumbered = texts.sort_values(["y", "text"]).assign(id=range(300))
+    assert {code(renumbered, changed="text", old=old) for old in (texts, None)} == {"ambiguous_rows"}
+    assert code(texts.assign(text=[*texts["text"][1::-1], *texts["text"][2:]]), changed="text") == "updated"
+
+
+def test_a_small_edit_is_plainly_in_place_and_a_large_one_can_be_declared_so(texts):
+    lock(texts)
+    assert code(texts.replace({"Query 7": "Query seven"}), changed="text", dry_run=True) == "would_update"
+    assert code(texts.assign(text=texts["text"].str.lower()), changed="text", in_place=True) == "updated"
+
+
+def test_a_carved_hash_split_leaves_the_parent_s_groups_in_test(frame):
+    lock(frame[:300], path="parent.json", group="patient")
+    lock(frame[:300], "hash", from_="parent.json:train", val=0.2)
+    for rows in (450, 600):
+        assert code(frame[:rows]) == "updated"
+        assert splitlock.audit("m.json", frame[:rows])["groups"].status == "passed"

@@ -97,13 +97,15 @@ class _Audit:
         else:
             sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
 
+        exempt = [] if self.options.time else leakage.untimed_parts(self.stored.document)
+
         def unasked(name: str, option: str) -> Check:
             return not_run(name, "not_asked", f"The recipe has no {option}. Pass it to check.")
 
         return [
             leakage.check_duplicates(self.duplicate_views(found), splits, self.options.fail_on is not None),
             leakage.check_groups(self.group_ids(found), splits) if roles.groups else unasked("groups", "--group"),
-            leakage.check_time(sampled, splits) if roles.time else unasked("time", "--time"),
+            leakage.check_time(sampled, splits, exempt) if roles.time else unasked("time", "--time"),
             evenness.check_sizes(drawn.asked if drawn else {}, splits),
             evenness.check_balance(sampled, splits) if roles.stratify else unasked("balance", "--stratify"),
             evenness.check_distributions(found.observed, splits),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from splitlock.checks.shares import time_bounds
 from splitlock.drawing.identity import copies
 from splitlock.drawing.sampling import Sampled
 from splitlock.manifest.indices import SplitSet
+from splitlock.manifest.models import Document
 from splitlock.phrases import counted, listed, names, quoted
 from splitlock.rows import Hashes, validation_part
 
@@ -117,7 +118,12 @@ def check_groups(ids: Iterable[tuple[str, Clusters, Callable[[int], str]]], spli
     return passed("groups", "groups_whole", f"No group of {names(checked)} is in two parts.")
 
 
-def check_time(sampled: Sampled, splits: SplitSet) -> Check:
+def untimed_parts(document: Document) -> list[str]:
+    """The inherited parts, unless they too were cut by time: a carved recipe promises nothing about them."""
+    return [] if any(rule.name == "time" for rule in document.origin.rules) else document.origin.inherited
+
+
+def check_time(sampled: Sampled, splits: SplitSet, exempt: Collection[str]) -> Check:
     timeline, times = sampled.timeline, sampled.sample.times
     assert timeline is not None
     assert times is not None
@@ -130,7 +136,7 @@ def check_time(sampled: Sampled, splits: SplitSet) -> Check:
     for name, owner, position in splits.walk():
         bounds = time_bounds(sampled, owner, position)
         pairs = [("train", part) for part in bounds if part != "train"] + [(validation_part(bounds) or "", "test")]
-        for earlier, later in (pair for pair in pairs if set(pair) <= bounds.keys()):
+        for earlier, later in (pair for pair in pairs if set(pair) <= bounds.keys() - set(exempt)):
             compared = True
             rows, start = owner.indices(position, earlier), bounds[later][0]
             late = rows[known[rows] > start]

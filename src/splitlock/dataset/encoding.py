@@ -108,20 +108,26 @@ def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
         parts = Cells.concat([encode(child, kind, spelling) for child in children])
         return parts.take(np.argsort(np.concatenate(places)))
     if is_text(array):
-        return _without_marked_numbers(_from_text(array, kind, spelling), spelling)
-    cells, own = _without_marked_numbers(_from_typed(array), spelling), own_kind(array)
+        return _without_marked_values(_from_text(array, kind, spelling), kind, spelling)
+    if kind == "float32" and types.is_float64(array.type):
+        array = buffers.from_numpy(numbers.as_float32_was(buffers.to_numpy(array, np.float64)), buffers.validity(array))
+    own = own_kind(array)
+    cells = _without_marked_values(_from_typed(array), kind if kind == "float32" else own, spelling)
     if kind in (own, _NESTED) or own in ("binary", "nested") or {own, kind} <= {*NUMERIC_KINDS}:
         return cells
     # As a CSV file would hold it, so that a column of mixed values is the same in both.
     return _from_text(spell(cells), kind, Spelling(missing=spelling.missing))
 
 
-def _without_marked_numbers(cells: Cells, spelling: Spelling) -> Cells:
-    """A mark such as -999 stands for its value, however that is spelled."""
-    if not spelling.missing:
+def _without_marked_values(cells: Cells, kind: str, spelling: Spelling) -> Cells:
+    """A mark such as -999 or 9999-12-31 stands for its value, however that is spelled or stored."""
+    if not spelling.missing or kind not in (*NUMERIC_KINDS, "time", "boolean"):
         return cells
-    marks = parsed(buffers.strings(spelling.missing), "number", None)
-    rows = np.flatnonzero(np.isin(cells.words, marks.words[marks.tags == NUMBER], kind="sort") & (cells.tags == NUMBER))
+    marks = parsed(buffers.strings([mark.replace(",", ".") for mark in spelling.missing]), kind, None)
+    is_marked = np.zeros(len(cells), bool)
+    for tag, word in zip(marks.tags, marks.words, strict=True):
+        is_marked |= (cells.tags == tag) & (cells.words == word)
+    rows = np.flatnonzero(is_marked)
     return cells.replaced(rows, Cells.missing(len(rows)))
 
 
@@ -189,6 +195,9 @@ def parsed(text: Arrow, kind: str, decimal: str | None) -> Cells:
         true, false = buffers.is_in(lower, ["true"]), buffers.is_in(lower, ["false"])
         return Cells.of_words(BOOLEAN, true.astype(np.uint64), true | false)
     values, is_number = numbers.parse_numbers(text, decimal)
+    if kind == "digits":
+        # The column was stored as text, where 1.10 is not 1.1.
+        is_number &= buffers.matches(text, numbers.INTEGER_PATTERN)
     return numbers.float_cells(numbers.as_float32_was(values) if kind == "float32" else values, is_number)
 
 

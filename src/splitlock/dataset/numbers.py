@@ -108,6 +108,7 @@ def parse_numbers(text: Arrow, decimal: str | None) -> tuple[Array, Mask]:
     is_long = lengths.max() > _MOST_DIGITS
     if is_long or not -EXACT_BELOW < values.min() <= values.max() < EXACT_BELOW:
         size = np.abs(values)
+        is_number &= size == size  # Arrow also takes nan(ind)
         doubtful = size >= EXACT_BELOW
         if is_long:
             # From 1 up, one of the characters left is the point, or else the number is doubtful by its size.

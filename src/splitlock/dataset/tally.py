@@ -109,8 +109,8 @@ class Tally:
 
 def _is_missing(cells: Cells) -> Mask:
     missing: Mask = cells.tags == MISSING
-    if (cells.tags == TEXT).any() and not (cells.tags > TEXT).any():
-        missing |= buffers.is_in(cells.byte_array(text=True), NA_SPELLINGS)
+    if len(cells.data):
+        missing |= (cells.tags == TEXT) & buffers.is_in(cells.byte_array(), NA_SPELLINGS)
     return missing
 
 

@@ -27,6 +27,7 @@ from splitlock.strategies.sample import Codes
 
 _ROW_COLUMNS = ("row", "rowid", "index", "idx", "indices", "position")
 _PART_COLUMNS = ("part", "split", "set", "subset", "partition", "type", "data")
+_USUAL_PARTS = {"train", "test", "holdout", "heldout", "val", "valid", "validation", "dev"}
 # rsample's words.
 _PART_NAMES = {"analysis": "train", "assessment": "test"}
 
@@ -162,7 +163,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
         # A word among fold numbers is a part; words alone, such as A and B, are folds.
         assert fold is not None
         is_numbered = any(re.search("[0-9]", value) for value in fold.values)
-        is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else {"train", "test"}.__contains__
+        is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else _USUAL_PARTS.__contains__
         parts = fold.spelled(lambda value: _part(value, where) if is_part(value.lower()) else "train")
     no_fold = fold.spelled(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
 
@@ -172,10 +173,15 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
         is_once = len(np.unique(ids.codes[lines])) == len(lines)
         numbers = np.where(no_fold[lines], -1, folds.values[lines])
         if folds.count > 1 and (is_once or part is None):
-            # Lines that are all of one part only list what each fold holds out.
-            named = np.full(len(lines), "train") if len(set(parts[lines])) == 1 else parts[lines]
-            if (numbers[named == "train"] >= 0).any():
-                listed += _assigned(ids.codes[lines], numbers, named, name)
+            # The part whose lines are in several folds is the one that is cross-validated, whatever its name.
+            folded = [str(one) for one in np.unique(parts[lines]) if len(set(numbers[parts[lines] == one]) - {-1}) > 1]
+            if len(folded) > 1 and "train" not in folded:
+                raise DataError(f"{where} has folds in each of {names(folded)}. Name the one to cross-validate train.")
+            if folded:
+                pool = "train" if "train" in folded else folded[0]
+                listed += _assigned(
+                    ids.codes[lines], numbers, np.where(parts[lines] == pool, "train", parts[lines]), name
+                )
                 continue
         within = Codes.dense(none.values[lines] if is_once else folds.values[lines], folds.count)
         for code in range(within.count):
@@ -230,7 +236,8 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
         spelled = levels.text.to_pylist()
         columns[role] = _Column(codes, [spelled[code] for code in used.tolist()])
     foreign = _from_columns("table", columns, key is None, path)
-    if witness := columns.get("witness"):
+    # Only a column of ids can vouch for row numbers: labels may have been encoded since.
+    if (witness := columns.get("witness")) and len(witness.values) == len(foreign.ids):
         foreign.witness = wanted["witness"], columns["id"].codes, witness.spelled(str).tolist()
     return foreign
 

@@ -15,6 +15,7 @@ from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import DataError, OptionError
 from splitlock.interop.importing import checked_parts, seal_imported
 from splitlock.loader import taking
+from splitlock.loader.access import Access
 from splitlock.loader.manifest import Manifest
 from splitlock.manifest.text import Json
 from splitlock.options import Options
@@ -120,6 +121,6 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
     sealed = seal_imported(locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain)
     for values in (y, groups):
         if taking.has_names(values):
-            taking.check_rows(sealed, values, check_order=True)
+            Access(sealed, None, None, None).check_rows(values)
     warn(locked.notes)
     return Manifest(sealed, data, dataset.source, dataset.options)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from splitlock.checks.data import check_data, locate, recorded_options
 from splitlock.checks.report import Report
 from splitlock.dataset.files import check_unchanged
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.source import Source
-from splitlock.errors import OptionError
+from splitlock.errors import OptionError, SplitlockError
 from splitlock.loader import cache, taking
 from splitlock.manifest.stored import Stored
 from splitlock.rows import Indices
 
 if TYPE_CHECKING:
     from splitlock.dataset.dataset import Dataset
+    from splitlock.loader.profile import Profile
 
 _REMEDY = "Pass data= to say where it is, or verify=False to load the indices unchecked."
 
@@ -81,7 +86,33 @@ class Access:
     def positions(self, data: Any, rows: Indices, check_order: bool) -> Indices:
         if self.matches_by_path(data):
             return taking.positions_by_path(taking.listed_files(data), [file.name for file in self.files()], rows)
-        return taking.positions_in(self.stored, data, rows, check_order)
+        if self.check_rows(data, check_order):
+            return rows - np.searchsorted(self.stored.splits.excluded, rows)
+        return rows
+
+    def check_rows(self, data: Any, check_order: bool = True) -> bool:
+        """Refuse data that is not the locked rows in their order. Returns whether it lacks the dropped rows."""
+        is_short, record = taking.check_length(self.stored, data), self.stored.document.dataset
+        if check_order and taking.has_names(data):
+            from splitlock.loader import order
+
+            orders = {column.name: column.kept_order if is_short else column.order for column in record.content.columns}
+            remedy = "Take the part first, and change it afterwards. If only values changed, pass check_order=False."
+            order.check_order(record, data, orders, lambda is_odd: self._all_profiles if is_odd else {}, remedy)
+        return is_short
+
+    @cached_property
+    def _all_profiles(self) -> dict[str, Profile]:
+        return self.profiles(np.arange(self.stored.document.dataset.rows))
+
+    def profiles(self, rows: Indices) -> dict[str, Profile]:
+        """Empty where the dataset is not at hand, or was not to be checked."""
+        from splitlock.loader.profile import profiles_of
+
+        with suppress(SplitlockError):
+            if self.source is not None or self.data is not None:
+                return profiles_of(self.stored.document.dataset, self.dataset(), rows)
+        return {}
 
     def dataset(self) -> Dataset:
         """The verified data, open for reading."""

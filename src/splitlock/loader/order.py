@@ -1,8 +1,6 @@
 """Refusing a frame whose rows were sorted or shuffled since it was read."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
 from itertools import permutations
 from operator import mul
 from typing import Any
@@ -10,17 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from splitlock.checks.rereading import plan_for
 from splitlock.dataset import buffers, mixing
 from splitlock.dataset.cells import NUMBER, Cells
-from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.encoding import Spelling, encode, own_kind, simplified
 from splitlock.dataset.readers.memory import column_of, columns_of, converting
-from splitlock.dataset.scan import scan
 from splitlock.errors import DataError, VerificationError
+from splitlock.loader.profile import Profile
 from splitlock.manifest.models import Dataset as Record
 from splitlock.phrases import names
-from splitlock.rows import Hashes, Indices, repeated
+from splitlock.rows import Hashes, repeated
+
+Profiles = Callable[[bool], Mapping[str, Profile]]
 
 _MOST_RELABELLED = 7
 _STEP = 1 << 16
@@ -68,16 +66,30 @@ def _varying_within_ties(moved: dict[str, Hashes], in_order: Hashes) -> dict[str
     return {name: hashes for name, hashes in moved.items() if (hashes[order[1:]] != hashes[order[:-1]])[tied].any()}
 
 
-def check_order(record: Record, data: Any, orders: Mapping[str, str | None], remedy: str) -> None:
-    """`orders` is what each column's hashes must add up to. The same values in another order give a sort away."""
+def _holds_other_rows(differing: Mapping[str, tuple[Hashes, bool]], profiles: Mapping[str, Profile]) -> bool:
+    """Given columns that add up to other values, and whether each is still text."""
+    texts = strays = 0
+    for name in differing.keys() & profiles.keys():
+        hashes, is_text = differing[name]
+        if profiles[name].is_untransformed(sample := profiles[name].sample_of(hashes)):
+            texts, strays = texts + is_text, max(strays, profiles[name].strays(sample))
+    # Filling gaps changes the amounts of a column of numbers, and may hit on a value of another row.
+    return texts > 1 or strays > 2
+
+
+def check_order(record: Record, data: Any, orders: Mapping[str, str | None], profiles: Profiles, remedy: str) -> None:
+    """`orders` is what each column's hashes must add up to. The same values in another order give a sort away.
+
+    `profiles` is asked only when no column is unchanged, and told whether that already looks like other rows.
+    """
     held = columns_of(data) or {}
     held = {name.casefold(): values for name, values in held.items()} | held
     missing = record.read.get("missing")
     spelling = Spelling(missing=tuple(missing) if isinstance(missing, list) else ())
     in_order: Hashes | None = None
     moved: dict[str, Hashes] = {}
-    other_text: list[str] = []
-    confirmed = compared = 0
+    differing: dict[str, tuple[Hashes, bool]] = {}
+    confirmed = 0
     for name, kind in sorted(record.content.kinds.items(), key=lambda column: column[1] not in _CHEAP_KINDS):
         values, recorded = held.get(name, held.get(name.casefold())), orders.get(name)
         if values is None or recorded is None:
@@ -88,9 +100,8 @@ def check_order(record: Record, data: Any, orders: Mapping[str, str | None], rem
         except DataError:
             continue
         found = mixing.Order(hashes).hex()
-        compared += 1
-        # A row number that was made again after a shuffle is in order, and proves nothing.
-        if found == recorded and not _counts_up(first):
+        # A constant is in order whatever happened, and so is a row number that was made again after a shuffle.
+        if found == recorded and not _counts_up(first) and hashes.min() < hashes.max():
             hashes *= mixing.column_factor(name)
             in_order = hashes if in_order is None else np.add(in_order, hashes, out=hashes)
             confirmed += 1
@@ -98,37 +109,20 @@ def check_order(record: Record, data: Any, orders: Mapping[str, str | None], rem
             if confirmed.bit_count() == 1 and not moved and _all_distinct(in_order):
                 return
         elif found[:8] != recorded[:8]:
-            if kind in ("text", "time") and first.tags.any() and not (first.tags == NUMBER).any():
-                other_text.append(name)
+            is_text = kind in ("text", "time") and bool(first.tags.any()) and not (first.tags == NUMBER).any()
+            if not confirmed and len(differing) < (16 if is_text else 8):
+                differing[name] = hashes[:: 1 + len(hashes) // _STEP // 16].copy(), is_text
         elif found != recorded and len(moved) < 3 and not _is_relabelled(hashes, recorded):
             moved[name] = hashes
-    if moved := moved if in_order is None or not moved else _varying_within_ties(moved, in_order):
+    if moved and in_order is not None:
+        moved = _varying_within_ties(moved, in_order)
+    if moved:
         verb = "holds" if len(moved) == 1 else "hold"
         problem = (
             f"was sorted or shuffled after reading: {names(list(moved))} {verb} the locked values in another order"
         )
-    elif not confirmed and compared > 2 and len(other_text) > 1:
-        # Encoding and scaling leave numbers. Text that is still text, in other amounts, is other rows.
-        problem = f"has other rows than those locked: no column has the locked values, not even {names(other_text, 3)}"
+    elif not confirmed and _holds_other_rows(differing, profiles(sum(text for _, text in differing.values()) > 1)):
+        problem = f"has other rows than those locked, by the values of {names(list(differing), 3)}"
     else:
         return
     raise VerificationError(f"The data {problem}, so positions would give other rows. {remedy}")
-
-
-@dataclass(frozen=True)
-class _OrderOf:
-    rows: Indices
-
-    def __call__(self, cells: Mapping[str, Cells], _: object, start: int) -> tuple[int, dict[str, mixing.Order]]:
-        first, last = np.searchsorted(self.rows, [start, start + len(next(iter(cells.values())))]).tolist()
-        rows = self.rows[first:last] - start
-        return first, {name: mixing.Order(mixing.coarse_hashes(column)[rows]) for name, column in cells.items()}
-
-
-def orders_of(record: Record, dataset: Dataset, rows: Indices) -> dict[str, str]:
-    """What `check_order` needs for some of the rows, which takes a pass over the dataset."""
-    totals: dict[str, mixing.Order] = defaultdict(mixing.Order)
-    for first, orders in scan(dataset, replace(plan_for(record, dataset), observer=_OrderOf(rows))).observed:
-        for name, order in orders.items():
-            totals[name].add(order, first)
-    return {name: total.hex() for name, total in totals.items()}

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from splitlock.errors import NoSuchPartError, SplitlockError, VerificationError
+from splitlock.errors import NoSuchPartError, VerificationError
 from splitlock.loader import taking
 from splitlock.loader.access import Access
 from splitlock.manifest.indices import SplitSet
 from splitlock.rows import Indices, Mask, complement, validation_part
+
+if TYPE_CHECKING:
+    from splitlock.loader.profile import Profile
 
 
 class Splitter:
@@ -46,7 +48,7 @@ class Splitter:
         sees_all, is_by_path = len(self.rows) == total - len(stored.splits.excluded), access.matches_by_path(X)
         if sees_all and is_by_path:
             return self._pairs(lambda rows: access.positions(X, rows, check_order=False))
-        if sees_all and not taking.check_rows(stored, X, check_order=True):
+        if sees_all and not access.check_rows(X):
             return self._pairs(lambda rows: rows)
         if not sees_all and (length != len(self.rows) or is_by_path):
             raise VerificationError(
@@ -56,21 +58,16 @@ class Splitter:
         if not sees_all and taking.has_names(X):
             from splitlock.loader.order import check_order
 
-            check_order(stored.document.dataset, X, self._orders, "Pass cv.take(X) and cv.take(y), in that order.")
+            orders = {name: profile.order.hex() for name, profile in self._profiles.items()}
+            check_order(stored.document.dataset, X, orders, lambda _: self._profiles, "Pass cv.take(X) and cv.take(y).")
         places = np.full(total, -1)
         places[self.rows] = np.arange(len(self.rows))
         return self._pairs(places.__getitem__)
 
     @cached_property
-    def _orders(self) -> dict[str, str]:
-        """The manifest has these only for all rows. Empty where the dataset is not at hand."""
-        from splitlock.loader.order import orders_of
-
-        access = self._access
-        with suppress(SplitlockError):
-            if access.source is not None or access.data is not None:
-                return orders_of(access.stored.document.dataset, access.dataset(), self.rows)
-        return {}
+    def _profiles(self) -> dict[str, Profile]:
+        """The manifest knows the order of all rows only."""
+        return self._access.profiles(self.rows)
 
     def _pairs(self, placed: Callable[[Indices], Indices]) -> Iterator[tuple[Indices, Indices]]:
         for position in self._positions:

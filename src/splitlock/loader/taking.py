@@ -61,8 +61,8 @@ def has_names(data: Any) -> bool:
     return is_records or is_frame or is_structured or isinstance(data, Mapping)
 
 
-def check_rows(stored: Stored, data: Any, check_order: bool) -> bool:
-    """Refuse data that is not the locked rows in their order. Returns whether it lacks the dropped rows."""
+def check_length(stored: Stored, data: Any) -> bool:
+    """Refuse data that cannot be the locked rows. Returns whether it lacks the dropped rows."""
     length, rows, dropped = length_of(data), stored.document.dataset.rows, len(stored.splits.excluded)
     if length not in (rows, rows - dropped):
         allowed = f"{rows:,}" + (f", or {rows - dropped:,} without its dropped rows" if dropped else "")
@@ -71,21 +71,7 @@ def check_rows(stored: Stored, data: Any, check_order: bool) -> bool:
             f"The data has {counted(length, 'row')}, and the manifest is of {allowed}. It was {cause} after "
             "reading, so positions would give other rows. Take the part first, and change it afterwards."
         )
-    if check_order and has_names(data):
-        from splitlock.loader import order
-
-        record = stored.document.dataset
-        orders = {c.name: c.kept_order if length < rows else c.order for c in record.content.columns}
-        remedy = "Take the part first, and change it afterwards. If only values changed, pass check_order=False."
-        order.check_order(record, data, orders, remedy)
     return length < rows
-
-
-def positions_in(stored: Stored, data: Any, rows: Indices, check_order: bool) -> Indices:
-    """Where the dataset's `rows` are in `data`."""
-    if check_rows(stored, data, check_order):
-        return rows - np.searchsorted(stored.splits.excluded, rows)
-    return rows
 
 
 def listed_files(data: Any) -> list[str]:

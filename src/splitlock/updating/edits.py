@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splitlock.checks.matching import Matching, pair
+from splitlock.checks.matching import Matching
 from splitlock.checks.replay import roles_of
 from splitlock.checks.rereading import plan_for
 from splitlock.dataset import mixing
@@ -15,6 +15,9 @@ from splitlock.dataset.cells import Cells
 from splitlock.dataset.scan import Scan, scan
 from splitlock.manifest.stored import Stored
 from splitlock.rows import Array, Hashes, Indices
+
+_MOST_COMPARISONS = 2_000_000_000
+_MOST_COLUMNS_TRIED = 200
 
 
 @dataclass(frozen=True)
@@ -41,35 +44,55 @@ def tells_apart(hashes: Array) -> bool:
     return 2 * (int(np.count_nonzero(np.diff(np.sort(hashes)))) + 1) > len(hashes)
 
 
+def _pair_most_alike(matching: Matching, old: Array, new: Array, first: Array) -> None:
+    """Pair rows that agree in half of their cells, and in more than chance would give. The best pairs go first."""
+    # The bits that agreeing in a column is worth, judged by the first rows.
+    repeats = [int((np.unique(cells, return_counts=True)[1] ** 2).sum()) for cells in first.T]
+    bits = [(len(first) ** 2 // count).bit_length() - 1 for count in repeats]
+    enough, step = len(first).bit_length() - 2, max(1, (1 << 20) // len(old))
+    found: list[tuple[int, int, int]] = []
+    for start in range(0, len(new), step):
+        part = new[start : start + step]
+        agreed, evidence = (np.zeros((len(part), len(old)), np.int32) for _ in range(2))
+        for column, worth in enumerate(bits):
+            is_equal = part[:, column, None] == old[:, column]
+            agreed += is_equal
+            evidence += is_equal * np.int32(worth)
+        evidence *= (2 * agreed >= len(bits)) & (evidence >= enough)
+        rows, others = np.nonzero((evidence == evidence.max(axis=1, keepdims=True)) & (evidence > 0))
+        found += zip((-evidence[rows, others]).tolist(), (rows + start).tolist(), others.tolist(), strict=True)
+    added, removed, taken = matching.added, matching.removed, set()
+    for _, row, other in sorted(found):
+        if other not in taken and matching.sources[added[row]] < 0:
+            matching.sources[added[row]] = removed[other]
+            taken.add(other)
+
+
 def pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]) -> bool:
-    """Pair rows by their other cells, then by their place. Returns whether an edit of any one column would show."""
-    removed, added = matching.removed, matching.added
+    """Pair rows by their other cells, then by their place. Returns whether any such edit would have shown."""
     first_rows = np.arange(min(1000, before.rows))
-    rows = np.union1d(first_rows, removed)
-    old, new = _cells(stored, before, rows, columns), _cells(stored, after, added, columns)
-    first, old = old[: len(first_rows)], old[np.searchsorted(rows, removed)]
+    old_rows, new_rows = np.union1d(first_rows, matching.removed), matching.added
+    old, new = _cells(stored, before, old_rows, columns), _cells(stored, after, new_rows, columns)
+    first = old[: len(first_rows)]
+
+    def unmatched() -> tuple[Array, Array]:
+        return old[np.searchsorted(old_rows, matching.removed)], new[np.searchsorted(new_rows, matching.added)]
+
     factors = np.array([mixing.column_factor(name) for name in columns])
-    sums = [cells @ factors for cells in (first, old, new)]
-
-    best, agreement = np.full(len(added), -1), np.zeros(len(added), np.int64)
-    is_thorough = True
+    sums, is_thorough = [cells @ factors for cells in (first, old, new)], True
     for at, factor in enumerate(factors):
-        alone = [cells[:, at] for cells in (first, old, new)]
-        others = [total - cells * factor for total, cells in zip(sums, alone, strict=True)]
-        is_thorough &= tells_apart(others[0])
-        for _, old_clues, new_clues in (clues for clues in (alone, others) if tells_apart(clues[0])):
-            places = pair(old_clues, new_clues)
-            agreed = np.where((places >= 0) & (new_clues != 0), (old[places] == new).sum(axis=1), 0)
-            best, agreement = np.where(agreed > agreement, places, best), np.maximum(agreed, agreement)
-    order = np.argsort(-agreement, kind="stable")
-    order = order[2 * agreement[order] >= len(columns)]
-    _, firsts = np.unique(best[order], return_index=True)
-    matching.sources[added[order[firsts]]] = removed[best[order[firsts]]]
+        without = [total - cells[:, at] * factor for total, cells in zip(sums, (first, old, new), strict=True)]
+        is_thorough &= (is_telling := tells_apart(without[0]))
+        if is_telling and len(columns) <= _MOST_COLUMNS_TRIED:
+            places = np.searchsorted(old_rows, matching.removed), np.searchsorted(new_rows, matching.added)
+            matching.pair_rest(without[1][places[0]], without[2][places[1]])
 
+    comparisons = len(matching.removed) * len(matching.added) * len(columns)
+    if 0 < comparisons <= _MOST_COMPARISONS:
+        _pair_most_alike(matching, *unmatched(), first)
     if matching.is_in_order and 2 * len(matching.removed) < before.rows:
         # A row of another group in the same place is another row, and follows its own group.
         grouping = {name for id in roles_of(stored.document).groups for name in id}
         weights = factors * np.array([name in grouping for name in columns])
-        still_removed, still_added = np.searchsorted(removed, matching.removed), np.searchsorted(added, matching.added)
-        matching.pair_in_place(old[still_removed] @ weights, new[still_added] @ weights)
-    return is_thorough
+        matching.pair_in_place(*(cells @ weights for cells in unmatched()))
+    return is_thorough and comparisons <= _MOST_COMPARISONS

@@ -10,6 +10,7 @@ import numpy as np
 
 from splitlock.checks.content import read_old
 from splitlock.checks.matching import Matching, match, rekeyed_rows
+from splitlock.checks.options import UpdateOptions
 from splitlock.checks.report import Check
 from splitlock.checks.rereading import unchanged_columns
 from splitlock.dataset.cells import NUMBER
@@ -18,11 +19,12 @@ from splitlock.drawing.identity import copies, tracked_of, value_hashes
 from splitlock.manifest.stored import Stored
 from splitlock.manifest.tracking import Tracked, tracked_rows
 from splitlock.phrases import counted, names
-from splitlock.rows import in_part_order
+from splitlock.rows import Indices, in_part_order
 from splitlock.updating.edits import pair_edited, tells_apart
 from splitlock.updating.refusal import RefusedError
 
 _GIVE_OLD = "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
+_IN_PLACE = "If no row moved, pass --in-place. "
 
 
 def _ambiguous(message: str, next_step: str) -> RefusedError:
@@ -73,21 +75,28 @@ class _Versions:
     def gone(self) -> list[str]:
         return [name for name in self.changed if name not in self.after.columns]
 
-    def in_place(self, diagnosis: Check) -> Matching | None:
+    def in_place(self, diagnosis: Check, is_promised: bool) -> Matching | None:
         """Old rows at their old positions, if the columns that were not named prove it."""
         record, after = self.stored.document.dataset, self.after
         stable = record.content.kinds.keys() - set(self.changed)
         if after.rows < record.rows or diagnosis.code == "reordered" or stable - set(unchanged_columns(record, after)):
             return None
         matching = Matching(np.r_[np.arange(record.rows), np.full(after.rows - record.rows, -1)], record.rows)
-        if not self.changed:
+        if not self.changed or is_promised:
             return matching
-        # Rows that those columns do not tell apart could have traded places.
-        is_proved = record.key is not None or tells_apart(value_hashes(after, self.changed)[: record.rows])
+        # Rows that those columns do not tell apart could have traded places, but only where something changed.
+        touched = sum(last + 1 - first for first, last in diagnosis.details.get("ranges", [(0, record.rows)]))
+        is_proved = record.key is not None or 10 * touched < record.rows
+        is_proved = is_proved or tells_apart(value_hashes(after, self.changed)[: record.rows])
         if both := self.hashes(self.gone):
             edited = int(np.count_nonzero(both[0].rows != both[1].rows[: record.rows]))
-            is_proved = (is_proved or 2 * edited < record.rows) and not len(rekeyed_rows(matching, *both))
+            is_proved = (is_proved or 2 * edited < record.rows) and not len(self.rekeyed(matching, *both))
         return matching if is_proved else None
+
+    def rekeyed(self, matching: Matching, old: Tracked, new: Tracked) -> Indices:
+        """A named edit may give a few rows the values that others had."""
+        rows = rekeyed_rows(matching, old, new)
+        return rows[:0] if self.changed and len(rows) <= max(2, len(old.rows) // 50) else rows
 
     def is_keyed_by_row_number(self) -> bool:
         key = self.stored.document.dataset.key
@@ -98,7 +107,10 @@ class _Versions:
 
     def by_key(self, old: Tracked, new: Tracked) -> Matching:
         matching = match(old, new)
-        if len(rekeyed := rekeyed_rows(matching, old, new)):
+        rekeyed = self.rekeyed(matching, old, new)
+        if not len(rekeyed) and self.changed and (whole := self.hashes(self.gone)):
+            rekeyed = self.rekeyed(matching, *whole)
+        if len(rekeyed):
             raise _ambiguous(
                 f"In {counted(len(rekeyed), 'row')} (first: row {rekeyed[0]}) the key is that of one locked row and "
                 "the values are those of another. The keys seem to have been numbered anew.",
@@ -106,9 +118,9 @@ class _Versions:
             )
         kept = np.flatnonzero(matching.sources >= 0)
         edited = int(np.count_nonzero(old.rows[matching.sources[kept]] != new.rows[kept]))
-        if 2 * edited > len(kept) and self.is_keyed_by_row_number():
+        if 2 * edited > len(kept) and (len(matching.removed) or self.is_keyed_by_row_number()):
             raise _ambiguous(
-                f"The key only counts the rows, and {edited:,} of them hold other values, so it may be numbered anew.",
+                f"{edited:,} of {len(kept):,} keys now stand for other values, so they may have been numbered anew.",
                 "Name the edited columns with --changed, and pass the locked version as --old DATA.",
             )
         return matching
@@ -116,18 +128,21 @@ class _Versions:
     def by_content(self, old: Tracked, new: Tracked, no_edits: bool) -> tuple[Matching, bool]:
         """The matching, and whether an edited row would have been recognised."""
         matching, is_thorough = match(old, new), False
+        if not matching.is_in_order:
+            _check_copies(self.stored, matching, old)
         if self.before is not None and not no_edits:
             if self.changed and (stable := self.hashes(self.changed)) and tells_apart(stable[0].rows):
                 matching.pair_rest(stable[0].rows[matching.removed], stable[1].rows[matching.added])
             if len(matching.removed) and len(matching.added):
                 columns = [name for name in self.stored.document.dataset.content.kinds if name not in self.gone]
                 is_thorough = pair_edited(self.stored, matching, self.before, self.after, columns)
-        _check_copies(self.stored, matching, old)
         return matching, is_thorough
 
 
-def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, no_edits: bool) -> Matching:
-    record = stored.document.dataset
+def follow(
+    stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, asked: UpdateOptions
+) -> Matching:
+    record, no_edits = stored.document.dataset, asked.no_edits
     if unnamed := [name for name in record.content.kinds if name not in found.columns and name not in changed]:
         step = f"Restore the data, or accept it by naming {names(unnamed)} with --changed."
         raise RefusedError("unnamed_change", diagnosis.message, step)
@@ -139,12 +154,13 @@ def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str]
         executor, kept = found.dataset.source.executor, frozenset(changed)
         before = read_old(stored, old, executor, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | kept))
     versions = _Versions(stored, before, found, changed)
-    if (matching := versions.in_place(diagnosis)) is not None:
+    if (matching := versions.in_place(diagnosis, asked.in_place)) is not None:
         return matching
     is_keyed = record.key is not None or found.dataset.source.is_folder
     both = versions.hashes(changed if is_keyed else versions.gone)
     if both is None or (changed and before is None and not is_keyed):
         step = f"{diagnosis.next_step} Or: " if diagnosis.code == "columns_edited" and not changed else ""
+        step += _IN_PLACE if changed else ""
         message = f"{diagnosis.message} The manifest alone cannot say which rows survive."
         raise RefusedError("rows_unknown", message, step + _GIVE_OLD)
 
@@ -156,6 +172,7 @@ def follow(stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str]
             f"{counted(removed, 'row')} vanished and {added:,} appeared. They may be the same rows, edited, "
             "and those must keep their sides.",
             "If no row was edited, pass --no-edits. "
+            + (_IN_PLACE if changed else "")
             + (_GIVE_OLD if before is None and not is_keyed else "Otherwise make one kind of change at a time."),
         )
     return matching

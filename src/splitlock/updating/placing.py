@@ -39,9 +39,6 @@ class Placer:
     claimed: Mapping[str, Indices]
     """The new rows that a parent's rule puts in each inherited part."""
 
-    def unclaimed(self) -> Indices:
-        return np.setdiff1d(np.flatnonzero(self.is_new), np.concatenate([NO_ROWS, *self.claimed.values()]))
-
     def starting_sides(self, parts: Mapping[str, Indices]) -> Indices:
         held = [np.concatenate([rows, self.claimed.get(part, NO_ROWS)]) for part, rows in parts.items()]
         return self.sides_of(held, self.in_play)

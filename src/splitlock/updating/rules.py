@@ -13,7 +13,7 @@ from splitlock.drawing.record import Locked
 from splitlock.drawing.sampling import Sampled
 from splitlock.errors import OptionError
 from splitlock.phrases import counted
-from splitlock.rows import NO_ROWS, Draw, Indices, in_part_order
+from splitlock.rows import Draw, Indices, in_part_order
 from splitlock.updating.placing import NEW, Placer, no_sound_update
 from splitlock.updating.refusal import RefusedError
 
@@ -26,10 +26,13 @@ def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
     if placer.new_to is not None and (recipe.parent is None or placer.new_to != recipe.parent.part):
         raise OptionError("--new-to cannot be honoured: with hash and predefined, the data says where a row goes.")
     if parent := recipe.parent:
-        carried = {part: placer.carried(placer.stored.splits, 0, part) for part in parent.inherited}
-        inherited = {part: np.concatenate([rows, placer.claimed.get(part, NO_ROWS)]) for part, rows in carried.items()}
         pool = placer.targets[parent.pool]
-        recipe = replace(recipe, parent=Parent(parent.part, np.union1d(placer.unclaimed(), pool[pool >= 0]), inherited))
+        parts = {part: placer.carried(placer.stored.splits, 0, part) for part in parent.inherited}
+        sides = placer.starting_sides({parent.part: pool[pool >= 0], **parts})
+        placer.follow_groups(sides)
+        for side, (part, rows) in enumerate(parts.items(), 1):
+            parts[part] = np.concatenate([rows, np.flatnonzero(placer.is_new & (sides == side))])
+        recipe = replace(recipe, parent=Parent(parent.part, np.flatnonzero((sides == 0) | (sides == NEW)), parts))
     elif recipe.sources and not locked.parts:
         raise OptionError("The parts were separate files. Give one --data PART=FILE for each.")
     return draw(replace(recipe, sources=list(zip(locked.parts, found.rows_by_location, strict=False))), found).draws

@@ -12,7 +12,7 @@ import numpy as np
 from splitlock.checks.content import diagnose, tracking
 from splitlock.checks.data import has_same_bytes, locate, recorded_options
 from splitlock.checks.integrity import after_failure, check_integrity
-from splitlock.checks.leakage import check_time
+from splitlock.checks.leakage import check_time, untimed_parts
 from splitlock.checks.matching import Matching
 from splitlock.checks.moves import moves
 from splitlock.checks.options import UpdateOptions
@@ -32,7 +32,7 @@ from splitlock.manifest.saving import save
 from splitlock.manifest.stored import Stored, StrPath, read
 from splitlock.manifest.tracking import side_content
 from splitlock.phrases import counted, names, quoted
-from splitlock.rows import Indices, complement
+from splitlock.rows import NO_ROWS, REST, Indices, complement, expand
 from splitlock.strategies.params import Parted
 from splitlock.updating.following import follow
 from splitlock.updating.inheritance import inherited_rows
@@ -114,7 +114,13 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     origin = {**stored.raw["origin"], "kind": "updated", "parent": document.digest, "aligned": aligned}
     if document.origin.pool is not None:
         pool = targets[decode_list(document.origin.pool, document.dataset.rows)]
-        origin["pool"] = pack_list(np.union1d(pool[pool >= 0], placer.unclaimed()), found.rows)
+        taken = [
+            expand(rows)
+            for part, rows in draws[0].parts.items()
+            if part in document.origin.inherited and rows is not REST
+        ]
+        own = np.setdiff1d(np.flatnonzero(is_new), np.concatenate([NO_ROWS, *taken]))
+        origin["pool"] = pack_list(np.union1d(pool[pool >= 0], own), found.rows)
     listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
     is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(len(split.indices) for split in document.splits)
     is_ruled = document.strategy.name in RULED
@@ -131,7 +137,10 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     )
     if not is_unchanged:
         _check_no_moves(stored, updated, survivors, targets[survivors])
-    if sampled.timeline is not None and (order := check_time(sampled, updated.splits)).status == "failed":
+    if (
+        sampled.timeline is not None
+        and (order := check_time(sampled, updated.splits, untimed_parts(document))).status == "failed"
+    ):
         raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
     return updated
 
@@ -186,7 +195,7 @@ def update(path: StrPath, data: Any = None, *, old: Any = None, executor: Any = 
         report.checks.append(passed("update", "up_to_date", "The data is as it was locked."))
         return report
     try:
-        matching = follow(stored, found, diagnosis, changed, old, asked.no_edits)
+        matching = follow(stored, found, diagnosis, changed, old, asked)
         updated = _updated(stored, _relock(stored, found, changed), matching, asked.new_to)
     except RefusedError as refusal:
         report.checks.append(failed("update", refusal.code, refusal.message, refusal.next_step))

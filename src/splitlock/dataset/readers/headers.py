@@ -78,31 +78,46 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
     raise DataError(
         f"Line {lines[0]} of {where} names {counted(sum(map(bool, rows[0])), 'column')}, and the rows below "
         f"have {max(usual, full)}. If it is a title, pass --skip-rows {lines[header] - 1}. "
-        "If it is a row of data, pass --no-header; if it is the header, pass --header."
+        "If it is a row of data, pass --no-header; if it is the header, pass --header, or the right --sep."
     )
+
+
+def _are_numbered_names(names: Sequence[str], below: Sequence[str]) -> bool:
+    """pandas' 0, 1, 2 or a run of years, above values that they cannot be taken for."""
+    if not all(name.isascii() and name.isdigit() and len(name) < 7 for name in names):
+        return False
+    first = int(names[0])
+    if list(map(int, names)) != list(range(first, first + len(names))):
+        return False
+    if first == 0:
+        return len(names) > 3 or not all(map(str.isdigit, below))
+    return 1900 <= first < 2100 and len(names) > 1 and not any(re.fullmatch("(19|20)..", cell) for cell in below)
 
 
 def check_header(rows: Sequence[Sequence[str]], where: str, options: ReadOptions) -> None:
     """Refuse a first row that looks like the rows below it."""
-    header, body = rows[0], rows[1:]
-    if options.header is not None or not body:
+    header, body, absent = rows[0], rows[1:], ("", *NA_SPELLINGS, *options.missing)
+    if options.header is not None:
         return
-    numbered = [cell for cell in header if cell.isdecimal()]
-    if len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))):
-        return
-    alike = None
+    alike, values_below, words = [], [], 0
     for place, name in enumerate(header):
-        below = [row[place] for row in body if place < len(row) and row[place] not in ("", *NA_SPELLINGS)]
-        if name in ("", *NA_SPELLINGS) or not below:
-            continue
-        if 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below):
-            if not _VALUE.fullmatch(name):
-                return
-            alike = name
-        elif below.count(name) > 1:
-            alike = alike or name
-    if alike is not None:
+        below = [row[place] for row in body if place < len(row) and row[place] not in absent]
+        if name and 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below):
+            if _VALUE.fullmatch(name) or name in (*absent, "?"):
+                alike.append(name)
+                values_below += below
+            else:
+                words += 1
+    if alike and _are_numbered_names(alike, values_below):
+        return
+    if not alike and not words:
+        alike = [
+            name
+            for place, name in enumerate(header)
+            if name and sum(row[place : place + 1] == [name] for row in body) > 1
+        ]
+    if len(alike) > words:
         raise DataError(
-            f"The first row of {where} looks like data, not like column names: it has {quoted(alike)}. "
+            f"The first row of {where} looks like data, not like column names: it has {quoted(alike[0])}. "
             "Pass --no-header to read it as a row, or --header if these are the names."
         )
