@@ -162,3 +162,15 @@ def test_a_carved_hash_split_leaves_the_parent_s_groups_in_test(frame):
     for rows in (450, 600):
         assert code(frame[:rows]) == "updated"
         assert splitlock.audit("m.json", frame[:rows])["groups"].status == "passed"
+
+
+def test_a_new_copy_of_a_row_does_not_take_the_place_of_the_old_ones():
+    frame = pd.DataFrame({"x": [2, 1, 3, 1], "y": [6, 5, 7, 5]})
+    lock(frame, shuffle=False, track_rows=True)
+    splitlock.update("m.json", pd.concat([frame[1:2], frame]), new_to="train").require()
+    assert splitlock.load("m.json", verify=False).test.tolist() == [4]
+
+
+def test_a_key_that_only_counts_rows_proves_no_order(texts):
+    lock(texts.assign(id=range(300)), key="id")
+    assert code(texts.sort_values(["y", "text"]).assign(id=range(300)), changed="text") == "rows_unknown"

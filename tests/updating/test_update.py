@@ -154,7 +154,8 @@ def test_tracked_rows_without_a_key_follow_deletes_and_appends(visits, grown):
 def test_losing_one_of_two_copies_on_different_sides_is_ambiguous():
     frame = pd.DataFrame({"x": [1, 2, 3, 1], "y": list("abca")})
     lock(frame, shuffle=False, track_rows=True)
-    assert outcome(frame[1:]).code == "ambiguous_rows"
+    assert outcome(frame.iloc[[2, 3, 1]]).code == "ambiguous_rows"
+    assert outcome(frame[:3], dry_run=True).code == "no_sound_update"
 
 
 def test_new_rows_follow_their_group_before_new_to(visits, frame, grown):

@@ -62,26 +62,35 @@ class Matching:
         places = pair(old, new)
         self.sources[added[places >= 0]] = removed[places[places >= 0]]
 
-    def pair_in_place(self, old: Hashes | int = 0, new: Hashes | int = 0) -> None:
+    def pair_in_place(self, old: Hashes | int = 0, new: Hashes | int = 0, evenly: bool = True) -> None:
         """Pair rows that vanished with rows that appeared between the same neighbours, where `old` equals `new`."""
         gaps = [(rows - np.arange(len(rows))).astype(np.uint64) for rows in (self.removed, self.added)]
         before, after = gaps[0] + old, gaps[1] + new
-        # Where more vanished than appeared, or fewer, the order does not say which is which.
-        uneven = np.concatenate([before[pair(after, before) < 0], after[pair(before, after) < 0]])
-        self.pair_rest(np.where(np.isin(before, uneven, kind="sort"), ~before, before), after)
+        if evenly:
+            # Where more vanished than appeared, or fewer, the order does not say which is which.
+            uneven = np.concatenate([before[pair(after, before) < 0], after[pair(before, after) < 0]])
+            before = np.where(np.isin(before, uneven, kind="sort"), ~before, before)
+        self.pair_rest(before, after)
+
+
+def _by_content(old: Hashes, new: Hashes) -> Matching:
+    matching = Matching(pair(old, new), len(old))
+    if matching.is_in_order:
+        return matching
+    # Where a row has gained or lost a copy, its neighbours may tell which one that is.
+    has_copies = np.isin(new, np.concatenate([repeated(old), repeated(new)]), kind="sort")
+    placed = Matching(np.where(has_copies, -1, matching.sources), len(old))
+    if not placed.is_in_order:
+        return matching
+    placed.pair_in_place(old[placed.removed], new[placed.added], evenly=False)
+    placed.pair_rest(old[placed.removed], new[placed.added])
+    return placed
 
 
 def match(old: Tracked, new: Tracked) -> Matching:
     """By key, or else by content. A file that was moved or renumbered is still the same file."""
     if old.keys is None or new.keys is None:
-        matching = Matching(pair(old.rows, new.rows), len(old.rows))
-        if not matching.is_in_order and len(matching.removed):
-            # Of several copies, it may not be the last that is gone.
-            placed = [rows + np.arange(len(rows), dtype=np.uint64) for rows in (old.rows, new.rows)]
-            other = Matching(pair(*placed), len(old.rows))
-            other.pair_rest(old.rows[other.removed], new.rows[other.added])
-            return other if other.is_in_order else matching
-        return matching
+        return _by_content(old.rows, new.rows)
     if not old.masked_paths:
         matching = Matching(pair(old.keys, new.keys), len(old.rows))
         if len(matching.removed) and len(matching.added):

@@ -86,8 +86,8 @@ class _Versions:
             return matching
         # Rows that those columns do not tell apart could have traded places, but only where something changed.
         touched = sum(last + 1 - first for first, last in diagnosis.details.get("ranges", [(0, record.rows)]))
-        is_proved = record.key is not None or 10 * touched < record.rows
-        is_proved = is_proved or tells_apart(value_hashes(after, self.changed)[: record.rows])
+        unreliable = [*self.changed, record.key if self.is_keyed_by_row_number() else None]
+        is_proved = 10 * touched < record.rows or tells_apart(value_hashes(after, unreliable)[: record.rows])
         if both := self.hashes(self.gone):
             edited = int(np.count_nonzero(both[0].rows != both[1].rows[: record.rows]))
             is_proved = (is_proved or 2 * edited < record.rows) and not len(self.rekeyed(matching, *both))
