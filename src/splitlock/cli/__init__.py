@@ -9,7 +9,7 @@ def main() -> None:
     # leave no garbage to look for.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     from splitlock.cli.app import run
 
     run()

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from operator import add
 from typing import IO, NamedTuple
 
 from blake3 import blake3
@@ -91,10 +92,10 @@ def submit_hashing(files: Sequence[File], sha256: bool, runner: Runner) -> Itera
 
 def listing_hash(files: Sequence[File], hashes: Sequence[FileHash]) -> FileHash:
     """One hash of all names and contents: a renamed file is another row or partition."""
-    pairs = list(zip(files, hashes, strict=True))
-    fast = blake3("".join(f"{found.blake3}  {file.name}\0" for file, found in pairs).encode()).hexdigest()
+    sizes, fast_hashes, published_hashes = zip(*hashes, strict=True)
+    endings = [f"  {file.name}\0" for file in files]
+    fast = blake3("".join(map(add, fast_hashes, endings)).encode()).hexdigest()
     published = None
-    if all(found.sha256 for found in hashes):
-        lines = "".join(f"{found.sha256}  {file.name}\0" for file, found in pairs)
-        published = hashlib.sha256(lines.encode()).hexdigest()
-    return FileHash(sum(found.size for found in hashes), fast, published)
+    if all(published_hashes):
+        published = hashlib.sha256("".join(map(add, published_hashes, endings)).encode()).hexdigest()
+    return FileHash(sum(sizes), fast, published)

@@ -108,7 +108,9 @@ class Dataset:
                 part = table.slice(source.origins.index(origin), source.origins.count(origin))
                 yield from ((origin, piece) for piece in in_memory(part))
         else:
-            for file, origin, format in zip(source.files, source.origins, self.formats, strict=True):
+            for place, (file, origin, format) in enumerate(
+                zip(source.files, source.origins, self.formats, strict=True)
+            ):
                 _check_present(file)
                 hasher = Hasher(sha256=True) if self.hashing and format in STREAMED else None
                 reading = Reading(file, self.options, hasher, self.trusting)
@@ -117,7 +119,7 @@ class Dataset:
                     self.sep = self.sep or reading.sep
                     yield origin, replace(piece, constants=constants, file=file if format != "json" else None)
                 if hasher:
-                    source.remember([file], [hasher.result(file)])
+                    source.remember([place], [hasher.result(file)])
 
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         """Each piece, with the place of the location that it came from."""

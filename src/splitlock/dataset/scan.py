@@ -15,12 +15,16 @@ from splitlock.dataset.byte_hash import submit_hashing
 from splitlock.dataset.dataset import STREAMED, Dataset
 from splitlock.dataset.files import check_unchanged
 from splitlock.dataset.readers.pieces import Piece
-from splitlock.dataset.tally import Plan, Tally, tally_piece
+from splitlock.dataset.tally import Plan, Tally, tally_pieces
 from splitlock.dataset.tasks import Future, Runner, running
 from splitlock.dataset.values import Values
 from splitlock.errors import DataError
 from splitlock.limits import MAX_ROWS
 from splitlock.rows import NO_ROWS, Hashes, Indices
+
+# Pieces below these sizes share a task.
+_SMALL_TASK = 4 << 20
+_SMALL_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,25 @@ def _tallies(dataset: Dataset, plan: Plan, runner: Runner, counts: list[int]) ->
         for origin, piece in dataset.pieces()
     )
     start, done, total = 0, 0, sum(file.size for file in dataset.source.files)
+    waiting: list[Any] = []
+    first = size = 0
     for origin, piece, parsed in runner.ahead(parsing):
         rows = piece.rows or 0 if parsed is None else runner.apply(attrgetter("rows"), parsed)
         if start + rows > MAX_ROWS:
             raise DataError(f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL.")
-        yield runner.submit(tally_piece, piece if parsed is None else runner.argument(parsed), start, plan)
+        is_small = 0 < piece.size < _SMALL_TASK // 4 and rows < _SMALL_ROWS
+        if waiting and not (is_small and size < _SMALL_TASK and start - first < 4 * _SMALL_ROWS):
+            yield runner.submit(tally_pieces, first, plan, *waiting)
+            waiting = []
+        first, size = (first, size + piece.size) if waiting else (start, piece.size)
+        waiting.append(piece if parsed is None else runner.argument(parsed))
+        if not is_small:
+            yield runner.submit(tally_pieces, first, plan, waiting.pop())
         start, done = start + rows, done + piece.size
         counts[origin] += rows
         progress.report("Reading", done, total)
+    if waiting:
+        yield runner.submit(tally_pieces, first, plan, *waiting)
 
 
 def _pass(dataset: Dataset, plan: Plan) -> tuple[Tally, list[int]]:
@@ -87,9 +102,8 @@ def _pass(dataset: Dataset, plan: Plan) -> tuple[Tally, list[int]]:
     with running(source.executor) as runner:
         unstreamed = []
         if dataset.hashing and not source.is_folder:
-            formats = dict(zip(source.files, dataset.formats, strict=True))
-            unstreamed = [file for file in source.unhashed(True) if formats[file] not in STREAMED]
-        hashing = list(submit_hashing(unstreamed, True, runner))
+            unstreamed = [place for place in source.unhashed(True) if dataset.formats[place] not in STREAMED]
+        hashing = list(submit_hashing([source.files[place] for place in unstreamed], True, runner))
         for task in runner.ahead(_tallies(dataset, plan, runner, counts)):
             total.extend(task.result())
         source.remember(unstreamed, (found for task in hashing for found in task.result()))

@@ -72,7 +72,6 @@ class Source:
         self.files: list[File] = []
         self.origins: list[int] = []
         """For each file, the location that it came from."""
-        self.hashes: dict[str, FileHash] = {}
         kinds = set()
         for origin, location in enumerate(self.locations):
             found = find_files(location, options.glob)
@@ -84,6 +83,7 @@ class Source:
                 found = [file._replace(name=f"{base}/{file.name}".rstrip("/")) for file in found]
             self.files += shards or found
             self.origins += [origin] * len(shards or found)
+        self.hashes: list[FileHash | None] = [None] * len(self.files)
         self.is_folder = True in kinds
         """Whether each file is one row."""
         if len(kinds) > 1:
@@ -127,22 +127,25 @@ class Source:
         target = Path(os.path.realpath(path))
         local = [location for location in self.locations if not is_url(location)]
         inode = target.stat().st_ino if os.path.isfile(target) else None  # noqa: PTH113
-        is_data = any(file.stamp[3:] == (inode,) and target.samefile(file.location) for file in self.files)
+        is_data = inode is not None and any(
+            inode in file.stamp and target.samefile(file.location) for file in self.files
+        )
         if is_data or any(self._would_change(location, target, is_folder) for location in local):
             raise OutputError(
                 f"Writing {path} would change the dataset itself ({self.shown}). Choose a path outside of it."
             )
 
-    def unhashed(self, sha256: bool) -> list[File]:
-        known = self.hashes.get
-        return [file for file in self.files if not (found := known(file.location)) or (sha256 and not found.sha256)]
+    def unhashed(self, sha256: bool) -> list[int]:
+        return [place for place, found in enumerate(self.hashes) if not found or (sha256 and not found.sha256)]
 
-    def remember(self, files: Iterable[File], hashes: Iterable[FileHash]) -> None:
-        self.hashes.update(zip((file.location for file in files), hashes, strict=True))
+    def remember(self, places: Iterable[int], hashes: Iterable[FileHash]) -> None:
+        for place, found in zip(places, hashes, strict=True):
+            self.hashes[place] = found
 
     def hashed(self, sha256: bool) -> list[FileHash]:
         """The hash of each file, computed at most once."""
-        files = self.unhashed(sha256)
+        places = self.unhashed(sha256)
+        files = [self.files[place] for place in places]
         found: list[FileHash] = []
         if len(files) == 1 and self.executor is None:
             found = [hash_file(files[0], sha256)]
@@ -151,5 +154,5 @@ class Source:
                 for task in runner.ahead(submit_hashing(files, sha256, runner)):
                     found += task.result()
                     progress.report("Hashing", len(found), len(files))
-        self.remember(files, found)
-        return [self.hashes[file.location] for file in self.files]
+        self.remember(places, found)
+        return list(filter(None, self.hashes))

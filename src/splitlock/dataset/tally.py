@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any
@@ -226,12 +226,29 @@ def _check_columns(piece: Piece, table: Table, plan: Plan) -> None:
         )
 
 
-def tally_piece(piece: Piece, start: int, plan: Plan) -> Tally:
+def _batches(pieces: Sequence[Piece], plan: Plan) -> Iterator[tuple[Table, Piece]]:
+    """Small shards of one schema are joined, since each batch has a fixed cost."""
+    held: list[Table] = []
+    last = pieces[0]
+    for piece in pieces:
+        for table in piece.tables():
+            _check_columns(piece, table, plan)
+            is_alike = (piece.typed, piece.constants.keys()) == (last.typed, last.constants.keys())
+            if held and not (is_alike and table.schema == held[0].schema):
+                yield pa.concat_tables(held), last
+                held = []
+            held, last = [*held, table], piece
+            if len(pieces) == 1 or not table.num_columns:
+                yield held.pop(), piece
+    if held:
+        yield pa.concat_tables(held), last
+
+
+def tally_pieces(start: int, plan: Plan, *pieces: Piece) -> Tally:
     tally = Tally(start)
-    for table in piece.tables():
-        _check_columns(piece, table, plan)
+    for table, piece in _batches(pieces, plan):
         if len(table):
             tally.extend(_tally_batch(table, piece, start + tally.rows, plan))
-    if piece.rows != tally.rows:
+    if sum(piece.rows or 0 for piece in pieces) != tally.rows:
         raise DataError("The data changed while it was read, or is damaged. Check it, then run again.")
     return tally
