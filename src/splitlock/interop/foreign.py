@@ -21,7 +21,7 @@ from splitlock.dataset.tally import Plan
 from splitlock.errors import DataError, OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import names, quoted
-from splitlock.rows import NO_ROWS, Array, is_part_name, part_name
+from splitlock.rows import NO_ROWS, Array, is_part_name, part_name, repeated
 from splitlock.strategies.params import check_split_count
 from splitlock.strategies.sample import Codes
 
@@ -170,7 +170,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
     listed = []
     for number in range(repeats.count):
         lines, name = repeats.rows_of(np.array([number])), number if repeats.count > 1 else None
-        is_once = len(np.unique(ids.codes[lines])) == len(lines)
+        is_once = not len(repeated(ids.codes[lines].astype(np.uint64)))
         numbers = np.where(no_fold[lines], -1, folds.values[lines])
         if folds.count > 1 and (is_once or part is None):
             # The part whose lines are in several folds is the one that is cross-validated, whatever its name.

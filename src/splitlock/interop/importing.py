@@ -53,7 +53,7 @@ def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> tuple[list[
     matches: list[list[int]] = [[]] * len(ids)
     for column in columns:
         rows: dict[str, list[int]] = {}
-        for row, id in enumerate(ids_of(found.values[column])):
+        for row, id in enumerate(ids_of(found.values[column]).tolist()):
             rows.setdefault(id, []).append(row)
         rows.pop("", None)
         # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
