@@ -22,6 +22,7 @@ def _as_texts(value: object) -> object:
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Plain = Annotated[bool, option("", "Write plain JSON arrays however many indices there are.")]
 
 
 class Options(BaseModel):
@@ -64,4 +65,4 @@ class DrawOptions(Options):
         str | None,
         option("MANIFEST:PART", "Split one part of another manifest, and inherit its other parts."),
     ] = None
-    plain: Annotated[bool, option("", "Write plain JSON arrays however many indices there are.")] = False
+    plain: Plain = False

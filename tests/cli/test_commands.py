@@ -63,6 +63,8 @@ def test_a_folder_is_verified_whole_and_must_hold_a_manifest(visits):
         ),
         ("create kfold visits.csv --seed -1 -o m.json", "--seed cannot be '-1'"),
         ("create folds visits.csv -o m.json", "There is no strategy 'folds'."),
+        ("create kfold visits.csv --repeats 2 --no-shuffle -o m.json", "every repeat would be the same"),
+        ("create holdout visits.csv --repeats 2 --no-shuffle -o m.json", "every repeat would be the same"),
         ("create kfold -o m.json", "Name the data"),
         ("create kfold absent.csv -o m.json", "There is no data at absent.csv."),
         ("create kfold visits.csv --stratify label --ignore label -o m.json", "must be locked"),

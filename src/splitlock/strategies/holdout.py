@@ -1,13 +1,12 @@
 """Train, test and any other named parts, drawn once or several times."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from pydantic import model_validator
 
 from splitlock.options import option
 from splitlock.rows import Draw, expand
-from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle, check_draw_count
+from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle, check_draw_count, check_repeats
 from splitlock.strategies.partition import counts_for, partition
 from splitlock.strategies.sample import Context, Sample
 
@@ -19,14 +18,9 @@ class Holdout(Balanced, Parted):
     shuffle: Shuffle = True
     sorted: Annotated[bool, option("", "List each part's rows in ascending order: a far smaller manifest.")] = False
 
-    @model_validator(mode="after")
-    def _check_repeats(self) -> Self:
-        if self.repeats > 1 and not self.shuffle:
-            raise ValueError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
-        return self
-
 
 def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw]:
+    check_repeats(params.repeats, params.shuffle)
     check_draw_count(params.repeats, sample.rows, 8)
     by_groups = params.size_by == "groups"
     counts = counts_for(sample, params.sizes(), by_groups, context)

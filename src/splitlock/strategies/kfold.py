@@ -18,6 +18,7 @@ from splitlock.strategies.params import (
     Repeats,
     Shuffle,
     check_draw_count,
+    check_repeats,
     check_split_count,
 )
 from splitlock.strategies.partition import RandomState, counts_for, partition, shuffle_runs
@@ -40,8 +41,6 @@ class KFold(Balanced):
     def _check_counts(self) -> Self:
         if self.folds < 2:
             raise ValueError("--folds 1 leaves nothing to train on. Give 2 or more, or use holdout.")
-        if self.repeats > 1 and not self.shuffle:
-            raise ValueError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
         return self
 
 
@@ -113,6 +112,7 @@ def _folds_within(pool: Indices, sample: Sample, folds: int, by_groups: bool, rn
 
 
 def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
+    check_repeats(params.repeats, params.shuffle)
     folds, inner_folds = params.folds, params.inner_folds
     check_split_count(folds * params.repeats * (1 + (inner_folds or 0)), f"{params.repeats:,} x {folds:,} folds")
     check_draw_count(params.repeats * (folds if inner_folds else 1), sample.rows, 1)

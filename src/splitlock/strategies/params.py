@@ -95,6 +95,11 @@ class Parted(Params):
         return self.model_copy(update={"val" if "test" in inherited else "test": "0.25"})
 
 
+def check_repeats(repeats: int, shuffle: bool) -> None:
+    if repeats > 1 and not shuffle:
+        raise OptionError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
+
+
 def check_split_count(count: int, what: str) -> None:
     if count > MAX_SPLITS:
         shown = f"{count:,}" if count < 10**30 else "more than 10^30"
