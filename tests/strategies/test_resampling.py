@@ -64,6 +64,16 @@ def test_parts_come_from_a_column_of_names_or_from_files():
     assert splitlock.verify("m.json")["data"].code == "rows_moved"
 
 
+@pytest.mark.parametrize("options", [{}, {"key": "x"}])
+def test_a_tracked_row_that_moves_to_the_next_file_is_not_called_removed(options):
+    files = {"train": write("a.csv", "x,y\n1,a\n2,b\n"), "test": write("b.csv", "x,y\n3,c\n")}
+    lock(files, "predefined", track_rows=True, **options)
+    write("a.csv", "x,y\n1,a\n")
+    write("b.csv", "x,y\n2,b\n3,c\n")
+    check = splitlock.verify("m.json")["data"]
+    assert (check.code, check.message) == ("rows_moved", "Rows moved from one part's file to another's.")
+
+
 def test_hash_follows_its_documented_rule_and_no_row_moves_as_data_grows():
     keys = [f"user-{number}" for number in range(2000)]
     small = splitlock.create({"id": keys[:500]}, "hash", key="id", test=0.2, val=0.1, seed=7)

@@ -171,7 +171,8 @@ def check_content(
     if extend is None:
         # Digests alone settle a match. The hashes that explain a mismatch cost a second pass, only then.
         found = reread(record, source, options, lambda _, plan: replace(plan, digests_only=True, keep=frozenset()))
-        if found.rows != record.rows or len(unchanged_columns(record, found)) < len(record.content.columns):
+        differs = found.rows != record.rows or len(unchanged_columns(record, found)) < len(record.content.columns)
+        if differs or diagnose(stored, found).status == "failed":
             found = scan(found.dataset, tracking(record)(found.dataset, plan_for(record, found.dataset)))
     else:
         found = reread(record, source, options, extend if old is None else tracking(record, extend), hashing)
