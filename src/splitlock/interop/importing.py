@@ -184,12 +184,10 @@ def _draws(
     return draws
 
 
-def import_manifest(
-    sources: Iterable[StrPath], data: Any, given: dict[str, Any], executor: Any = None
-) -> tuple[Manifest, Stored, list[str]]:
+def import_manifest(sources: Iterable[StrPath], data: Any, given: dict[str, Any]) -> tuple[Manifest, Stored, list[str]]:
     read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
     options = ImportOptions.parse(given)
-    dataset, lock = open_dataset(data, read, lock, executor)
+    dataset, lock = open_dataset(data, read, lock, None)
     by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.is_folder else []
     group = exact_names({"group": options.group}, dataset, lock.ignore).get("group")
     named = group or lock.key

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from splitlock.checks.integrity import check_integrity
+from splitlock.dataset.files import is_url
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.source import Source
 from splitlock.errors import NoSuchPartError, OptionError
@@ -102,7 +103,7 @@ class Manifest(Parts):
             locations = source.locations
         else:
             folder = stored.path.parent if stored.path else Path()
-            locations = [hint if "://" in hint else str(folder / hint) for hint in stored.document.dataset.path]
+            locations = [hint if is_url(hint) else str(folder / hint) for hint in stored.document.dataset.path]
         access.stored = save(stored, Path(path), locations, force)
 
 

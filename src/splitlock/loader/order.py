@@ -40,10 +40,6 @@ def _hashes(values: Any, kind: str, spelling: Spelling) -> tuple[Hashes, Cells]:
     return hashes, first
 
 
-def _counts_up(cells: Cells) -> bool:
-    return bool((cells.tags == NUMBER).all() and (np.diff(cells.words.view(np.float64)) == 1).all())
-
-
 def _all_distinct(hashes: Hashes) -> bool:
     return not len(repeated(hashes[:4096])) and not len(repeated(hashes))
 
@@ -101,7 +97,7 @@ def check_order(record: Record, data: Any, orders: Mapping[str, str | None], pro
             continue
         found = mixing.Order(hashes).hex()
         # A constant is in order whatever happened, and so is a row number that was made again after a shuffle.
-        if found == recorded and not _counts_up(first) and hashes.min() < hashes.max():
+        if found == recorded and not first.counts_up() and hashes.min() < hashes.max():
             hashes *= mixing.column_factor(name)
             in_order = hashes if in_order is None else np.add(in_order, hashes, out=hashes)
             confirmed += 1

@@ -75,7 +75,7 @@ def pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, c
     old, new = _cells(stored, before, old_rows, columns), _cells(stored, after, new_rows, columns)
     first = old[: len(first_rows)]
 
-    def unmatched() -> tuple[Array, Array]:
+    def unmatched(old: Array, new: Array) -> tuple[Array, Array]:
         return old[np.searchsorted(old_rows, matching.removed)], new[np.searchsorted(new_rows, matching.added)]
 
     factors = np.array([mixing.column_factor(name) for name in columns])
@@ -84,15 +84,14 @@ def pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, c
         without = [total - cells[:, at] * factor for total, cells in zip(sums, (first, old, new), strict=True)]
         is_thorough &= (is_telling := tells_apart(without[0]))
         if is_telling and len(columns) <= _MOST_COLUMNS_TRIED:
-            places = np.searchsorted(old_rows, matching.removed), np.searchsorted(new_rows, matching.added)
-            matching.pair_rest(without[1][places[0]], without[2][places[1]])
+            matching.pair_rest(*unmatched(without[1], without[2]))
 
     comparisons = len(matching.removed) * len(matching.added) * len(columns)
     if 0 < comparisons <= _MOST_COMPARISONS:
-        _pair_most_alike(matching, *unmatched(), first)
+        _pair_most_alike(matching, *unmatched(old, new), first)
     if matching.is_in_order and 2 * len(matching.removed) < before.rows:
         # A row of another group in the same place is another row, and follows its own group.
         grouping = {name for id in roles_of(stored.document).groups for name in id}
         weights = factors * np.array([name in grouping for name in columns])
-        matching.pair_in_place(*(cells @ weights for cells in unmatched()))
+        matching.pair_in_place(*(cells @ weights for cells in unmatched(old, new)))
     return is_thorough and comparisons <= _MOST_COMPARISONS

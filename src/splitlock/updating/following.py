@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from splitlock.checks.matching import Matching, match, rekeyed_rows
 from splitlock.checks.options import UpdateOptions
 from splitlock.checks.report import Check
 from splitlock.checks.rereading import unchanged_columns
-from splitlock.dataset.cells import NUMBER
 from splitlock.dataset.scan import Scan
 from splitlock.drawing.identity import copies, tracked_of, value_hashes
 from splitlock.manifest.stored import Stored
@@ -59,15 +59,17 @@ class _Versions:
     after: Scan
     changed: Sequence[str]
 
-    def hashes(self, without: Sequence[str]) -> tuple[Tracked, Tracked] | None:
-        """Both versions' rows without some columns. A side file has only whole rows."""
+    @cached_property
+    def whole(self) -> tuple[Tracked, Tracked] | None:
         key = self.stored.document.dataset.key
         old = tracked_rows(self.stored) if self.before is None else tracked_of(self.before, key)
-        if old is None:
-            return None
-        new = tracked_of(self.after, key)
-        if self.before is None or not without:
-            return old, new
+        return None if old is None else (old, tracked_of(self.after, key))
+
+    def hashes(self, without: Sequence[str]) -> tuple[Tracked, Tracked] | None:
+        """Both versions' rows without some columns. A side file has only whole rows."""
+        if self.whole is None or self.before is None or not without:
+            return self.whole
+        (old, new), key = self.whole, self.stored.document.dataset.key
         old_rows, new_rows = (value_hashes(found, [key, *without]) for found in (self.before, self.after))
         return replace(old, rows=old_rows), replace(new, rows=new_rows)
 
@@ -100,10 +102,7 @@ class _Versions:
 
     def is_keyed_by_row_number(self) -> bool:
         key = self.stored.document.dataset.key
-        cells = self.after.values[key].cells if key else None
-        return cells is not None and bool(
-            (cells.tags == NUMBER).all() and (np.diff(cells.words.view(float)) == 1).all()
-        )
+        return self.after.values[key].cells.counts_up() if key else False
 
     def by_key(self, old: Tracked, new: Tracked) -> Matching:
         matching = match(old, new)
