@@ -17,8 +17,11 @@ from splitlock.manifest.stored import read
 from splitlock.strategies.registry import STRATEGIES
 
 RECIPES = [json.loads(line) for line in (ROOT / "tests/v1/frozen.jsonl").read_bytes().splitlines()]
-
-pytestmark = pytest.mark.filterwarnings("ignore::splitlock.SplitlockWarning")
+# Version 1 declares these options and never draws with them, so there are no rows to freeze.
+REFUSED = {
+    ("bootstrap", "multilabel"): {"stratify": "tags", "multilabel": "|"},
+    ("hash", "group_duplicates"): {"key": "id", "group_duplicates": True},
+}
 
 
 def version_1(data, strategy, options):
@@ -212,4 +215,10 @@ def test_every_option_of_every_strategy_is_frozen_at_a_value_other_than_its_defa
         for option, value in recipe["options"].items()
         if option in fields[recipe["strategy"]] and value != fields[recipe["strategy"]][option].default
     }
-    assert frozen == {(strategy, option) for strategy, options in fields.items() for option in options}
+    assert frozen | REFUSED.keys() == {(strategy, option) for strategy, options in fields.items() for option in options}
+
+
+@pytest.mark.parametrize(("strategy", "option"), REFUSED)
+def test_an_option_without_frozen_rows_is_refused(strategy, option):
+    with pytest.raises(splitlock.OptionError, match="several labels|no --group-duplicates"):
+        version_1(mixed(240), strategy, REFUSED[strategy, option])
