@@ -140,3 +140,16 @@ def test_time_is_checked_whatever_a_held_out_part_is_called(visits):
     assert audit(time="date")["time"].status == "failed"
     splitlock.import_splits(write("s.json", '{"one": [500], "other": [2]}'), visits).save("m.json", force=True)
     assert audit(time="date")["time"].status == "not run"
+
+
+@pytest.mark.parametrize("val", ["val", "dev"])
+def test_validation_rows_later_than_test_rows_fail_though_train_is_earliest(val):
+    data = {"day": np.datetime64("2024-01-01") + np.arange(6), "x": np.arange(6)}
+    in_order = write("in_order.json", f'{{"train": [0, 1], "{val}": [2, 3], "test": [4, 5]}}')
+    splitlock.import_splits(in_order, data).save("m.json")
+    assert audit(data, time="day")["time"].code == "time_ordered"
+    late = write("late.json", f'{{"train": [0, 1], "{val}": [2, 4], "test": [3, 5]}}')
+    splitlock.import_splits(late, data).save("m.json", force=True)
+    check = audit(data, time="day")["time"]
+    assert (check.status, check.code) == ("failed", "time_leaks")
+    assert [(found["before"], found["rows"]) for found in check.details["findings"]] == [("test", [4])]

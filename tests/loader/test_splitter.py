@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from support import lock, write
 
 import splitlock
 from splitlock import SplitlockError
@@ -96,3 +97,22 @@ def test_other_rows_of_the_right_length_are_refused(visits, frame):
         with pytest.raises(SplitlockError, match="other rows"):
             cv.split(wrong)
     assert len(list(cv.split(cv.take(frame).assign(age=0)))) == 1
+
+
+def check_sees_only(cv, listed):
+    assert cv.take(np.arange(600)).tolist() == listed
+    with pytest.raises(SplitlockError, match=r"cv.take\(X\)"):
+        cv.split(np.arange(600))
+
+
+@pytest.mark.parametrize("held", ["val", "test"])
+def test_rows_that_imported_folds_do_not_list_may_be_a_test_set_and_are_hidden(frame, held):
+    folds = write("s.json", f'[{{"train": [5, 7], "{held}": [9]}}, {{"train": [5, 9], "{held}": [7]}}]')
+    cv = splitlock.import_splits(folds, frame).cv
+    check_sees_only(cv, [5, 7, 9])
+    assert [(train.tolist(), val.tolist()) for train, val in cv.split(np.arange(3))] == [([0, 1], [2]), ([0, 2], [1])]
+
+
+def test_rows_that_a_parent_left_unused_are_hidden_from_carved_folds(frame):
+    splitlock.import_splits(write("s.json", '{"train": [2, 3, 5, 7]}'), frame).save("parent.json")
+    check_sees_only(lock(frame, "kfold", folds=2, from_="parent.json:train").cv, [2, 3, 5, 7])

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +254,30 @@ def test_files_that_were_numbered_anew_keep_their_sides():
         write(f"scans/{number:02}.png", f"scan {(number + 1) % 20}")
     outcome()
     assert {path.read_bytes() for path in splitlock.load("m.json").paths("test")} == before
+
+
+class SecondWriter(ThreadPoolExecutor):
+    """Runs `write` when it is handed its first task: after update has read the manifest, and before it writes."""
+
+    def __init__(self, write):
+        super().__init__(1)
+        self.pending = [write]
+
+    def submit(self, *arguments, **options):
+        if self.pending:
+            self.pending.pop()()
+        return super().submit(*arguments, **options)
+
+
+@pytest.mark.parametrize("appended", [b"V9999,2025-01-01,P001,50,1.0,2.0,well\n", b""], ids=["grown", "only moved"])
+def test_a_manifest_that_someone_else_wrote_meanwhile_is_not_overwritten(visits, appended):
+    lock(visits, key="id", track_rows=True)
+    moved, theirs = write("moved.csv", visits.read_bytes() + appended), {}
+
+    def redraw():
+        lock(visits, key="id", track_rows=True, seed=1)
+        theirs.update({path: path.read_bytes() for path in Path().glob("m.*")})
+
+    with SecondWriter(redraw) as executor, pytest.raises(splitlock.SplitlockError, match="changed by someone else"):
+        splitlock.update("m.json", moved, executor=executor)
+    assert {path: path.read_bytes() for path in Path().glob("m.*")} == theirs
