@@ -1,9 +1,14 @@
-"""Every input gives a result or a SplitlockError. For a long run: pytest --hypothesis-profile=long."""
+"""Every input gives a result or a SplitlockError, and a valid one gives a result.
+
+For a long run: pytest --hypothesis-profile=long.
+"""
 
 import copy
 import json
+import math
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +70,11 @@ FORMS = st.sampled_from(
 JSON = SCALARS | FORMS | st.lists(SCALARS, max_size=3)
 
 
+def refusable(is_valid):
+    """Let only a doubtful input be refused. Otherwise a program that refuses everything would pass."""
+    return nullcontext() if is_valid else suppress(SplitlockError)
+
+
 @pytest.fixture
 def originals(monkeypatch):
     monkeypatch.setattr(packing, "PLAIN_UP_TO", 0)
@@ -97,18 +107,22 @@ def all_rows(path):
 @given(st.data())
 def test_a_forged_manifest_is_refused_or_sound(originals, data):
     document = copy.deepcopy(data.draw(st.sampled_from(originals)))
-    for _ in range(data.draw(st.integers(1, 2))):
+    for _ in range(data.draw(st.integers(0, 2))):
         holder, key = data.draw(st.sampled_from([place for place in places(document) if place[1] != "dataset"]))
         if data.draw(st.integers(0, 5)):
             holder[key] = copy.deepcopy(data.draw(JSON))
         else:
             del holder[key]
+    # Compared as text, since 1 and True are equal in Python.
+    is_original = json.dumps(document) in map(json.dumps, originals)
     write("m.json", json.dumps(document))
     forge(lambda _: None)
     try:
         manifest = splitlock.load("m.json", verify=False)
     except SplitlockError:
+        assert not is_original
         return
+    assert not is_original or splitlock.audit("m.json", SMALL).ok
     for split in manifest.splits:
         held = [row for part in split.sizes for row in set(split[part])]
         assert len(set(held)) == len(held)
@@ -129,13 +143,13 @@ def test_a_forged_manifest_is_refused_or_sound(originals, data):
 
 
 def damaged(content):
+    """`content` with up to three edits. Hypothesis starts with the simplest case, which has none."""
     edits = st.lists(
         st.tuples(
             st.integers(0, len(content)),
             st.integers(0, 3),
             st.binary(max_size=2) | st.sampled_from([b'"', b",", b"\n", b"1", b"-", b"[", b"{}"]),
         ),
-        min_size=1,
         max_size=3,
     )
 
@@ -148,9 +162,14 @@ def damaged(content):
     return edits.map(apply)
 
 
-@given(damaged((ROOT / "tests/v1/kfold.json").read_bytes()))
+RELEASED = (ROOT / "tests/v1/kfold.json").read_bytes()
+RESPACED = RELEASED.replace(b"\n", b" \r\n")
+
+
+@given(damaged(RELEASED))
+@example(RESPACED)
 def test_no_changed_manifest_loads_other_rows(content):
-    with suppress(SplitlockError):
+    with refusable(content in (RELEASED, RESPACED)):
         splitlock.load(write("m.json", content), verify=False)
         assert all_rows("m.json") == all_rows(ROOT / "tests/v1/kfold.json")
 
@@ -160,15 +179,16 @@ def test_a_forged_side_file_gives_a_report_or_an_error(images, data):
     for old in Path().glob("*.rows"):
         old.unlink()
     lock(images)
-    content = data.draw(damaged(next(Path().glob("*.rows")).read_bytes()))
+    original = next(Path().glob("*.rows")).read_bytes()
+    content = data.draw(damaged(original))
     digest = blake3(content).hexdigest()
     write(f"m.{digest[:12]}.rows", content)
     forge(lambda document: document["dataset"].update(tracked=digest))
     shutil.copytree(images, "more", dirs_exist_ok=True)
     write("more/new.png", "new")
-    with suppress(SplitlockError):
+    with refusable(content == original):
         assert not splitlock.verify("m.json", "more").ok
-        splitlock.update("m.json", "more", dry_run=True)
+        assert splitlock.update("m.json", "more", dry_run=True).ok or content != original
 
 
 SOURCES = {
@@ -185,9 +205,13 @@ SOURCES = {
 @pytest.mark.parametrize("name", SOURCES)
 @given(data=st.data())
 def test_any_file_of_splits_imports_soundly_or_is_refused(name, data):
-    with suppress(SplitlockError):
-        splitlock.import_splits(write(name, data.draw(damaged(SOURCES[name]))), SMALL).save("m.json", force=True)
-        assert splitlock.verify("m.json", SMALL).ok
+    content = data.draw(damaged(SOURCES[name]))
+    try:
+        splitlock.import_splits(write(name, content), SMALL).save("m.json", force=True)
+    except SplitlockError:
+        assert content != SOURCES[name]
+        return
+    assert splitlock.verify("m.json", SMALL).ok
 
 
 TABLES = {
@@ -200,9 +224,11 @@ TABLES = {
 @pytest.mark.parametrize("name", TABLES)
 @given(data=st.data())
 def test_any_text_is_locked_and_verifies_or_is_refused(name, data):
+    content = data.draw(damaged(TABLES[name]))
     try:
-        manifest = lock(write(name, data.draw(damaged(TABLES[name]))), stratify="b", test=1)
+        manifest = lock(write(name, content), stratify="b", test=1)
     except SplitlockError:
+        assert content != TABLES[name]
         return
     assert splitlock.audit("m.json").ok
     assert manifest.read("test").num_rows == 1
@@ -216,26 +242,42 @@ AMOUNTS = (
 )
 
 
-@given(st.sampled_from(["test", "val", "train"]), AMOUNTS)
+VALID_SIZES = {"1": 1, "17": 17, "0.3": Fraction(72, 10), "12.5%": 3, "1/7": Fraction(24, 7)}
+
+
+@given(st.sampled_from(["test", "val", "train"]), st.sampled_from(list(VALID_SIZES)) | AMOUNTS)
 @example("test", "²")
 @example("test", 1e-320)
 def test_any_size_is_met_or_refused(option, size):
-    with suppress(SplitlockError):
-        assert sum(splitlock.create(SMALL, "holdout", **{option: size}).splits[0].sizes.values()) == 24
+    with refusable(size in VALID_SIZES):
+        sizes = splitlock.create(SMALL, "holdout", **{option: size}).splits[0].sizes
+        assert sum(sizes.values()) == 24
+        if size in VALID_SIZES:
+            assert sizes[option] == (math.floor if option == "train" else math.ceil)(VALID_SIZES[size])
+
+
+VALID_DURATIONS = [
+    (None, {"horizon": "3", "gap": "1rows", "window": "4"}),
+    ("day", {"horizon": "2d", "step": "72h", "gap": "1d"}),
+    ("day", {"cutoff": "2024-01-20", "val": "1w"}),
+    ("g", {"test": "0.25", "val": "4rows", "gap": "1"}),
+]
 
 
 @given(
-    st.sampled_from([None, "day", "g"]),
-    st.dictionaries(
-        st.sampled_from(["horizon", "step", "gap", "window", "cutoff", "test", "val"]), AMOUNTS, max_size=3
-    ),
+    st.sampled_from(VALID_DURATIONS)
+    | st.tuples(
+        st.sampled_from([None, "day", "g"]),
+        st.dictionaries(
+            st.sampled_from(["horizon", "step", "gap", "window", "cutoff", "test", "val"]), AMOUNTS, max_size=3
+        ),
+    )
 )
-def test_any_duration_keeps_train_before_test_or_is_refused(column, options):
-    with suppress(SplitlockError):
-        assert all(
-            split.train.max() < split.test.min()
-            for split in splitlock.create(SMALL, "time", time=column, **options).splits
-        )
+def test_any_duration_keeps_train_before_test_or_is_refused(recipe):
+    column, options = recipe
+    with refusable(recipe in VALID_DURATIONS):
+        splits = splitlock.create(SMALL, "time", time=column, **options).splits
+        assert {bool(split.train.max() < split.test.min()) for split in splits} == {True}
 
 
 @pytest.mark.parametrize(
