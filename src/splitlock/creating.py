@@ -1,7 +1,5 @@
 """Create: read, fingerprint, draw, check the invariants."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Mapping
@@ -10,42 +8,45 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.checks.content import diagnose
-from splitlock.checks.crossing import Clusters, Crossing
-from splitlock.checks.data import locate, recorded_options
-from splitlock.checks.evenness import check_sizes
-from splitlock.checks.integrity import check_integrity
-from splitlock.checks.report import Report
-from splitlock.checks.rereading import reread
+from splitlock.auditing.evenness import check_sizes
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.source import named_locations
+from splitlock.dataset.sources.source import named_locations
 from splitlock.drawing.carving import Parent
 from splitlock.drawing.groups import groups_of
-from splitlock.drawing.identity import copies, value_hashes
-from splitlock.drawing.recipe import Drawn, Recipe, draw
-from splitlock.drawing.record import Locked, lock_dataset, lock_of, open_dataset, seal_splits
-from splitlock.drawing.roles import Roles, exact_names
+from splitlock.drawing.recipe import DrawResult, Recipe, draw
 from splitlock.errors import OptionError, SplitlockWarning
+from splitlock.identity.columns import Identity
+from splitlock.identity.copies import copy_hashes, copy_sets
+from splitlock.loader.access import Verified
 from splitlock.loader.manifest import Manifest
+from splitlock.locking.locating import locate, recorded_options
+from splitlock.locking.record import LockedDataset, lock_dataset, lock_of, open_dataset, seal_splits
+from splitlock.locking.rereading import reread
+from splitlock.locking.roles import Roles, exact_names
+from splitlock.manifest.crossing import Clusters, Crossing
+from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.packing import pack_list
-from splitlock.manifest.stored import Stored, read
+from splitlock.manifest.stored import StoredManifest, read
 from splitlock.manifest.text import Json
 from splitlock.options import DrawOptions
 from splitlock.phrases import counted, flag, names, quoted
+from splitlock.report import Report
 from splitlock.rows import part_name
-from splitlock.strategies.registry import Strategy, strategy_named
+from splitlock.strategies.declaration import Strategy
+from splitlock.strategies.registry import parse_params, recorded_strategy, strategy_named
+from splitlock.verifying.content import diagnose
 
 
 @dataclass
 class Created:
     manifest: Manifest
-    stored: Stored
-    drawn: Drawn
+    stored: StoredManifest
+    drawn: DrawResult
     notes: list[str]
 
 
-def _parent(reference: str) -> tuple[Stored, Parent]:
+def _parent(reference: str) -> tuple[StoredManifest, Parent]:
     path, _, part = reference.rpartition(":")
     if not path or os.path.exists(reference):  # noqa: PTH110
         raise OptionError(f"--from takes MANIFEST:PART, such as published.json:train, not {quoted(reference)}.")
@@ -64,23 +65,23 @@ def _parent(reference: str) -> tuple[Stored, Parent]:
     return stored, Parent(part, pool, parts)
 
 
-def _inherit_groups(parent: Stored, strategy: Strategy, given: dict[str, Any]) -> list[str]:
+def _inherit_groups(parent: StoredManifest, strategy: Strategy, given: dict[str, Any]) -> list[str]:
     """What the parent kept together stays together, unless other groups are named."""
-    rule = parent.document.strategy
-    grouping = {name: rule.params[name] for name in ("group", "group_duplicates") if rule.params.get(name)}
+    rule, params = recorded_strategy(parent.document.strategy)
+    grouping = {name: value for name in ("group", "group_duplicates") if (value := getattr(params, name, None))}
     notes = []
     if grouping and "group" in strategy.params.model_fields and not given.get("group"):
         given |= grouping
         notes.append("The parent's groups are kept together here too. --group names others.")
     elif grouping and not given.get("group"):
         notes.append(f"The parent keeps groups together, and {strategy.name} cannot: they may cross the new parts.")
-    if rule.name == "time" and strategy.name != "time":
+    if rule.in_time_order and not strategy.in_time_order:
         notes.append("The parent is split in time order, and this split of its rows is not. `create time` would be.")
     return notes
 
 
 def _open_parents_data(
-    parent: Stored, data: Any, overrides: Mapping[str, Any], lock: LockOptions, executor: Any
+    parent: StoredManifest, data: Any, overrides: Mapping[str, Any], lock: LockOptions, executor: Any
 ) -> tuple[Dataset, LockOptions]:
     """The parent's own data, read and locked as the parent did."""
     record = parent.document.dataset
@@ -90,23 +91,24 @@ def _open_parents_data(
     options = recorded_options(parent, overrides)
     found = reread(record, locate(parent, data, options, executor, "Name it as DATA."), options)
     Report(str(parent.path), "", [diagnose(parent, found)]).require()
-    dataset = Dataset(found.dataset.source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True)
-    own = lock.model_dump(exclude_defaults=True) | exact_names({"key": lock.key}, dataset, record.ignore)
+    dataset = Dataset(
+        found.dataset.source, found.dataset.options, ignored=record.ignore, hashing=True, allow_ambiguous=True
+    )
+    own = exact_names(lock, dataset, record.ignore).model_dump(exclude_defaults=True)
     return dataset, lock_of(record, found).model_copy(update=own)
 
 
-def _leak_notes(stored: Stored, locked: Locked, recipe: Recipe) -> list[str]:
+def _leak_notes(stored: StoredManifest, locked: LockedDataset, recipe: Recipe) -> list[str]:
     """What create sees in passing, in the first split. The audit looks at them all."""
     notes, roles, found = [], recipe.roles, locked.scan
     is_labels = len(found.columns) == 1 and bool(roles.columns)
     if not roles.group_duplicates and not is_labels:
-        sets = copies(value_hashes(found, roles.unjudged))
+        sets = copy_sets(copy_hashes(found, roles.identity, roles.part_columns))
         if sets is not None and len(crossing := Crossing(Clusters(sets), stored.splits, 0)):
             held = sum(rows for part, rows in crossing.rows.items() if part != "train")
-            unit = "file" if found.dataset.source.is_folder else "row"
             notes.append(
-                f"{counted(held, f'held-out {unit}')} {'has' if held == 1 else 'have'} an identical copy in another "
-                "part. --group-duplicates keeps copies together; `splitlock audit` lists them."
+                f"{counted(held, f'held-out {roles.identity.noun}')} {'has' if held == 1 else 'have'} an identical "
+                "copy in another part. --group-duplicates keeps copies together; `splitlock audit` lists them."
             )
     groups = groups_of(found, roles, None, []) if recipe.parent else None
     if groups and len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), stored.splits, 0)):
@@ -117,19 +119,20 @@ def _leak_notes(stored: Stored, locked: Locked, recipe: Recipe) -> list[str]:
     return notes
 
 
-def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None) -> Created:
+def draw_manifest(
+    data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None, version: int | None = None
+) -> Created:
     given = {"from_" if name == "from" else name: value for name, value in options.items()}
-    strategy = strategy_named(strategy_name)
+    strategy = strategy_named(strategy_name, version)
     read_given = ReadOptions.extract(given)
-    lock, settings = (
-        LockOptions.parse(LockOptions.extract(given)),
-        DrawOptions.parse(DrawOptions.extract(given)),
-    )
+    lock, settings = (LockOptions.parse(LockOptions.extract(given)), DrawOptions.parse(DrawOptions.extract(given)))
     stored, parent = _parent(settings.from_) if settings.from_ else (None, None)
-    if stored and stored.document.strategy.name == strategy.name == "hash" and stored.document.seed == settings.seed:
+    rules = [*stored.document.origin.rules, stored.document.strategy] if stored else []
+    parents = list(map(recorded_strategy, rules))
+    if stored and parents[-1][0].hash_ranges and strategy.hash_ranges and stored.document.seed == settings.seed:
         raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another --seed.")
     notes = _inherit_groups(stored, strategy, given) if stored else []
-    params = strategy.parse(given)
+    params = parse_params(strategy, given)
 
     parts = [part_name(name) for name, _ in named_locations(data)]
     origin: Json = {"kind": "drawn"}
@@ -150,17 +153,15 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
     elif data is None or (isinstance(data, list) and not data):
         raise OptionError("Name the data to split: a file, several files, a pattern or a folder.")
     else:
-        if parts and (strategy.name != "predefined" or getattr(params, "column", None)):
+        if parts and not params.takes_part_files:
             raise OptionError(
                 "Files named by part, as in train=a.csv, go with `create predefined` and no --column. "
                 "To split one of them further, lock them that way and then use --from MANIFEST:PART."
             )
         dataset, lock = open_dataset(data, ReadOptions.parse(read_given), lock, executor)
 
-    params = params.completed(parent.inherited if parent else ())
-    params = params.model_copy(update=exact_names(params.recorded(), dataset, lock.ignore))
-    roles = Roles.of(params.recorded(), lock.key, dataset.names)
-    roles = roles.under(rule["params"] for rule in origin.get("rules", []))
+    params = exact_names(params.completed(parent.inherited if parent else ()), dataset, lock.ignore)
+    roles = Roles.of(params, Identity.of_dataset(dataset, lock.key), dataset.names, (rule for _, rule in parents))
     locked = lock_dataset(dataset, lock, roles, kinds)
     locked.parts = parts
     features = (
@@ -175,7 +176,7 @@ def draw_manifest(data: Any, strategy_name: str, options: Mapping[str, Any], exe
     notes += [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
     if roles.groups or roles.group_duplicates or roles.time:
         notes += check_sizes(drawn.asked, sealed.splits).warnings
-    return Created(Manifest(sealed, data, dataset.source, dataset.options), sealed, drawn, notes)
+    return Created(Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, drawn, notes)
 
 
 def warn(notes: list[str]) -> None:

@@ -25,6 +25,13 @@ class DataError(SplitlockError):
 class MissingDataError(DataError):
     code = "missing_data"
 
+    def __init__(self, problem: str, remedy: str = "Check the path.") -> None:
+        super().__init__(problem, remedy)
+        self.problem, self.remedy = problem, remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.remedy}"
+
 
 class ManifestError(SplitlockError):
     """A manifest is absent or is not a manifest."""

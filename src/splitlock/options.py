@@ -1,12 +1,26 @@
 """The base of every set of options. A field here is a CLI option and a Python keyword at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from splitlock.errors import OptionError
 from splitlock.phrases import flag, quoted
+
+
+class Role(Enum):
+    """What an option does with the columns that it names. A field declares this in its `Annotated`."""
+
+    STRATA = auto()
+    GROUP = auto()
+    TIME = auto()
+    UNTIL = auto()
+    PARTS = auto()
+    """The column says which part a row is in, so two rows that differ only there are still copies."""
+    VALUES = auto()
+    """Any other use. A strategy finds the column in `Sample.columns`, under the option's name."""
 
 
 def option(metavar: str, description: str, **limits: Any) -> Any:
@@ -34,7 +48,7 @@ class Options(BaseModel):
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            problem = first["msg"].removeprefix("Value error, ")
+            problem = str(first.get("ctx", {}).get("error", first["msg"]))
             if not first["loc"]:
                 raise OptionError(problem) from None
             name = flag(str(first["loc"][0]))
@@ -53,16 +67,22 @@ class Options(BaseModel):
                 found[name] = False
         return {name: value for name, value in found.items() if value is not None}
 
+    def column_options(self) -> Iterator[tuple[str, Role, tuple[str, ...]]]:
+        """Each option that names columns and is set: its name, its role and the columns."""
+        for name, field in type(self).model_fields.items():
+            for role in field.metadata:
+                if isinstance(role, Role) and (value := getattr(self, name)):
+                    yield name, role, (value,) if isinstance(value, str) else value
+
     def recorded(self) -> dict[str, Any]:
         """The options as a manifest holds them: defaults filled in, unset ones left out."""
-        values = self.model_dump(mode="json", exclude_none=True)
+        values = self.model_dump(mode="json", exclude_none=True, by_alias=True)
         return {name: value for name, value in values.items() if value != []}
 
 
 class DrawOptions(Options):
     seed: Annotated[int, option("N", "The seed. It is always recorded.", ge=0, lt=2**32)] = 0
     from_: Annotated[
-        str | None,
-        option("MANIFEST:PART", "Split one part of another manifest, and inherit its other parts."),
+        str | None, option("MANIFEST:PART", "Split one part of another manifest, and inherit its other parts.")
     ] = None
     plain: Plain = False

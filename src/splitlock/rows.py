@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,30 @@ PART_PATTERN = r"^[a-z][a-z0-9_-]{0,63}$"
 NO_ROWS: Indices = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Labelled:
-    """The rows whose label is `value`, ascending. The folds of one repeat share `labels`."""
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """One label for each row. The parts that are cut from one labelling are stored as one table."""
 
     labels: Array
+
+    @cached_property
+    def counts(self) -> Indices:
+        return count_codes(self.labels)
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """The rows that have the label `value`, ascending."""
+
+    labelling: Labelling
     value: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Shared:
+    """Rows that several splits hold in the same part, and that are stored once."""
+
+    rows: Indices
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +59,7 @@ class Rest:
 
 
 REST = Rest()
-Rows = Indices | Labelled | Span | Rest
+Rows = Indices | Labelled | Shared | Span | Rest
 
 
 @dataclass(slots=True)
@@ -57,12 +76,12 @@ class Draw:
 
 def expand(rows: Rows) -> Indices:
     if isinstance(rows, Labelled):
-        return np.flatnonzero(rows.labels == rows.value)
+        return np.flatnonzero(rows.labelling.labels == rows.value)
     if isinstance(rows, Span):
         return np.arange(rows.start, rows.stop, dtype=np.int64)
     if isinstance(rows, Rest):
         raise TypeError("the rest has no meaning without the other parts")
-    return rows
+    return rows.rows if isinstance(rows, Shared) else rows
 
 
 def complement(count: int, taken: Iterable[Indices]) -> Indices:

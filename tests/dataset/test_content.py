@@ -22,8 +22,8 @@ from hypothesis import strategies as st
 from support import ROOT, content, lock, write
 
 import splitlock
-from splitlock.dataset import buffers
-from splitlock.dataset.encoding import Spelling, encode
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.encoding import Spelling, encode
 from splitlock.dataset.readers import pieces
 
 MOMENTS = st.datetimes(dt.datetime(1700, 1, 1), dt.datetime(2200, 1, 1))

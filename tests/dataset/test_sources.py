@@ -16,8 +16,8 @@ from support import content, lists, lock, noted, write
 
 import splitlock
 from splitlock import DataError
-from splitlock.dataset import byte_hash, small_files
 from splitlock.dataset.readers import columnar, pieces
+from splitlock.dataset.sources import byte_hash, small_files
 
 
 def test_json_lines_split_at_line_feeds_only_and_a_late_key_is_a_column(monkeypatch):

@@ -20,9 +20,9 @@ from support import ROOT, forge, lock, write
 
 import splitlock
 from splitlock import SplitlockError
-from splitlock.checks.summary import strips, summarise
 from splitlock.manifest import packing
 from splitlock.manifest.stored import read
+from splitlock.manifest.summary import strips, summarise
 
 SMALL = {
     "id": [f"k{row}" for row in range(24)],

@@ -13,8 +13,9 @@ import pytest
 from support import ROOT, write
 
 import splitlock
+from splitlock.creating import draw_manifest
 from splitlock.manifest.stored import read
-from splitlock.strategies.registry import STRATEGIES
+from splitlock.strategies.registry import REGISTRY
 
 RECIPES = [json.loads(line) for line in (ROOT / "tests/v1/frozen.jsonl").read_bytes().splitlines()]
 # Version 1 declares these options and never draws with them, so there are no rows to freeze.
@@ -25,7 +26,7 @@ REFUSED = {
 
 
 def version_1(data, strategy, options):
-    return splitlock.create(data, strategy, **options)
+    return draw_manifest(data, strategy, options, version=1).manifest
 
 
 def stream(seed):
@@ -207,7 +208,7 @@ def test_version_1_draws_and_replays_the_rows_that_it_was_released_with(recipe):
 
 
 def test_every_option_of_every_strategy_is_frozen_at_a_value_other_than_its_default():
-    fields = {entry.name: entry.params.model_fields for entry in STRATEGIES.values() if entry.version == 1}
+    fields = {entry.name: entry.params.model_fields for entry in REGISTRY.values() if entry.version == 1 and entry.draw}
     assert {recipe["strategy"] for recipe in RECIPES} == fields.keys()
     frozen = {
         (recipe["strategy"], option)

@@ -281,3 +281,9 @@ def test_a_manifest_that_someone_else_wrote_meanwhile_is_not_overwritten(visits,
     with SecondWriter(redraw) as executor, pytest.raises(splitlock.SplitlockError, match="changed by someone else"):
         splitlock.update("m.json", moved, executor=executor)
     assert {path: path.read_bytes() for path in Path().glob("m.*")} == theirs
+
+
+def test_a_changed_column_is_named_as_any_other_option_names_one(frame):
+    frame = frame.rename(columns={"age": "Patient_Age"})
+    lock(frame, stratify="patient age")
+    assert outcome(frame.assign(Patient_Age=1), changed="patient age").code == "updated"

@@ -11,26 +11,25 @@ from typing import Annotated, Any
 import typer
 
 import splitlock
-from splitlock.checks.options import AuditOptions, UpdateOptions
+from splitlock.auditing.options import AuditOptions
 from splitlock.cli import views
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.terminal import complain, progress_bar, say, say_json, warn
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.source import locations_of
+from splitlock.dataset.sources.source import locations_of
 from splitlock.errors import ManifestError, OptionError, SplitlockError, VerificationError
 from splitlock.interop.options import ExportOptions, ImportOptions
-from splitlock.manifest.stored import NotAManifestError, Stored, read
+from splitlock.manifest.stored import NotAManifestError, StoredManifest, read
 from splitlock.options import DrawOptions
 from splitlock.phrases import counted
-from splitlock.strategies.registry import STRATEGIES
+from splitlock.strategies.registry import STRATEGIES, takers_of
+from splitlock.updating.options import UpdateOptions
 
 FAILED, UNUSABLE, INTERRUPTED = 1, 2, 130
 _LARGE_MANIFEST = 50_000_000
 
 app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 
 ManifestPath = Annotated[str, typer.Argument(metavar="MANIFEST", help="A manifest.")]
@@ -44,6 +43,7 @@ Scheduler = Annotated[
 ]
 
 _READING = ("Reading", [ReadOptions])
+_REREADING = ("Reading, if it differs from what is recorded", [ReadOptions])
 _LOCKING = ("Locking", [LockOptions])
 
 
@@ -62,18 +62,10 @@ def root(
     """A lock file for dataset splits. Exit 0: holds. 1: a check failed. 2: bad usage or unreadable input."""
 
 
-def _strategies_by_option() -> dict[str, str]:
-    takers: dict[str, list[str]] = {}
-    for strategy in STRATEGIES.values():
-        for name in strategy.params.model_fields:
-            takers.setdefault(name, []).append(strategy.name)
-    return {name: f" For {', '.join(found)}." for name, found in takers.items()}
-
-
 def _save(
-    manifest: "splitlock.Manifest", stored: Stored, output: str, force: bool, notes: list[str], as_json: bool
+    manifest: "splitlock.Manifest", stored: StoredManifest, output: str, force: bool, notes: list[str], as_json: bool
 ) -> None:
-    from splitlock.checks.summary import summarise
+    from splitlock.manifest.summary import summarise
 
     manifest.save(output, force)
     if (size := Path(output).stat().st_size) > _LARGE_MANIFEST:
@@ -102,7 +94,7 @@ def _save(
     ("Strategy", [DrawOptions, *(found.params for found in STRATEGIES.values())]),
     _LOCKING,
     _READING,
-    notes=_strategies_by_option(),
+    notes=lambda name: f" For {', '.join(takers_of(name))}." if takers_of(name) else "",
 )
 def create(
     strategy: Annotated[
@@ -145,7 +137,7 @@ def _error_json(error: SplitlockError) -> dict[str, Any]:
 
 
 @app.command(epilog="splitlock verify manifests/ --replay")
-@with_options(("Reading, if it differs from what is recorded", [ReadOptions]))
+@with_options(_REREADING)
 def verify(
     manifests: Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Manifests, or folders of them.")],
     data: Data = None,
@@ -159,20 +151,12 @@ def verify(
 ) -> None:
     """Check manifests and their datasets, and say what changed."""
     results: list[dict[str, Any]] = []
+    how = {"no_data": no_data, "strict": strict, "replay": replay, "old": old}
     empty = {path for path in manifests if Path(path).is_dir()}
     for path, folder in _manifests_in(manifests):
         try:
             with progress_bar():
-                report = splitlock.verify(
-                    path,
-                    data or None,
-                    no_data=no_data,
-                    strict=strict,
-                    replay=replay,
-                    old=old or None,
-                    executor=scheduler,
-                    **given(options),
-                )
+                report = splitlock.verify(path, data or None, executor=scheduler, **given(options | how))
             results.append(report.to_dict())
             if not as_json:
                 views.say_report(report, ("holds, data not checked" if no_data else "verified", "FAILED"))
@@ -196,8 +180,8 @@ def verify(
 @app.command(epilog="splitlock show manifests/main.json")
 def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
     """Print a manifest's recipe, sizes and a diagram of its splits. Needs no data."""
-    from splitlock.checks.integrity import check_integrity
-    from splitlock.checks.summary import strips, summarise
+    from splitlock.manifest.integrity import check_integrity
+    from splitlock.manifest.summary import strips, summarise
 
     stored = read(manifest)
     check_integrity(stored, manifest).require()
@@ -214,7 +198,7 @@ def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
 
 
 @app.command(epilog="splitlock audit manifests/main.json --group patient --html audit.html")
-@with_options((None, [AuditOptions]), ("Reading, if it differs from what is recorded", [ReadOptions]))
+@with_options((None, [AuditOptions]), _REREADING)
 def audit(
     manifest: ManifestPath,
     data: Data = None,
@@ -232,8 +216,8 @@ def audit(
     else:
         views.say_report(report, ("passed", "FAILED"))
     if html:
-        from splitlock.checks.data import check_is_not_input
-        from splitlock.cli.page import write_page
+        from splitlock.auditing.page import write_page
+        from splitlock.locking.locating import check_is_not_input
 
         check_is_not_input(read(manifest), data or None, html)
         write_page(report, html, force)
@@ -264,7 +248,7 @@ def diff(
 
 
 @app.command(epilog="splitlock update manifests/main.json --old backup/data.csv --dry-run")
-@with_options((None, [UpdateOptions]), ("Reading, if it differs from what is recorded", [ReadOptions]))
+@with_options((None, [UpdateOptions]), _REREADING)
 def update(manifest: ManifestPath, data: Data = None, old: Old = None, as_json: AsJson = False, **options: Any) -> None:
     """Follow changed data. No surviving row changes sides."""
     with progress_bar():
@@ -326,10 +310,6 @@ def schema() -> None:
     sys.stdout.write(json.dumps(json_schema(), indent=2) + "\n")
 
 
-def _interrupt(*_: object) -> None:
-    raise KeyboardInterrupt
-
-
 def _exit_code() -> int:
     try:
         app(prog_name="splitlock")
@@ -348,7 +328,7 @@ def _exit_code() -> int:
 
 def run() -> None:
     # So that a terminated job, like an interrupted one, removes its drafts.
-    signal.signal(signal.SIGTERM, _interrupt)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = _exit_code()
         sys.stdout.flush()

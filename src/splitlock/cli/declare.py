@@ -32,7 +32,7 @@ def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> ins
 
 
 def with_options(
-    *groups: tuple[str | None, Iterable[type[Options]]], notes: Mapping[str, str] | None = None
+    *groups: tuple[str | None, Iterable[type[Options]]], notes: Callable[[str], str] = lambda _: ""
 ) -> Callable[[Command], Command]:
     """Give a command's `**options` one option for each field. Each group is a help panel and its models."""
 
@@ -43,7 +43,7 @@ def with_options(
             for model in models:
                 for name, field in model.model_fields.items():
                     if name not in added:
-                        added[name] = _parameter(name, field, panel, (notes or {}).get(name, ""))
+                        added[name] = _parameter(name, field, panel, notes(name))
         command.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
         command.__annotations__ = {item.name: item.annotation for item in [*own, *added.values()]}
         return command

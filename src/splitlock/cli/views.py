@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from splitlock.checks.report import Report
 from splitlock.cli.terminal import say, say_table
-from splitlock.manifest.stored import Stored
-from splitlock.phrases import counted, flag, listed, names, printable
+from splitlock.manifest.stored import StoredManifest
+from splitlock.manifest.summary import USUAL_SETTINGS, as_flags, recipe_line
+from splitlock.phrases import counted, listed, names, printable
+from splitlock.report import Report
 from splitlock.rows import in_part_order
 
 if TYPE_CHECKING:
-    from splitlock.checks.diff import Diff
-    from splitlock.drawing.recipe import Drawn
+    from splitlock.diffing.diff import Diff
+    from splitlock.drawing.recipe import DrawResult
 
 SHOWN_SPLITS = 12
 _SHOWN_CLASSES = 8
-_UNSAID = {"shuffle": True, "replace": True, "size_by": "rows", "repeats": 1}
 _MARKS = {"train": ".", "val": "v", "test": "#"}
 
 
@@ -37,24 +36,7 @@ def say_report(report: Report, verdicts: tuple[str, str]) -> None:
             say(" " * (width + 11) + f"Next: {check.next_step}")
 
 
-def as_flags(settings: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in settings.items():
-        if isinstance(value, bool):
-            if value != _UNSAID.get(name, name == "header"):
-                yield flag(name if value else f"no_{name}")
-        elif value is not None and value != _UNSAID.get(name):
-            yield from (
-                f"{flag(name)} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value])
-            )
-
-
-def recipe_line(summary: Mapping[str, Any]) -> str:
-    locking = {name: summary["dataset"][name] for name in ("key", "ignore", "drop_missing")}
-    flags = as_flags({**summary["strategy"]["params"], **locking, "seed": summary["seed"]})
-    return " ".join([summary["strategy"]["name"], *flags])
-
-
-def say_sizes(stored: Stored, asked: Mapping[str, int]) -> None:
+def say_sizes(stored: StoredManifest, asked: Mapping[str, int]) -> None:
     splits = stored.document.splits
     total = stored.document.dataset.rows - len(stored.splits.excluded)
     parts = in_part_order({part for split in splits for part in split.sizes})
@@ -64,10 +46,7 @@ def say_sizes(stored: Stored, asked: Mapping[str, int]) -> None:
         rows.append([split.name, *(f"{size:,} ({size / max(1, total):.1%})" for size in sizes)])
     if any(split.sizes.get(part) != size for split in splits for part, size in asked.items()):
         rows.append(
-            [
-                "asked",
-                *(f"{asked[part]:,} ({asked[part] / total:.1%})" if part in asked else "" for part in parts),
-            ]
+            ["asked", *(f"{asked[part]:,} ({asked[part] / total:.1%})" if part in asked else "" for part in parts)]
         )
     say_table(rows)
     if len(splits) > SHOWN_SPLITS:
@@ -76,9 +55,9 @@ def say_sizes(stored: Stored, asked: Mapping[str, int]) -> None:
         say(f"  each with {counted(len(splits[0].inner), 'inner fold')}")
 
 
-def say_contents(stored: Stored, drawn: Drawn) -> None:
+def say_contents(stored: StoredManifest, drawn: DrawResult) -> None:
     """The classes of the first split, and each part's span of time."""
-    from splitlock.checks.shares import class_shares, time_bounds
+    from splitlock.drawing.shares import class_shares, time_bounds
 
     sampled, splits = drawn.sampled, stored.document.splits
     params = stored.document.strategy.params
@@ -167,15 +146,13 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
         )
     elif moved:
         verdict = f"{counted(moved, 'row')} changed sides, {diff.test_to_train:,} of them from test to train."
+    elif diff.splits_removed:
+        verdict = "Splits were replaced, so their rows cannot be compared."
     else:
-        verdict = (
-            "Splits were replaced, so their rows cannot be compared."
-            if diff.splits_removed
-            else "No row changed sides."
-        )
+        verdict = "No row changed sides."
     facts = []
     for name, values in diff.recipe.items():
-        if any(value not in (None, _UNSAID.get(name, False)) for value in values) or name == "seed":
+        if any(value not in (None, USUAL_SETTINGS.get(name, False)) for value in values) or name == "seed":
             was, now = (", ".join(v) if isinstance(v, list) else "(none)" if v is None else v for v in values)
             facts.append(f"{show(name)}: {show(was)} -> {show(now)}")
     for name, value in diff.dataset.items():
@@ -194,36 +171,10 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
     ]
     if diff.compared_by not in (None, "position"):
         facts.append(f"rows compared by: {diff.compared_by}")
-    moves = [
-        (show(move.split), move.source or "no part", move.target or "no part", f"{move.rows:,}")
-        for move in diff.moves[:40]
-    ]
+    moves = [(show(m.split), m.source or "no part", m.target or "no part", f"{m.rows:,}") for m in diff.moves[:40]]
     more = [f"and {len(diff.moves) - 40:,} more"] if len(diff.moves) > 40 else []
     if not markdown:
-        return [
-            f"{title}: {verdict}",
-            *(
-                f"  {line}"
-                for line in [
-                    *facts,
-                    *(f"{name}: {old} -> {new}: {rows}" for name, old, new, rows in moves),
-                    *more,
-                ]
-            ),
-        ]
-    table = [
-        "",
-        "| Split | From | To | Rows |",
-        "|---|---|---|--:|",
-        *(f"| {' | '.join(move)} |" for move in moves),
-        "",
-    ]
-    return [
-        f"### {title}",
-        "",
-        f"**{verdict}**",
-        "",
-        *(f"- {fact}" for fact in facts),
-        *(table if moves else []),
-        *more,
-    ]
+        lines = [*facts, *(f"{name}: {old} -> {new}: {rows}" for name, old, new, rows in moves), *more]
+        return [f"{title}: {verdict}", *(f"  {line}" for line in lines)]
+    table = ["", "| Split | From | To | Rows |", "|---|---|---|--:|", *(f"| {' | '.join(row)} |" for row in moves), ""]
+    return [f"### {title}", "", f"**{verdict}**", "", *(f"- {fact}" for fact in facts), *table * bool(moves), *more]

@@ -1,60 +1,29 @@
 """A dataset opened for reading: its pieces, its first rows and its column names."""
 
-from __future__ import annotations
-
-import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from itertools import chain
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.byte_hash import Hasher
-from splitlock.dataset.encoding import Spelling
-from splitlock.dataset.files import File
-from splitlock.dataset.formats import extension_of, format_of, partitions_of
-from splitlock.dataset.kinds import SETTLING_ROWS, kind_of_rows
-from splitlock.dataset.options import Format, ReadOptions
-from splitlock.dataset.readers.arrays import read_npy, read_npz
-from splitlock.dataset.readers.columnar import read_arrow, read_parquet
-from splitlock.dataset.readers.delimited import read_delimited
+from splitlock.columns import find_column, require_column
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Table
+from splitlock.dataset.canonical.encoding import Spelling
+from splitlock.dataset.canonical.kinds import SETTLING_ROWS, kind_of_rows
+from splitlock.dataset.formats import FILES, READERS
+from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.readers.folder import table_of_files
 from splitlock.dataset.readers.memory import read_memory
 from splitlock.dataset.readers.pieces import Piece, Reading, in_memory
-from splitlock.dataset.readers.records import read_json
-from splitlock.dataset.readers.workbook import read_workbook
-from splitlock.dataset.source import Source
+from splitlock.dataset.sources.byte_hash import Hasher
+from splitlock.dataset.sources.files import File
+from splitlock.dataset.sources.layout import extension_of, partitions_of, reader_of
+from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
-from splitlock.phrases import flag, names, quoted
+from splitlock.phrases import flag
 
-READERS: dict[Format, Callable[[Reading], Iterator[Piece]]] = {
-    "csv": read_delimited,
-    "parquet": read_parquet,
-    "json": read_json,
-    "arrow": read_arrow,
-    "npy": read_npy,
-    "npz": read_npz,
-    "xlsx": read_workbook,
-}
-# Read from start to end, so that they are hashed in the same pass.
-STREAMED = ("csv", "json")
-
-_APPLIES_TO = {
-    "sep": {"csv"},
-    "quote": {"csv"},
-    "decimal": {"csv"},
-    "encoding": {"csv", "json"},
-    "skip_rows": {"csv", "xlsx"},
-    "header": {"csv", "xlsx"},
-    "sheet": {"xlsx"},
-    "pattern": {"files"},
-}
 _LFS = b"version https://git-lfs.github.com/spec/"
-
-
-def _folded(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split())
 
 
 def _check_present(file: File) -> None:
@@ -76,24 +45,30 @@ class Dataset:
         *,
         ignored: Collection[str] = (),
         hashing: bool = False,
-        trusting: bool = False,
+        allow_ambiguous: bool = False,
     ) -> None:
-        """With `hashing`, a pass also hashes the files. With `trusting`, a digest will judge what is read."""
+        """With `hashing`, a pass over the rows also hashes the files' bytes.
+
+        With `allow_ambiguous`, a file that could be read in two ways is not refused. That is safe when the result is
+        compared with a digest.
+        """
         self.source = source
         self.options = options
         self.ignored = ignored
         self.hashing = hashing
-        self.trusting = trusting
-        self.formats: list[Format] = (
-            ["files"] if source.is_folder else [format_of(file, options) for file in source.files]
-        )
-        self.spelling = Spelling(options.decimal if "csv" in self.formats else None, options.missing)
+        self.allow_ambiguous = allow_ambiguous
+        self.readers = [FILES] if source.row_file else [reader_of(file, options) for file in source.files]
+        self.spelling = Spelling(options.decimal if self.takes("decimal") else None, options.missing)
         self.sep: str | None = None
         self._started: Iterator[tuple[int, Piece]] | None = None
 
+    def takes(self, option: str) -> bool:
+        """Whether the reader of some file honours this read option."""
+        return any(option in reader.options for reader in self.readers)
+
     def check_options_apply(self) -> None:
-        for name, formats in _APPLIES_TO.items():
-            if getattr(self.options, name) is not None and formats.isdisjoint(self.formats):
+        for name in dict.fromkeys(name for reader in READERS.values() for name in reader.options):
+            if getattr(self.options, name) is not None and not self.takes(name):
                 raise OptionError(f"{flag(name)} does not apply to {self.source.shown}. Leave it out.")
         if self.options.glob and not any(file.name for file in self.source.files):
             raise OptionError(f"--glob selects files in a folder, and {self.source.shown} is none.")
@@ -102,22 +77,23 @@ class Dataset:
         source = self.source
         if source.memory is not None:
             yield from ((0, piece) for piece in read_memory(source.memory, self.ignored))
-        elif source.is_folder:
+        elif source.row_file:
             table = table_of_files(source.files, source.hashed(self.hashing), self.options.pattern)
             for origin in range(len(source.locations)):
                 part = table.slice(source.origins.index(origin), source.origins.count(origin))
                 yield from ((origin, piece) for piece in in_memory(part))
         else:
-            for place, (file, origin, format) in enumerate(
-                zip(source.files, source.origins, self.formats, strict=True)
+            for place, (file, origin, reader) in enumerate(
+                zip(source.files, source.origins, self.readers, strict=True)
             ):
                 _check_present(file)
-                hasher = Hasher(sha256=True) if self.hashing and format in STREAMED else None
-                reading = Reading(file, self.options, hasher, self.trusting)
+                hasher = Hasher(sha256=True) if self.hashing and reader.is_streamed else None
+                reading = Reading(file, self.options, hasher, self.allow_ambiguous)
                 constants = partitions_of(file)
-                for piece in READERS[format](reading):
+                module, function = reader.function.split(".")
+                for piece in getattr(import_module(f"splitlock.dataset.readers.{module}"), function)(reading):
                     self.sep = self.sep or reading.sep
-                    yield origin, replace(piece, constants=constants, file=file if format != "json" else None)
+                    yield origin, replace(piece, constants=constants, file=None if reader.has_late_columns else file)
                 if hasher:
                     source.remember([place], [hasher.result(file)])
 
@@ -162,26 +138,11 @@ class Dataset:
         )
         return kind_of_rows(arrays, self.spelling)
 
-    def find(self, wanted: str) -> str | None:
-        """The column that a user means: letter case, spaces and underscores aside."""
-        if wanted in self.names:
-            return wanted
-        alike = [name for name in self.names if _folded(name) == _folded(wanted)]
-        if len(alike) > 1:
-            raise OptionError(f"{quoted(wanted)} could be any of the columns {names(alike)}. Spell it exactly.")
-        return alike[0] if alike else None
-
     def column(self, wanted: str, option: str) -> str:
-        if self.find(wanted) is None and "json" in self.formats:
+        if find_column(wanted, self.names) is None and any(reader.has_late_columns for reader in self.readers):
             # A key may first turn up on the last line.
             later = (name for _, piece in self._read() for table in piece.tables() for name in table.column_names)
             self.names = list(dict.fromkeys(chain(self.names, later)))
-        if (name := self.find(wanted)) is not None:
-            return name
-        from difflib import get_close_matches
-
-        nearest = get_close_matches(wanted, self.names, 3, 0.5)
-        offer = f"Did you mean {names(nearest)}?" if nearest else f"It has {names(self.names, 12)}."
-        if len(self.names) == 1 and "csv" in self.formats:
-            offer += " If it has more columns, pass --sep, or --skip-rows for a title."
-        raise OptionError(f"{flag(option)}: {self.source.shown} has no column {quoted(wanted)}. {offer}")
+        is_one_column = len(self.names) == 1 and self.takes("sep")
+        hint = " If it has more columns, pass --sep, or --skip-rows for a title." if is_one_column else ""
+        return require_column(wanted, self.names, option, self.source.shown, hint)

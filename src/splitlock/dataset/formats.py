@@ -1,115 +1,74 @@
-"""Which format a file is in, and whether a folder holds shards of a table or one row a file."""
+"""One record for each format that is read. It holds all that other code knows of that format."""
 
-import json
-from urllib.parse import unquote
+from dataclasses import dataclass
 
-from splitlock.dataset.files import File, natural_key, shown
-from splitlock.dataset.options import Format, ReadOptions
-from splitlock.errors import DataError
-from splitlock.phrases import counted, names, quoted, without_credentials
 
-COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
-_EXTENSIONS: dict[Format, tuple[str, ...]] = {
-    "csv": (".csv", ".tsv", ".tab", ".psv"),
-    "parquet": (".parquet", ".pq", ".parq"),
-    "json": (".jsonl", ".ndjson", ".json"),
-    "arrow": (".arrow", ".feather", ".ipc", ".arrows"),
-    "npy": (".npy",),
-    "npz": (".npz",),
-    "xlsx": (".xlsx", ".xlsm", ".xls", ".ods"),
+@dataclass(frozen=True)
+class FileColumn:
+    """A column that names files, and the column that holds the BLAKE3 of their bytes."""
+
+    path: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    function: str = ""
+    """Reads one file, as `module.function` in `readers/`. It is named, so that checking bytes imports no parser."""
+    extensions: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    """The read options that it honours, besides those that apply to all data."""
+    is_streamed: bool = False
+    """Whether a file is read from start to end, so that it can be hashed in the same pass."""
+    has_late_columns: bool = False
+    """Whether a column may first appear in any row."""
+    sample_extensions: tuple[str, ...] = ()
+    """The extensions of files that are as often one sample as one shard of a table."""
+    has_class_trees: bool = False
+    """Whether files of this format in subfolders may be one sample each, sorted by class."""
+    row_file: FileColumn | None = None
+    """Set where each row is one file."""
+
+
+FILES = Reader("files", options=("pattern",), row_file=FileColumn("path", "content"))
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+READERS = {
+    reader.name: reader
+    for reader in (
+        Reader(
+            "csv",
+            "delimited.read_delimited",
+            (".csv", ".tsv", ".tab", ".psv"),
+            ("tsv",),
+            ("sep", "quote", "decimal", "encoding", "skip_rows", "header"),
+            is_streamed=True,
+            has_class_trees=True,
+        ),
+        Reader("parquet", "columnar.read_parquet", (".parquet", ".pq", ".parq")),
+        Reader(
+            "json",
+            "records.read_json",
+            (".jsonl", ".ndjson", ".json"),
+            ("jsonl", "ndjson"),
+            ("encoding",),
+            is_streamed=True,
+            has_late_columns=True,
+            sample_extensions=(".json",),
+        ),
+        Reader("arrow", "columnar.read_arrow", (".arrow", ".feather", ".ipc", ".arrows"), ("feather",)),
+        Reader("npy", "arrays.read_npy", (".npy",), sample_extensions=(".npy",)),
+        Reader("npz", "arrays.read_npz", (".npz",), sample_extensions=(".npz",)),
+        Reader(
+            "xlsx",
+            "workbook.read_workbook",
+            _WORKBOOKS,
+            (),
+            ("skip_rows", "header", "sheet"),
+            sample_extensions=_WORKBOOKS,
+        ),
+        FILES,
+    )
 }
-_FORMATS = {extension: format for format, extensions in _EXTENSIONS.items() for extension in extensions}
-# As often one sample a file as one shard a file.
-_EITHER = {".json", ".npy", ".npz", *_EXTENSIONS["xlsx"]}
-_NOTES = ("readme", "license", "licence", "_")
-
-
-def split_name(name: str) -> tuple[str, str, str | None]:
-    """A file name's stem, extension and compression."""
-    stem, dot, extension = name.rpartition("/")[2].rpartition(".")
-    if not stem:
-        return dot + extension, "", None
-    if compression := COMPRESSIONS.get(extension := "." + extension.lower()):
-        return *split_name(stem)[:2], compression
-    return stem, extension, None
-
-
-def extension_of(file: File) -> str:
-    return split_name(without_credentials(file.location))[1]
-
-
-def compression_of(file: File) -> str | None:
-    return split_name(without_credentials(file.location))[2]
-
-
-def format_of(file: File, options: ReadOptions) -> Format:
-    return options.format or _FORMATS.get(extension_of(file), "csv")
-
-
-def partitions_of(file: File) -> dict[str, str]:
-    """The hive partition values in a shard's path."""
-    pairs = (folder.partition("=") for folder in file.name.split("/")[:-1])
-    return {
-        unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for key, equals, value in pairs
-        if key and equals
-    }
-
-
-def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None:
-    """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
-    if "dataset_dict.json" in by_name:
-        parts = sorted({name.split("/")[0] for name in by_name if "/" in name})
-        raise DataError(
-            f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
-            "or each as PART=FOLDER to `create predefined`."
-        )
-    if not {"state.json", "dataset_info.json"} <= by_name.keys():
-        return None
-    with by_name["state.json"].open() as stream:
-        return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
-
-
-def _is_beside_the_data(file: File) -> bool:
-    """Notes, and what Spark and its kind leave: _SUCCESS, _temporary/."""
-    *folders, name = file.name.lower().split("/")
-    is_hidden = any(folder.startswith("_") and "=" not in folder for folder in folders)
-    return is_hidden or (name.startswith(_NOTES) and extension_of(file) not in _FORMATS)
-
-
-def shards_in(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
-    """The shards of the table at `location`, in order. None if each file is a row."""
-    if options.format == "files" or options.pattern:
-        return None
-    if not files[0].name:
-        return files
-    if saved := _saved_dataset(location, {file.name: file for file in files}):
-        return saved
-    if not options.format and not any(split_name(file.name)[1] in _FORMATS for file in files):
-        return None
-    if any(file.name.startswith("_delta_log/") for file in files):
-        raise DataError(f"{shown(location)} is a Delta table, whose folder also holds deleted rows. Export it first.")
-    data = [file for file in files if not _is_beside_the_data(file)]
-    tables = [file for file in data if extension_of(file) in _FORMATS]
-    if options.format:
-        fitting = [file for file in tables if _FORMATS[extension_of(file)] == options.format]
-        if 0 < len(fitting) < len(data) and not options.glob and "*" not in location:
-            others = [file.name for file in data if _FORMATS.get(extension_of(file)) != options.format]
-            raise DataError(
-                f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. "
-                "Select the shards with --glob, which can be repeated."
-            )
-        return sorted(data or files, key=natural_key)
-    extensions = {extension_of(file) for file in tables}
-    if not tables or (len(tables) < len(data) and extensions <= _EITHER):
-        return None
-    table = next((file for file in tables if extension_of(file) not in _EITHER), tables[0])
-    format = _FORMATS[extension_of(table)]
-    by_class = format == "csv" and any(file.name.count("/") > len(partitions_of(file)) for file in tables)
-    if len(tables) < len(data) or extensions & _EITHER or by_class:
-        raise DataError(
-            f"{shown(location)} could be one table in shards, such as {quoted(table.name)}, or "
-            f"{counted(len(files), 'file')} of one row each. Pass --format {format} or --format files; "
-            "--glob selects among the files."
-        )
-    return sorted(tables, key=natural_key)
+BY_EXTENSION = {extension: reader for reader in READERS.values() for extension in reader.extensions}

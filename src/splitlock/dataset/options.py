@@ -5,19 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import field_validator
 
-from splitlock.options import Options, Texts, option
-
-Format = Literal["csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files"]
+from splitlock.dataset.formats import READERS
+from splitlock.options import Options, Role, Texts, option
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-_FORMAT_NAMES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "feather": "arrow"}
 
 
 class ReadOptions(Options):
-    format: Annotated[
-        Format | None,
-        option("NAME", "csv, parquet, json, arrow, npy, npz, xlsx or files. Default: by file extension."),
-    ] = None
+    format: Annotated[str | None, option("NAME", f"One of {', '.join(READERS)}. Default: by file extension.")] = None
     sep: Annotated[str | None, option("CHAR", "The separator, such as ';' or tab. Default: sniffed.")] = None
     encoding: Annotated[str | None, option("NAME", "The text encoding, if it is not UTF-8.")] = None
     skip_rows: Annotated[int | None, option("N", "Lines above the header to skip.", ge=0, le=10**6)] = None
@@ -34,10 +29,13 @@ class ReadOptions(Options):
         str | None, option("REGEX", "Adds a column for each named group that it finds in a file's path.")
     ] = None
 
-    @field_validator("format", mode="before")
+    @field_validator("format")
     @classmethod
-    def _format(cls, name: object) -> object:
-        return _FORMAT_NAMES.get(str(name).lower(), str(name).lower())
+    def _format(cls, name: str) -> str:
+        for reader in READERS.values():
+            if name.lower() in (reader.name, *reader.aliases):
+                return reader.name
+        raise ValueError(f"give one of {', '.join(READERS)}")
 
     @field_validator("sep")
     @classmethod
@@ -78,10 +76,10 @@ class ReadOptions(Options):
 
 
 class LockOptions(Options):
-    key: Annotated[str | None, option("COL", "The column that identifies a row.")] = None
+    key: Annotated[str | None, Role.VALUES, option("COL", "The column that identifies a row.")] = None
     ignore: Annotated[Texts, option("COL", "A column to leave unlocked. Repeatable.")] = ()
     drop_missing: Annotated[
-        Texts, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")
+        Texts, Role.VALUES, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")
     ] = ()
     track_rows: Annotated[
         bool | None, option("", "Write a side file of row hashes. Default: for folders of files only.")

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow, Table
-from splitlock.dataset.cells import BOOLEAN, MISSING, NUMBER, TIME, ZONED
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow, Table
+from splitlock.dataset.canonical.cells import BOOLEAN, MISSING, NUMBER, TIME, ZONED
+from splitlock.dataset.canonical.encoding import Spelling, encode, spell, without_missing_marks
+from splitlock.dataset.canonical.numbers import INTEGER_PATTERN
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.encoding import Spelling, encode, spell, without_missing_marks
-from splitlock.dataset.files import check_unchanged
-from splitlock.dataset.numbers import INTEGER_PATTERN
 from splitlock.dataset.readers.objects import table_of
+from splitlock.dataset.sources.files import check_unchanged
 
 
 def _typed(text: Arrow, kind: str, spelling: Spelling) -> Arrow:

@@ -1,14 +1,12 @@
 """The parts of a parent manifest, and what a draw within one of them inherits."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from splitlock.dataset.scan import Scan
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import OptionError
 from splitlock.phrases import names
-from splitlock.rows import Draw, Indices, Rest, complement, expand
+from splitlock.rows import Draw, Indices, Rest, Shared, complement, expand
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,12 @@ def inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
             f"The parent already has the part {names(clashes)}. Name the new part with --val or --part NAME=SIZE."
         )
     is_whole = len(scan.dropped) + len(parent.pool) + sum(map(len, parent.inherited.values())) == scan.rows
+    inherited = {part: Shared(rows) for part, rows in parent.inherited.items()}
     for draw in draws:
         parts = {renamed.get(part, part): rows for part, rows in draw.parts.items()}
         for part, rows in parts.items():
             if isinstance(rows, Rest) and not is_whole:
                 others = [expand(other) for other in parts.values() if other is not rows]
                 parts[part] = complement(scan.rows, [complement(scan.rows, [parent.pool]), *others])
-        draw.parts = {**parts, **parent.inherited}
+        draw.parts = {**parts, **inherited}
     return renamed

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from splitlock.dataset.scan import Scan
-from splitlock.drawing.identity import copies, value_hashes
-from splitlock.drawing.roles import Roles
-from splitlock.drawing.suspects import near_twins
+from splitlock.dataset.fingerprint.scan import Scan
+from splitlock.identity.copies import copy_hashes, copy_sets
+from splitlock.locking.roles import Roles
+from splitlock.locking.suspects import near_twins
 from splitlock.phrases import counted, quoted
 from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes
@@ -48,10 +48,10 @@ def linked(one: Codes, other: Codes) -> Codes:
 
 def duplicate_codes(scan: Scan, roles: Roles, pool: Indices | None) -> Codes:
     """Identical rows share a code. Codes follow first rows, so no hash value decides a draw."""
-    hashes = value_hashes(scan, roles.unjudged)
+    hashes = copy_hashes(scan, roles.identity, roles.part_columns)
     hashes = hashes if pool is None else hashes[pool]
     firsts = np.arange(len(hashes))
-    if (sets := copies(hashes)) is not None:
+    if (sets := copy_sets(hashes)) is not None:
         rows = np.flatnonzero(sets >= 0)
         lowest = np.full(int(sets.max()) + 1, len(hashes))
         np.minimum.at(lowest, sets[rows], rows)

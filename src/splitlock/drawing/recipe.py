@@ -1,24 +1,26 @@
 """Running a strategy on a dataset. Creating and replaying both come through here."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from splitlock.dataset.scan import Scan
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.carving import Parent, inherit
-from splitlock.drawing.roles import Roles
-from splitlock.drawing.sampling import Sampled, named_ids, named_keys, sample_of
+from splitlock.drawing.sampling import PreparedSample, named_ids, named_keys, sample_of
 from splitlock.drawing.strata import note_rare
-from splitlock.errors import OptionError
+from splitlock.errors import OptionError, UnsupportedVersionError
+from splitlock.locking.roles import Roles, roles_of
+from splitlock.manifest.indices import decode_list
+from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
-from splitlock.rows import Array, Draw, Indices, Labelled, Rest, Rows, complement, expand, label_type
-from splitlock.strategies.hash import Hash
+from splitlock.phrases import quoted
+from splitlock.rows import Draw, Indices, Labelled, Labelling, Rest, Shared, complement, expand, label_type
+from splitlock.strategies.declaration import Strategy
 from splitlock.strategies.params import Params
-from splitlock.strategies.registry import Strategy
-from splitlock.strategies.sample import Codes, Context, Named
+from splitlock.strategies.registry import recorded_strategy
+from splitlock.strategies.sample import Codes, Context, Named, Sample
 
 
 @dataclass(frozen=True)
@@ -34,79 +36,94 @@ class Recipe:
 
 
 @dataclass
-class Drawn:
+class DrawResult:
     draws: list[Draw]
     strategy: Json
-    sampled: Sampled
+    sampled: PreparedSample
     asked: dict[str, int]
     notes: list[str] = field(default_factory=list)
 
 
-def ids_for(recipe: Recipe, scan: Scan, pool: Indices | None) -> Named | None:
-    roles = recipe.roles
-    if roles.column:
-        return named_ids(scan, (roles.column,), pool)
-    if recipe.sources and recipe.strategy.name == "predefined" and recipe.parent is None:
+def _with_names(sample: Sample, recipe: Recipe, scan: Scan, pool: Indices | None) -> Sample:
+    """`sample`, with the text that the strategy has declared a need for."""
+    roles, ids, files = recipe.roles, None, None
+    if recipe.strategy.needs_ids and roles.groups:
+        ids = named_ids(scan, roles.groups[0], pool)
+    elif recipe.strategy.needs_ids and roles.identity.id:
+        ids = named_keys(scan, roles.identity.id, pool)
+    if recipe.sources and recipe.params.takes_part_files and recipe.parent is None:
         parts, sizes = zip(*recipe.sources, strict=True)
-        files = np.repeat(np.arange(len(parts)), sizes)
-        return Named(Codes(files if pool is None else files[pool], len(parts)), parts)
-    if isinstance(recipe.params, Hash):
-        if roles.groups:
-            return named_ids(scan, roles.groups[0], pool)
-        if key := roles.key or ("path" if scan.dataset.source.is_folder else None):
-            return named_keys(scan, key, pool)
-    return None
+        codes = np.repeat(np.arange(len(parts)), sizes)
+        files = Named(Codes(codes if pool is None else codes[pool], len(parts)), parts)
+    columns = {option: named_ids(scan, held, pool) for option, held in roles.values.items()}
+    return replace(sample, ids=ids, part_files=files, columns=columns, features=len(recipe.features))
 
 
-class _Placer:
-    """From a strategy's numbering of the rows in play to positions in the dataset."""
-
-    def __init__(self, pool: Indices, rows: int) -> None:
-        self.pool, self.rows = pool, rows
-        self.tables: dict[int, tuple[Array, Array]] = {}
-        self.known: dict[int, tuple[Rows, Rows]] = {}
-
-    def placed(self, rows: Rows) -> Rows:
-        if isinstance(rows, Rest):
-            return rows
-        if not isinstance(rows, Labelled):
-            return self.pool[expand(rows)]
-        if id(rows.labels) not in self.tables:
-            outside = int(rows.labels.max()) + 1
-            labels = np.full(self.rows, outside, label_type(outside))
-            labels[self.pool] = rows.labels
-            # The original is held too, so that its id is not reused.
-            self.tables[id(rows.labels)] = rows.labels, labels
-        return self.known.setdefault(id(rows), (rows, Labelled(self.tables[id(rows.labels)][1], rows.value)))[1]
-
-    def place(self, draws: list[Draw]) -> None:
-        for draw in draws:
-            draw.parts = {part: self.placed(rows) for part, rows in draw.parts.items()}
-            self.place(draw.inner)
+def _place(draws: list[Draw], pool: Indices, total: int, placed: dict[Labelling | Shared, Any]) -> None:
+    """Turn a strategy's numbering of the rows in play into positions in the dataset. `placed` keeps what is shared."""
+    for draw in draws:
+        for part, rows in draw.parts.items():
+            if isinstance(rows, Labelled):
+                if rows.labelling not in placed:
+                    outside = int(rows.labelling.labels.max()) + 1
+                    placed[rows.labelling] = Labelling(np.full(total, outside, label_type(outside)))
+                    placed[rows.labelling].labels[pool] = rows.labelling.labels
+                draw.parts[part] = Labelled(placed[rows.labelling], rows.value)
+            elif isinstance(rows, Shared):
+                draw.parts[part] = placed.setdefault(rows, Shared(pool[rows.rows]))
+            elif not isinstance(rows, Rest):
+                draw.parts[part] = pool[expand(rows)]
+        _place(draw.inner, pool, total, placed)
 
 
-def draw(recipe: Recipe, scan: Scan) -> Drawn:
+def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
     pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
-    if parent and parent.part != "train" and strategy.name == "time":
+    if parent and parent.part != "train" and strategy.in_time_order:
         raise OptionError(f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with --val.")
     context = Context(recipe.seed)
     sampled = sample_of(scan, recipe.roles, pool, context.notes)
-    sample = replace(sampled.sample, ids=ids_for(recipe, scan, pool), features=len(recipe.features))
+    sample = _with_names(sampled.sample, recipe, scan, pool)
+    assert strategy.draw is not None
     draws = strategy.draw(params, sample, context)
     if sampled.classes:
         if sampled.classes.bins:
             params = params.model_copy(update={"bins": sampled.classes.bins})
-        if sample.groups is None and strategy.name != "bootstrap":
+        if sample.groups is None and params.shares_out_classes:
             note_rare(sampled.classes, getattr(params, "folds", None), context.notes)
     if pool is not None:
-        _Placer(pool, scan.rows).place(draws)
+        _place(draws, pool, scan.rows, {})
     renamed = inherit(draws, parent, scan) if parent else {}
 
     entry: Json = {"name": strategy.name, "version": strategy.version, "params": params.recorded()}
-    if cover := strategy.cover(params):
+    if cover := params.cover:
         entry["cover"] = renamed.get(cover, cover)
-    if strategy.resampled(params):
+    if params.is_resampled:
         entry["resampled"] = True
     asked = {renamed.get(part, part): rows for part, rows in context.asked.items()}
-    return Drawn(draws, entry, sampled, asked, context.notes)
+    return DrawResult(draws, entry, sampled, asked, context.notes)
+
+
+def recipe_of(stored: StoredManifest) -> Recipe:
+    document = stored.document
+    strategy, params = recorded_strategy(document.strategy)
+    if strategy.draw is None:
+        raise UnsupportedVersionError(
+            f"This release does not have version {document.strategy.version} of the strategy "
+            f"{quoted(document.strategy.name)}. Please upgrade splitlock. The manifest still loads and verifies."
+        )
+    origin, parent = document.origin, None
+    if origin.pool is not None:
+        inherited = {
+            part: stored.splits.indices(0, part) for part in origin.inherited if part in document.splits[0].sizes
+        }
+        parent = Parent(origin.part or "train", decode_list(origin.pool, document.dataset.rows), inherited)
+    return Recipe(
+        strategy,
+        params,
+        roles_of(document),
+        document.seed,
+        parent,
+        [(source.part, source.rows) for source in document.dataset.sources],
+        document.dataset.features,
+    )

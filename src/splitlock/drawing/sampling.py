@@ -1,28 +1,26 @@
 """From the columns that were kept to the arrays that a strategy sees."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from splitlock.dataset import buffers
-from splitlock.dataset.instants import DAY, ZONE
-from splitlock.dataset.scan import Scan
-from splitlock.dataset.timeline import Timeline, parse_dates, timeline_of
-from splitlock.dataset.values import ITEM_SEPARATOR
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.instants import DAY, ZONE
+from splitlock.dataset.canonical.timeline import Timeline, parse_dates, timeline_of
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import groups_of, id_codes
-from splitlock.drawing.roles import Roles
 from splitlock.drawing.strata import Classes, classes_of
 from splitlock.errors import DataError, OptionError
+from splitlock.locking.roles import Roles
 from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes, Named, Sample, Times
 
 
 @dataclass(frozen=True)
-class Sampled:
+class PreparedSample:
     """A sample, the rows that it stands for (None for all), and the means to describe it."""
 
     sample: Sample
@@ -91,7 +89,7 @@ def named_keys(scan: Scan, key: str, pool: Indices | None) -> Named:
     return Named(Codes(codes if pool is None else codes[pool], len(values.cells)), values.text.to_pylist())
 
 
-def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) -> Sampled:
+def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) -> PreparedSample:
     classes = classes_of(scan, roles, pool, notes) if roles.stratify else None
     columns = [scan.values[name] for name in roles.time]
     timeline = timeline_of(columns, scan.dataset.options.time_format) if columns else None
@@ -102,4 +100,4 @@ def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
         groups=groups_of(scan, roles, pool, notes),
         times=_times(scan, roles, timeline, pool) if timeline else None,
     )
-    return Sampled(sample, pool, classes, timeline)
+    return PreparedSample(sample, pool, classes, timeline)

@@ -1,7 +1,5 @@
 """Classes to stratify by: a column, several crossed, a measurement in bins, or several labels for each row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
-from splitlock.dataset.scan import Scan
-from splitlock.dataset.values import ITEM_SEPARATOR, Levels, normalised
-from splitlock.drawing.roles import Roles
-from splitlock.drawing.suspects import near_twins
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR, Levels, normalised
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError, OptionError
+from splitlock.locking.roles import Roles
+from splitlock.locking.suspects import near_twins
 from splitlock.phrases import counted, listed, quoted
 from splitlock.rows import Array, Indices, count_codes, label_type, runs_of
 from splitlock.strategies.sample import Codes, Labels

@@ -1,7 +1,5 @@
 """Writing locked splits for other tools. Lists are sorted and hold no seed, so they are fit to publish."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -14,19 +12,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from splitlock.checks.data import check_is_not_input
-from splitlock.checks.integrity import check_integrity
-from splitlock.dataset import buffers
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.fingerprint.scan import scan
+from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.readers.objects import table_of
-from splitlock.dataset.scan import scan
-from splitlock.dataset.tally import Plan
-from splitlock.drawing.identity import ids_of
 from splitlock.errors import OptionError
+from splitlock.identity.columns import Identity
+from splitlock.identity.hashes import ids_of
 from splitlock.interop.folders import check_is_replaceable, write_parts
 from splitlock.interop.options import ExportOptions
 from splitlock.interop.sql import hash_expression
-from splitlock.loader.access import Access
-from splitlock.manifest.stored import Stored, StrPath, read
+from splitlock.loader.access import DataAccess, Unverified
+from splitlock.locking.locating import check_is_not_input
+from splitlock.manifest.integrity import check_integrity
+from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.output import drafting
 from splitlock.phrases import names, quoted
 from splitlock.rows import Array, Indices, in_part_order, validation_part
@@ -36,8 +35,8 @@ _MOST_INDICES = 2_000_000_000
 
 @dataclass
 class _Export:
-    stored: Stored
-    access: Access
+    stored: StoredManifest
+    access: DataAccess
     key: str | None
     path: Path
 
@@ -48,7 +47,9 @@ class _Export:
         dataset, kinds = self.access.dataset(), self.stored.document.dataset.content.kinds
         self.key = dataset.column(self.key, "key")
         others = frozenset(dataset.names) - {self.key}
-        return ids_of(scan(dataset, Plan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key])
+        return ids_of(
+            scan(dataset, ScanPlan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key]
+        )
 
     def splits(self) -> Iterator[tuple[int, int, dict[str, Indices]]]:
         """Each split's repeat, fold and sorted parts."""
@@ -79,19 +80,13 @@ def _table(export: _Export, draft: Path) -> None:
     suffix = export.path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise OptionError(f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o.")
-    ids = (
-        None
-        if export.ids is None
-        else buffers.strings(list(export.ids if suffix == ".parquet" else map(_as_text_cell, export.ids)))
-    )
+    spell = str if suffix == ".parquet" else _as_text_cell
+    ids = None if export.ids is None else buffers.strings(list(map(spell, export.ids)))
     several = len(export.stored.document.splits) > 1
     writer = None
     for repeat, fold, parts in export.splits():
         for part, rows in parts.items():
-            columns = {
-                "row": buffers.from_numpy(rows),
-                "part": pa.repeat(buffers.strings([part])[0], len(rows)),
-            }
+            columns = {"row": buffers.from_numpy(rows), "part": pa.repeat(buffers.strings([part])[0], len(rows))}
             if several:
                 columns |= {
                     name: buffers.from_numpy(np.full(len(rows), number))
@@ -162,7 +157,7 @@ _WRITERS: dict[str, Callable[[_Export, Path], None]] = {
 }
 
 
-def _check_target(stored: Stored, data: Any, path: Path, to: str) -> None:
+def _check_target(stored: StoredManifest, data: Any, path: Path, to: str) -> None:
     check_is_not_input(stored, data, path, is_folder=to == "files")
     if path.is_dir():
         check_is_replaceable(path)
@@ -189,10 +184,10 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
             f"The export would list more than {_MOST_INDICES:,} rows. Read the splits with splitlock.load."
         )
     _check_target(stored, data, Path(path), to)
-    by_name = "stem" if to == "nnunet" else "path"
-    own_key = record.key or (by_name if record.read.get("format") == "files" else None)
+    identity = Identity.of_record(record)
+    own_key = "stem" if to == "nnunet" and identity.id != record.key else identity.id
     key = asked.key or (own_key if to in ("table", "nnunet") else None)
-    access = Access(stored, data, None, None, "Pass --data PATH (in Python, data=) to say where it is.")
+    access = DataAccess(stored, Unverified(data), "Pass --data PATH (in Python, data=) to say where it is.")
     with drafting(Path(path), asked.force) as draft:
         if expression is not None:
             draft.write_bytes(expression.encode())

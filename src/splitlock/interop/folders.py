@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.files import is_litter
+from splitlock.dataset.sources.files import is_litter
 from splitlock.dataset.table import read_table
 from splitlock.errors import OptionError, OutputError
-from splitlock.manifest.stored import Stored
+from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import names
 from splitlock.rows import is_part_name
 
@@ -50,7 +50,7 @@ def _link(location: str, link: Path, final: Path) -> None:
 
 
 def _write_part(table: Table, dataset: Dataset, stem: Path) -> None:
-    if set(dataset.formats) != {"csv"}:
+    if not dataset.readers or any("sep" not in reader.options for reader in dataset.readers):
         from pyarrow import parquet
 
         parquet.write_table(table, f"{stem}.parquet")
@@ -67,11 +67,11 @@ def _write_part(table: Table, dataset: Dataset, stem: Path) -> None:
         pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(include_header=header, delimiter=sep))
 
 
-def write_parts(stored: Stored, dataset: Dataset, draft: Path, final: Path) -> None:
+def write_parts(stored: StoredManifest, dataset: Dataset, draft: Path, final: Path) -> None:
     source, splits = dataset.source, stored.document.splits
-    if source.is_folder and source.files[0].is_remote:
+    if source.row_file and source.files[0].is_remote:
         raise OptionError("Remote files cannot be linked. Use --to table, which lists their paths.")
-    table = None if source.is_folder else read_table(dataset, None)
+    table = None if source.row_file else read_table(dataset, None)
     final = Path(os.path.realpath(final))
     # A split's name may come from a stranger, and here it becomes a path.
     is_safe = all(is_part_name(split.name) for split in splits)

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from splitlock.columns import find_column
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.files import natural_order, reading
+from splitlock.dataset.fingerprint.scan import scan
+from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.scan import scan
-from splitlock.dataset.source import Source, named_locations
-from splitlock.dataset.tally import Plan
+from splitlock.dataset.sources.files import natural_order, reading
+from splitlock.dataset.sources.source import Source, named_locations
 from splitlock.errors import DataError, OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import names, quoted
@@ -211,14 +212,14 @@ def _from_arff(path: str) -> Foreign:
 
 
 def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
-    dataset = Dataset(Source(path, ReadOptions()), ReadOptions(), trusting=True)
+    dataset = Dataset(Source(path, ReadOptions()), ReadOptions(), allow_ambiguous=True)
 
     def first(candidates: tuple[str, ...] | list[str]) -> str | None:
-        return next(filter(None, map(dataset.find, candidates)), None)
+        return next(filter(None, (find_column(name, dataset.names) for name in candidates)), None)
 
     key = first(keys) or (first(["key", "id"]) if keys else None)
     roles = {"id": key or first(_ROW_COLUMNS), "fold": first(["fold"]), "repeat": first(["repeat"])}
-    roles["part"] = first([name for name in _PART_COLUMNS if dataset.find(name) != roles["id"]])
+    roles["part"] = first([name for name in _PART_COLUMNS if first([name]) != roles["id"]])
     if not roles["id"] or not (roles["part"] or roles["fold"]):
         raise DataError(
             f"{path} has the columns {names(dataset.names, 8)}. A table of splits needs 'row', or the column "
@@ -227,7 +228,7 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     if key is None:
         roles["witness"] = next((name for name in dataset.names if name in shared and name not in roles.values()), None)
     wanted = {role: name for role, name in roles.items() if name}
-    found = scan(dataset, Plan({}, dataset.spelling, keep=frozenset(wanted.values())))
+    found = scan(dataset, ScanPlan({}, dataset.spelling, keep=frozenset(wanted.values())))
     rows = np.delete(np.arange(found.rows), found.dropped)
     columns = {}
     for role, name in wanted.items():

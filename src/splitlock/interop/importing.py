@@ -1,7 +1,5 @@
 """Locking splits that were made elsewhere."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata
@@ -12,20 +10,23 @@ from typing import Any
 import numpy as np
 
 from splitlock.creating import warn
-from splitlock.dataset.cells import SPACES
+from splitlock.dataset.canonical.cells import SPACES
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.scan import Scan
-from splitlock.drawing.identity import ids_of
-from splitlock.drawing.record import Locked, lock_dataset, open_dataset, seal_splits
-from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import DataError, OptionError, VerificationError
+from splitlock.identity.columns import Identity
+from splitlock.identity.hashes import ids_of
 from splitlock.interop.foreign import Foreign, read_foreign
 from splitlock.interop.options import ImportOptions
+from splitlock.loader.access import Verified
 from splitlock.loader.manifest import Manifest
-from splitlock.manifest.stored import Stored, StrPath
+from splitlock.locking.record import LockedDataset, lock_dataset, open_dataset, seal_splits
+from splitlock.locking.roles import Roles, exact_names
+from splitlock.manifest.stored import StoredManifest, StrPath
 from splitlock.manifest.text import Json
 from splitlock.phrases import counted, listed, names, quoted
 from splitlock.rows import REST, Array, Draw, Indices, Rows, complement, runs_of, validation_part
+from splitlock.strategies.imported import IMPORTED
 
 
 def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
@@ -71,7 +72,7 @@ def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> tuple[list[
 
 
 def _matches(
-    foreign: Foreign, locked: Locked, columns: list[str], options: ImportOptions
+    foreign: Foreign, locked: LockedDataset, columns: list[str], options: ImportOptions
 ) -> tuple[list[list[int]], str | None]:
     """The rows of each id, and the column that they were found in. None for row numbers."""
     found, key = locked.scan, locked.lock.key
@@ -138,7 +139,7 @@ def checked_parts(
     return kept
 
 
-def seal_imported(locked: Locked, strategy: Json, seed: int, draws: list[Draw], plain: bool) -> Stored:
+def seal_imported(locked: LockedDataset, strategy: Json, seed: int, draws: list[Draw], plain: bool) -> StoredManifest:
     """Folds that cover each row once are recorded as promising that."""
     origin = {"kind": "imported"}
     if len(draws) > 1 and not strategy.get("resampled"):
@@ -149,7 +150,7 @@ def seal_imported(locked: Locked, strategy: Json, seed: int, draws: list[Draw], 
 
 
 def _draws(
-    foreign: Foreign, locked: Locked, matches: list[list[int]], column: str | None, options: ImportOptions
+    foreign: Foreign, locked: LockedDataset, matches: list[list[int]], column: str | None, options: ImportOptions
 ) -> list[Draw]:
     found = locked.scan
     counts = np.array(list(map(len, matches)), np.int64)
@@ -157,21 +158,12 @@ def _draws(
     ids = None if column is None else ids_of(found.values[column])
     draws = []
     for split in foreign.splits:
-        steps = [
-            f"{word}-{number}"
-            for word, number in (("repeat", split.repeat), ("fold", split.fold))
-            if number is not None
-        ]
+        numbers = {"repeat": split.repeat, "fold": split.fold}
+        steps = [f"{word}-{number}" for word, number in numbers.items() if number is not None]
         name = "-".join(steps) or "imported"
         parts = {part: rows[runs_of(starts[places], counts[places])] for part, places in split.parts.items()}
-        draws.append(
-            Draw(
-                name,
-                checked_parts(parts, found, name if steps else "the split", ids, options.resampled),
-                split.repeat,
-                split.fold,
-            )
-        )
+        checked = checked_parts(parts, found, name if steps else "the split", ids, options.resampled)
+        draws.append(Draw(name, checked, split.repeat, split.fold))
     if not len(rows):
         raise DataError("The splits list no rows. Check the file.")
     if len(unused := complement(found.rows, [rows, found.dropped])):
@@ -184,27 +176,35 @@ def _draws(
     return draws
 
 
-def import_manifest(sources: Iterable[StrPath], data: Any, given: dict[str, Any]) -> tuple[Manifest, Stored, list[str]]:
+def import_manifest(
+    sources: Iterable[StrPath], data: Any, given: dict[str, Any]
+) -> tuple[Manifest, StoredManifest, list[str]]:
     read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, None)
-    by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.is_folder else []
-    group = exact_names({"group": options.group}, dataset, lock.ignore).get("group")
+    by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.row_file else []
+    group = exact_names(options, dataset, lock.ignore).group
     named = group or lock.key
     id_columns = [named] if named else [name for name in by_name if name not in lock.ignore]
     shared = [name for name in dataset.names if name not in lock.ignore]
     foreign = read_foreign([os.fspath(source) for source in sources], id_columns, shared)
     kept = [*id_columns, *(foreign.witness or ())[:1]]
-    locked = lock_dataset(dataset, lock, Roles(key=lock.key, groups=tuple((name,) for name in kept)))
+    locked = lock_dataset(
+        dataset, lock, Roles(Identity.of_dataset(dataset, lock.key), groups=tuple((name,) for name in kept))
+    )
     matches, column = _matches(foreign, locked, id_columns, options)
     draws = _draws(foreign, locked, matches, column, options)
     # Rows that one id stands for are a group, which later rows must follow.
     groups = {"group": [column]} if column not in (None, lock.key, "path") else {}
-    strategy: Json = {"name": "import", "version": 1, "params": {"source": foreign.format, **groups}}
+    strategy: Json = {
+        "name": IMPORTED.name,
+        "version": IMPORTED.version,
+        "params": {"source": foreign.format, **groups},
+    }
     sealed = seal_imported(
         locked, strategy | ({"resampled": True} if options.resampled else {}), 0, draws, options.plain
     )
-    return Manifest(sealed, data, dataset.source, dataset.options), sealed, locked.notes
+    return Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, locked.notes
 
 
 def import_splits(sources: StrPath | list[StrPath] | Mapping[str, StrPath], data: Any, **options: Any) -> Manifest:

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Literal
 
-from splitlock.options import Options, Plain, option
+from splitlock.options import Options, Plain, Role, option
 
 
 class ImportOptions(Options):
     base: Annotated[int | None, option("N", "The lists are row numbers from this: 0, or 1 for R.", ge=0, le=1)] = None
-    group: Annotated[str | None, option("COL", "The lists are values of this column, such as patient ids.")] = None
+    group: Annotated[
+        str | None, Role.VALUES, option("COL", "The lists are values of this column, such as patient ids.")
+    ] = None
     resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = False
     plain: Plain = False
 

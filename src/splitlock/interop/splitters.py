@@ -1,38 +1,33 @@
 """Locking what a scikit-learn splitter gives."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from splitlock.creating import warn
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.scan import Scan
-from splitlock.drawing.record import lock_dataset, open_dataset
-from splitlock.drawing.roles import Roles, exact_names
 from splitlock.errors import DataError, OptionError
+from splitlock.identity.columns import Identity
 from splitlock.interop.importing import checked_parts, seal_imported
 from splitlock.loader import taking
-from splitlock.loader.access import Access
+from splitlock.loader.access import DataAccess, Unverified, Verified
 from splitlock.loader.manifest import Manifest
+from splitlock.locking.record import lock_dataset, open_dataset
+from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.text import Json
 from splitlock.options import Options
 from splitlock.rows import REST, Draw, Indices, complement
+from splitlock.strategies.imported import FROM_SPLITTER, FromSplitter
 from splitlock.strategies.params import check_split_count
 
 
 def _values_for(splitter_argument: Any, found: Scan, pool: Indices) -> Any:
     """A column's values as pandas would give them, or the user's own array without the dropped rows."""
     if not isinstance(splitter_argument, str):
-        if splitter_argument is None or len(pool) == found.rows:
-            return splitter_argument
-        return (
-            taking.select(splitter_argument, pool)
-            if taking.length_of(splitter_argument) == found.rows
-            else splitter_argument
-        )
+        has_dropped = splitter_argument is not None and len(pool) < found.rows == taking.length_of(splitter_argument)
+        return taking.select(splitter_argument, pool) if has_dropped else splitter_argument
     levels = found.values[splitter_argument].levels
     if (numbers := levels.numbers) is None:
         return np.array(levels.text.to_pylist(), object)[levels.codes[pool]]
@@ -45,22 +40,16 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
 
     `y` and `groups` are column names or arrays. Other keywords say how the data is read and locked.
     """
-    read, lock = (
-        ReadOptions.parse(ReadOptions.extract(options)),
-        LockOptions.parse(LockOptions.extract(options)),
-    )
+    read, lock = (ReadOptions.parse(ReadOptions.extract(options)), LockOptions.parse(LockOptions.extract(options)))
     plain = bool(options.pop("plain", False))
     Options.parse(options)
     if not callable(getattr(splitter, "split", None)) or isinstance(splitter, str):
         raise OptionError(f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups).")
     dataset, lock = open_dataset(data, read, lock, None)
     named = {role: [value] for role, value in (("stratify", y), ("group", groups)) if isinstance(value, str)}
-    columns = {role: list(found) for role, found in exact_names(named, dataset, lock.ignore).items()}
-    locked = lock_dataset(
-        dataset,
-        lock,
-        Roles(stratify=tuple(name for found in columns.values() for name in found), key=lock.key),
-    )
+    named_columns = exact_names(FromSplitter.parse(named), dataset, lock.ignore)
+    columns = {option: list(held) for option, _, held in named_columns.column_options()}
+    locked = lock_dataset(dataset, lock, Roles.of(named_columns, Identity.of_dataset(dataset, lock.key), dataset.names))
     found = locked.scan
     pool = complement(found.rows, [found.dropped])
     y, groups = (
@@ -88,14 +77,8 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
             repeat, fold = divmod(number, per_repeat) if per_repeat else (None, number)
             name = f"fold-{fold}" if repeat is None else f"repeat-{repeat}-fold-{fold}"
             resampled = resampled or bool(len(train) and np.bincount(train).max() > 1)
-            draws.append(
-                Draw(
-                    name,
-                    checked_parts({"train": pool[train], "test": pool[test]}, found, name, None, resampled),
-                    repeat,
-                    fold,
-                )
-            )
+            parts = checked_parts({"train": pool[train], "test": pool[test]}, found, name, None, resampled)
+            draws.append(Draw(name, parts, repeat, fold))
     except (ValueError, TypeError, LookupError) as error:
         hint = "" if has_values else " If it needs the values of X, pass the data as a frame."
         raise OptionError(f"The splitter refused the data: {str(error).rstrip('.')}.{hint}") from error
@@ -116,11 +99,13 @@ def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, *
         **columns,
         **({"unnamed_groups": True} if groups is not None and "group" not in columns else {}),
     }
-    strategy: Json = {"name": "splitter", "version": 1, "params": params} | ({"resampled": True} if resampled else {})
+    strategy: Json = {"name": FROM_SPLITTER.name, "version": FROM_SPLITTER.version, "params": params} | (
+        {"resampled": True} if resampled else {}
+    )
     seed = simple.get("random_state")
     sealed = seal_imported(locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain)
     for values in (y, groups):
         if taking.has_names(values):
-            Access(sealed, None, None, None).check_rows(values)
+            DataAccess(sealed, Unverified(None)).check_rows(values)
     warn(locked.notes)
-    return Manifest(sealed, data, dataset.source, dataset.options)
+    return Manifest(sealed, Verified(dataset.source, dataset.options))

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from splitlock.checks.replay import recipe_of
-from splitlock.dataset.cells import SPACES
-from splitlock.dataset.values import ITEM_SEPARATOR
+from splitlock.dataset.canonical.cells import SPACES
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.errors import OptionError
-from splitlock.manifest.stored import Stored
+from splitlock.locking.roles import roles_of
+from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import printable, quoted
-from splitlock.strategies.hash import Hash
+from splitlock.strategies.registry import recorded_strategy
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SqlDialect:
     name: Callable[[str], str]
     character: str
     text: str
@@ -26,17 +26,17 @@ def _double_quoted(name: str) -> str:
 
 
 DIALECTS = {
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         _double_quoted, "chr({})", "nfc_normalize(trim(CAST({column} AS VARCHAR), {spaces}))", "sha256({})"
     ),
-    "postgres": Dialect(
+    "postgres": SqlDialect(
         _double_quoted,
         "chr({})",
         "normalize(btrim(CAST({column} AS text), {spaces}), NFC)",
         "encode(sha256(convert_to({}, 'UTF8')), 'hex') COLLATE \"C\"",
     ),
     # Spark cannot normalise, so decomposed accents, Hangul and kana stop the query instead of going astray.
-    "spark": Dialect(
+    "spark": SqlDialect(
         lambda name: "`" + name.replace("`", "``") + "`",
         "chr({})",
         r"if(CAST({column} AS STRING) RLIKE '[\u0300-\u036f\u1160-\u11ff\u3099\u309a]', "
@@ -46,15 +46,15 @@ DIALECTS = {
 }
 
 
-def hash_expression(stored: Stored, dialect_name: str | None) -> str:
+def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
     if dialect_name not in DIALECTS:
         raise OptionError(f"--to sql needs --dialect: one of {', '.join(DIALECTS)}.")
     document, dialect = stored.document, DIALECTS[dialect_name]
-    if document.strategy.name != "hash" or document.origin.pool is not None:
+    strategy, params = recorded_strategy(document.strategy)
+    if strategy.hash_ranges is None or document.origin.pool is not None:
         raise OptionError("Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table.")
-    recipe = recipe_of(stored)
-    assert isinstance(recipe.params, Hash)
-    columns = recipe.roles.groups[0] if recipe.roles.groups else (recipe.roles.key or "path",)
+    roles = roles_of(document)
+    columns = roles.groups[0] if roles.groups else (roles.identity.id or "",)
     kinds = document.dataset.content.kinds
     for name in columns:
         if kinds.get(name) not in ("number", "digits", "text") or printable(name) != name or "${" in name:
@@ -68,7 +68,7 @@ def hash_expression(stored: Stored, dialect_name: str | None) -> str:
     # Hexadecimal digits compare as the numbers do, which spares each dialect's own integer casts.
     digest = dialect.digest.format(f"'{document.seed}:' || {joined}")
     lines = ["CASE"]
-    for part, stop in recipe.params.bounds():
-        result = part if recipe.params.folds else f"'{part}'"
+    for part, stop in strategy.hash_ranges(params):
+        result = part if isinstance(part, int) else f"'{part}'"
         lines.append(f"  ELSE {result}" if stop == 2**64 else f"  WHEN {digest} < '{stop:016x}' THEN {result}")
     return "\n".join([*lines, "END"]) + "\n"

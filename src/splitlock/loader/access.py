@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from splitlock.checks.data import check_data, locate, recorded_options
-from splitlock.checks.report import Report
-from splitlock.dataset.files import check_unchanged
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.source import Source
+from splitlock.dataset.sources.files import File, check_unchanged
+from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, SplitlockError
+from splitlock.identity.columns import Identity
 from splitlock.loader import cache, taking
-from splitlock.manifest.stored import Stored
+from splitlock.locking.locating import locate, recorded_options
+from splitlock.manifest.stored import StoredManifest
+from splitlock.report import Report
 from splitlock.rows import Indices
+from splitlock.verifying.verify import check_data
 
 if TYPE_CHECKING:
     from splitlock.dataset.dataset import Dataset
@@ -25,63 +28,68 @@ if TYPE_CHECKING:
 _REMEDY = "Pass data= to say where it is, or verify=False to load the indices unchecked."
 
 
-class Access:
-    def __init__(
-        self,
-        stored: Stored,
-        data: Any,
-        source: Source | None,
-        options: ReadOptions | None,
-        remedy: str = _REMEDY,
-    ) -> None:
-        self.remedy = remedy
-        self.stored = stored
-        self.data = data
-        self.source = source
-        """The data as it last verified."""
-        self.options = options
+@dataclass(frozen=True)
+class Unverified:
+    """What the user gave as the data, which is None for wherever the manifest says."""
 
-    def __getstate__(self) -> dict[str, Any]:
+    data: Any
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """Files that the cache vouches for. How they read is not known until they are checked again."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class Verified(Remembered):
+    """Data that has passed the check in this process, and the options with which it reads."""
+
+    options: ReadOptions
+
+
+@dataclass
+class DataAccess:
+    stored: StoredManifest
+    state: Unverified | Remembered
+    remedy: str = _REMEDY
+
+    def __reduce__(self) -> tuple[Any, ...]:
         # A worker process needs the indices, not a second copy of a frame or a cluster's client.
-        locations = self.source.locations if self.source else None
-        return {
-            "stored": self.stored,
-            "data": locations or None,
-            "source": None,
-            "options": None,
-            "remedy": self.remedy,
-        }
+        locations = self.state.source.locations if isinstance(self.state, Remembered) else None
+        return DataAccess, (self.stored, Unverified(locations or None), self.remedy)
 
     def verify(self, use_cache: bool) -> Source:
-        stored = self.stored
-        options = recorded_options(stored)
-        data = self.source.locations if self.source and self.source.locations else self.data
+        stored, state, options = self.stored, self.state, recorded_options(self.stored)
+        data = state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
         source = locate(stored, data, options, None, self.remedy)
-        is_untouched = self.source and source.files == self.source.files and all(file.stamp for file in source.files)
-        if self.options is not None and source.files and is_untouched:
+        is_local = bool(source.files) and all(file.stamp for file in source.files)
+        if isinstance(state, Verified) and is_local and source.files == state.source.files:
             return source
+        self.state = Unverified(data)
         entry = cache.entry_for(stored.document.digest, source.files) if use_cache else None
-        self.options = None
-        if not cache.is_known(entry):
-            match = check_data(stored, source, options)
-            Report(str(stored.path or "The manifest"), "", [match.check]).require()
-            self.options = match.options
-            if entry is not None:
-                check_unchanged(source.files)
-                cache.remember(entry)
-        self.source = source
+        if cache.is_known(entry):
+            self.state = Remembered(source)
+            return source
+        match = check_data(stored, source, options)
+        Report(str(stored.path or "The manifest"), "", [match.check]).require()
+        if entry is not None:
+            check_unchanged(source.files)
+            cache.remember(entry)
+        self.state = Verified(source, match.options)
         return source
 
-    def files(self) -> list[Any]:
-        if self.stored.document.dataset.read.get("format") != "files":
+    def files(self) -> list[File]:
+        if not Identity.of_record(self.stored.document.dataset).files:
             raise OptionError("This manifest is of a table, so its rows have no paths. Use take() or read().")
-        source = self.source or self.verify(use_cache=True)
-        if not source.is_folder:
+        source = self.state.source if isinstance(self.state, Remembered) else self.verify(use_cache=True)
+        if not source.row_file:
             raise OptionError("The data given is not the locked folder. Pass its path as data=.")
         return source.files
 
     def matches_by_path(self, data: Any) -> bool:
-        return self.stored.document.dataset.read.get("format") == "files" and bool(taking.listed_files(data))
+        return bool(Identity.of_record(self.stored.document.dataset).files and taking.listed_files(data))
 
     def positions(self, data: Any, rows: Indices, check_order: bool) -> Indices:
         if self.matches_by_path(data):
@@ -110,7 +118,7 @@ class Access:
         from splitlock.loader.profile import profiles_of
 
         with suppress(SplitlockError):
-            if self.source is not None or self.data is not None:
+            if isinstance(self.state, Remembered) or self.state.data is not None:
                 return profiles_of(self.stored.document.dataset, self.dataset(), rows)
         return {}
 
@@ -119,5 +127,5 @@ class Access:
         from splitlock.dataset.dataset import Dataset
 
         source = self.verify(use_cache=False)
-        assert self.options is not None
-        return Dataset(source, self.options, ignored=self.stored.document.dataset.ignore, trusting=True)
+        assert isinstance(self.state, Verified)
+        return Dataset(source, self.state.options, ignored=self.stored.document.dataset.ignore, allow_ambiguous=True)

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from splitlock.dataset.files import File
+from splitlock.dataset.sources.files import File
 
 _LARGE = 16 << 20
 _MANY = 1000

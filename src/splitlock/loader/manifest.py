@@ -1,7 +1,5 @@
 """Loading a manifest. Nothing here ever draws."""
 
-from __future__ import annotations
-
 import copy
 import os
 from functools import cached_property
@@ -10,15 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.checks.integrity import check_integrity
-from splitlock.dataset.files import is_url
-from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.source import Source
+from splitlock.dataset.sources.files import is_url
 from splitlock.errors import NoSuchPartError, OptionError
-from splitlock.loader.access import Access
+from splitlock.loader.access import DataAccess, Remembered, Unverified, Verified
 from splitlock.loader.split import Parts, Splits
 from splitlock.loader.splitter import Splitter, splitter_of
-from splitlock.manifest.stored import Stored, StrPath, read
+from splitlock.manifest.integrity import check_integrity
+from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.phrases import counted
 from splitlock.rows import Indices
 
@@ -26,14 +22,8 @@ from splitlock.rows import Indices
 class Manifest(Parts):
     """Locked splits. `train`, `take` and the like are shorthand, where every split has the same such part."""
 
-    def __init__(
-        self,
-        stored: Stored,
-        data: Any = None,
-        source: Source | None = None,
-        options: ReadOptions | None = None,
-    ) -> None:
-        self._access = Access(stored, data, source, options)
+    def __init__(self, stored: StoredManifest, state: Unverified | Verified) -> None:
+        self._access = DataAccess(stored, state)
         self._shared: dict[str, Indices] = {}
 
     def __repr__(self) -> str:
@@ -97,10 +87,10 @@ class Manifest(Parts):
         from splitlock.manifest.saving import save
 
         access = self._access
-        stored, source = access.stored, access.source
-        if source is not None:
-            source.check_outside(path)
-            locations = source.locations
+        stored = access.stored
+        if isinstance(access.state, Remembered):
+            access.state.source.check_outside(path)
+            locations = access.state.source.locations
         else:
             folder = stored.path.parent if stored.path else Path()
             locations = [hint if is_url(hint) else str(folder / hint) for hint in stored.document.dataset.path]
@@ -117,7 +107,7 @@ def load(path: StrPath, data: Any = None, verify: bool = True) -> Manifest:
         raise OptionError(f"load takes the path of a manifest first, not a {type(path).__name__}.")
     stored = read(path)
     check_integrity(stored, os.fspath(path)).require()
-    manifest = Manifest(stored, data)
+    manifest = Manifest(stored, Unverified(data))
     if verify:
         manifest._access.verify(use_cache=True)
     return manifest

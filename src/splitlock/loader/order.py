@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from splitlock.dataset import buffers, mixing
-from splitlock.dataset.cells import NUMBER, Cells
-from splitlock.dataset.encoding import Spelling, encode, own_kind, simplified
+from splitlock.columns import find_column
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.cells import NUMBER, Cells
+from splitlock.dataset.canonical.encoding import Spelling, encode, own_kind, simplified
+from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.readers.memory import column_of, columns_of, converting
 from splitlock.errors import DataError, VerificationError
 from splitlock.loader.profile import Profile
-from splitlock.manifest.models import Dataset as Record
+from splitlock.manifest.models import DatasetRecord
 from splitlock.phrases import names
 from splitlock.rows import Hashes, repeated
 
@@ -32,7 +34,7 @@ def _hashes(values: Any, kind: str, spelling: Spelling) -> tuple[Hashes, Cells]:
     for start in range(0, len(column), _STEP):
         part = column.slice(start, _STEP)
         part = buffers.whole(part) if isinstance(part, pa.ChunkedArray) else part
-        hashes[start : start + _STEP] = mixing.coarse_hashes(encode(part, kind, spelling))
+        hashes[start : start + _STEP] = row_hashing.coarse_hashes(encode(part, kind, spelling))
         if not start:
             part = simplified(part[:1000])
             is_plain = part.null_count < len(part) and not pa.types.is_union(part.type)
@@ -50,8 +52,8 @@ def _is_relabelled(hashes: Hashes, recorded: str) -> bool:
     # Classes that come in one run each look the same relabelled as sorted.
     if len(values) > _MOST_RELABELLED or np.count_nonzero(hashes[1:] != hashes[:-1]) < len(values):
         return False
-    places = [mixing.sequence_sum((hashes == value).astype(np.uint64)) for value in values]
-    totals = (sum(map(mul, renamed, places)) % mixing.MODULUS for renamed in permutations(values.tolist()))
+    places = [row_hashing.sequence_sum((hashes == value).astype(np.uint64)) for value in values]
+    totals = (sum(map(mul, renamed, places)) % row_hashing.MODULUS for renamed in permutations(values.tolist()))
     return any(total >> 32 == int(recorded[8:], 16) for total in totals)
 
 
@@ -73,13 +75,14 @@ def _holds_other_rows(differing: Mapping[str, tuple[Hashes, bool]], profiles: Ma
     return texts > 1 or strays > 2
 
 
-def check_order(record: Record, data: Any, orders: Mapping[str, str | None], profiles: Profiles, remedy: str) -> None:
+def check_order(
+    record: DatasetRecord, data: Any, orders: Mapping[str, str | None], profiles: Profiles, remedy: str
+) -> None:
     """`orders` is what each column's hashes must add up to. The same values in another order give a sort away.
 
     `profiles` is asked only when no column is unchanged, and told whether that already looks like other rows.
     """
     held = columns_of(data) or {}
-    held = {name.casefold(): values for name, values in held.items()} | held
     missing = record.read.get("missing")
     spelling = Spelling(missing=tuple(missing) if isinstance(missing, list) else ())
     in_order: Hashes | None = None
@@ -87,7 +90,7 @@ def check_order(record: Record, data: Any, orders: Mapping[str, str | None], pro
     differing: dict[str, tuple[Hashes, bool]] = {}
     confirmed = 0
     for name, kind in sorted(record.content.kinds.items(), key=lambda column: column[1] not in _CHEAP_KINDS):
-        values, recorded = held.get(name, held.get(name.casefold())), orders.get(name)
+        values, recorded = held.get(find_column(name, held) or ""), orders.get(name)
         if values is None or recorded is None:
             continue
         try:
@@ -95,10 +98,10 @@ def check_order(record: Record, data: Any, orders: Mapping[str, str | None], pro
                 hashes, first = _hashes(values, kind, spelling)
         except DataError:
             continue
-        found = mixing.Order(hashes).hex()
+        found = row_hashing.Order(hashes).hex()
         # A constant is in order whatever happened, and so is a row number that was made again after a shuffle.
         if found == recorded and not first.counts_up() and hashes.min() < hashes.max():
-            hashes *= mixing.column_factor(name)
+            hashes *= row_hashing.column_factor(name)
             in_order = hashes if in_order is None else np.add(in_order, hashes, out=hashes)
             confirmed += 1
             # Unchanged columns that tell all rows apart leave no room for a reordering.

@@ -1,18 +1,16 @@
 """What the order check can only learn from the dataset itself, at the cost of a pass over it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splitlock.checks.rereading import plan_for
-from splitlock.dataset import mixing
-from splitlock.dataset.cells import Cells
+from splitlock.dataset.canonical.cells import Cells
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.scan import scan
-from splitlock.manifest.models import Dataset as Record
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.scan import scan
+from splitlock.locking.rereading import plan_for
+from splitlock.manifest.models import DatasetRecord
 from splitlock.rows import Hashes, Indices
 
 _SKETCH = 1024
@@ -28,7 +26,7 @@ def _lowest(*hashes: Hashes) -> Hashes:
 class Profile:
     """One column of some chosen rows. Its lowest hashes are a fair sample of its distinct values."""
 
-    order: mixing.Order
+    order: row_hashing.Order
     chosen: Hashes
     everywhere: Hashes
 
@@ -52,17 +50,17 @@ class _Profiler:
         first, last = np.searchsorted(self.rows, [start, start + len(next(iter(cells.values())))]).tolist()
         profiles = {}
         for name, column in cells.items():
-            hashes = mixing.coarse_hashes(column)
+            hashes = row_hashing.coarse_hashes(column)
             chosen = hashes[self.rows[first:last] - start]
-            profiles[name] = Profile(mixing.Order(chosen), _lowest(chosen), _lowest(hashes))
+            profiles[name] = Profile(row_hashing.Order(chosen), _lowest(chosen), _lowest(hashes))
         return first, profiles
 
 
-def profiles_of(record: Record, dataset: Dataset, rows: Indices) -> dict[str, Profile]:
+def profiles_of(record: DatasetRecord, dataset: Dataset, rows: Indices) -> dict[str, Profile]:
     totals: dict[str, Profile] = {}
     for first, profiles in scan(dataset, replace(plan_for(record, dataset), observer=_Profiler(rows))).observed:
         for name, part in profiles.items():
-            total = totals.setdefault(name, Profile(mixing.Order(), part.chosen, part.everywhere))
+            total = totals.setdefault(name, Profile(row_hashing.Order(), part.chosen, part.everywhere))
             total.order.add(part.order, first)
             total.chosen, total.everywhere = (
                 _lowest(total.chosen, part.chosen),

@@ -1,7 +1,5 @@
 """One split, with its parts decoded on demand."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,7 +10,7 @@ import numpy as np
 
 from splitlock.errors import NoSuchPartError, NoSuchSplitError, OptionError
 from splitlock.loader import taking
-from splitlock.loader.access import Access
+from splitlock.loader.access import DataAccess
 from splitlock.loader.splitter import Splitter, splitter_of
 from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices, in_part_order, validation_part
@@ -34,7 +32,7 @@ def _check_name(part: object) -> None:
 class Parts(ABC):
     """Named lists of rows, and the ways to apply them."""
 
-    _access: Access
+    _access: DataAccess
 
     @abstractmethod
     def __getitem__(self, part: str) -> Indices:
@@ -65,7 +63,7 @@ class Parts(ABC):
 
     def read(self, part: str) -> Any:
         """A part's rows of the verified dataset, as an Arrow table."""
-        from splitlock.dataset.buffers import take
+        from splitlock.dataset.canonical.buffers import take
         from splitlock.dataset.table import read_table
 
         rows = self[part]
@@ -81,7 +79,7 @@ class Parts(ABC):
 class Split(Parts):
     """One split. `split["calib"]` is any part by name."""
 
-    def __init__(self, access: Access, position: int) -> None:
+    def __init__(self, access: DataAccess, position: int) -> None:
         self._access, self._position = access, position
         self._entry = access.stored.document.splits[position]
         self._decoded: dict[str, Indices] = {}
@@ -142,7 +140,7 @@ class Split(Parts):
 class Splits(Sequence[Split]):
     """Made on demand: leave-one-out has as many splits as rows."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: DataAccess) -> None:
         self._access = access
 
     def __len__(self) -> int:

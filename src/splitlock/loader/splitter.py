@@ -10,7 +10,7 @@ import numpy as np
 
 from splitlock.errors import NoSuchPartError, VerificationError
 from splitlock.loader import taking
-from splitlock.loader.access import Access
+from splitlock.loader.access import DataAccess
 from splitlock.manifest.indices import SplitSet
 from splitlock.rows import Indices, Mask, complement, validation_part
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 class Splitter:
     """For scikit-learn's `cv=`. It numbers only the rows that it may see, and `take` selects those."""
 
-    def __init__(self, access: Access, splits: SplitSet, positions: Sequence[int], held: str, rows: Indices) -> None:
+    def __init__(
+        self, access: DataAccess, splits: SplitSet, positions: Sequence[int], held: str, rows: Indices
+    ) -> None:
         self._access, self._splits, self._positions, self._held = access, splits, positions, held
         self.rows = rows
         """The dataset's rows that this splitter may see, ascending."""
@@ -81,7 +83,7 @@ def _union(splits: SplitSet, pairs: Sequence[tuple[int, str]]) -> Mask:
     return mask
 
 
-def splitter_of(access: Access, splits: SplitSet, positions: Sequence[int]) -> Splitter:
+def splitter_of(access: DataAccess, splits: SplitSet, positions: Sequence[int]) -> Splitter:
     positions = [position for position in positions if any(splits.splits[position].sizes.values())]
     entries = [splits.splits[position] for position in positions]
     common = set.intersection(*(set(entry.sizes) for entry in entries)) if entries else set()
@@ -109,9 +111,11 @@ def splitter_of(access: Access, splits: SplitSet, positions: Sequence[int]) -> S
         for part in entry.sizes.keys() - {"train", held}
     ]
     available = splits.rows - len(splits.excluded)
+    from splitlock.strategies.registry import recorded_strategy
+
     # Elsewhere, rows that no split lists may be a test set that the splits do not name.
     strategy = access.stored.document.strategy
-    has_no_secret = held == "test" and origin.pool is None and strategy.name != "import"
+    has_no_secret = held == "test" and origin.pool is None and recorded_strategy(strategy)[0].unlisted_are_unused
     is_whole = not strategy.resampled and any(sum(entry.sizes.values()) == available for entry in entries)
     if not hidden and (has_no_secret or is_whole):
         return Splitter(access, splits, positions, held, complement(splits.rows, [splits.excluded]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from splitlock.dataset.frameworks import framework_of
 from splitlock.errors import OptionError, VerificationError
-from splitlock.manifest.stored import Stored
+from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, names
 from splitlock.rows import Indices
 
@@ -61,7 +61,7 @@ def has_names(data: Any) -> bool:
     return is_records or is_frame or is_structured or isinstance(data, Mapping)
 
 
-def check_length(stored: Stored, data: Any) -> bool:
+def check_length(stored: StoredManifest, data: Any) -> bool:
     """Refuse data that cannot be the locked rows. Returns whether it lacks the dropped rows."""
     length, rows, dropped = length_of(data), stored.document.dataset.rows, len(stored.splits.excluded)
     if length not in (rows, rows - dropped):

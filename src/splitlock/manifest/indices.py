@@ -8,19 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from splitlock.errors import ManifestError
-from splitlock.manifest import bits
-from splitlock.manifest.models import (
-    Bitmask,
-    Document,
-    IndexList,
-    InnerSplit,
-    Label,
-    Packed,
-    Ranges,
-    RowList,
-    Same,
-    Split,
-)
+from splitlock.manifest import bits, models
+from splitlock.manifest.models import Bitmask, InnerSplit, Label, Packed, Ranges, RowList, Same, SplitRecord
 from splitlock.rows import Array, Indices, Mask, complement, count_codes, runs_of, stable_order
 
 # With more labels than this, one sort is cheaper than a pass over all rows for each label.
@@ -88,13 +77,13 @@ class SplitSet:
         self._tables: dict[int, LabelTable] = {}
 
     @classmethod
-    def of(cls, document: Document) -> SplitSet:
+    def of(cls, document: models.Document) -> SplitSet:
         rows = document.dataset.rows
         return cls(document.splits, rows, decode_list(document.dataset.dropped, rows))
 
     def inner(self, position: int) -> SplitSet | None:
         split = self.splits[position]
-        if not isinstance(split, Split) or not split.inner:
+        if not isinstance(split, SplitRecord) or not split.inner:
             return None
         return SplitSet(split.inner, self.rows, complement(self.rows, [self.indices(position, "train")]))
 
@@ -115,7 +104,7 @@ class SplitSet:
 
     def form(self, position: int, part: str) -> RowList | Label | None:
         """How a part is stored, with a reference followed. None stands for the rest."""
-        form: IndexList | None = self.splits[position].indices[part]
+        form: models.IndexList | None = self.splits[position].indices[part]
         if isinstance(form, Same):
             form = self.splits[form.same_as].indices.get(part) if form.same_as < position else None
             if form is None or isinstance(form, Same | str):

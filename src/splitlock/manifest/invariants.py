@@ -7,7 +7,7 @@ import numpy as np
 
 from splitlock.errors import ManifestError
 from splitlock.manifest.indices import SplitSet, bounds_of, decode_list
-from splitlock.manifest.models import Document, Label, Ranges, RowList, Split, Strategy
+from splitlock.manifest.models import Document, Label, Ranges, RowList, SplitRecord, StrategyRecord
 from splitlock.rows import Indices
 
 Form = RowList | Label
@@ -31,7 +31,7 @@ def broken_invariant(document: Document, splits: SplitSet) -> str | None:
         if dataset.key is not None and dataset.key not in dataset.content.kinds:
             raise _BrokenError("dataset.key is not a locked column")
         _Checker(splits, "splits", document.strategy).check()
-        inner_rules = Strategy(name="inner", version=1, params={}, cover="val")
+        inner_rules = StrategyRecord(name="inner", version=1, params={}, cover="val")
         for position, split in enumerate(document.splits):
             _check_extras(f"splits[{position}]", split, len(dataset.features))
             if (inner := splits.inner(position)) is not None:
@@ -46,7 +46,7 @@ def _check_ascending(where: str, indices: Indices, rows: int) -> None:
         raise _BrokenError(f"{where} is not an ascending list of rows below {rows:,}")
 
 
-def _check_extras(where: str, split: Split, features: int) -> None:
+def _check_extras(where: str, split: SplitRecord, features: int) -> None:
     if split.features and max(split.features) >= features:
         raise _BrokenError(f"{where}.features counts past the {features} names in dataset.features")
     if split.inner and "train" not in split.indices:
@@ -54,7 +54,7 @@ def _check_extras(where: str, split: Split, features: int) -> None:
 
 
 class _Checker:
-    def __init__(self, splits: SplitSet, where: str, strategy: Strategy) -> None:
+    def __init__(self, splits: SplitSet, where: str, strategy: StrategyRecord) -> None:
         self.splits = splits
         self.where = where
         self.strategy = strategy

@@ -57,7 +57,7 @@ class Same(_Record):
     same_as: Position
 
 
-class Labels(_Record):
+class PackedLabels(_Record):
     """One label of `bits` bits for each row of the dataset, in base64."""
 
     packed: str
@@ -67,8 +67,7 @@ class Labels(_Record):
 Plain = Annotated[list[Count], Field(fail_fast=True)]
 RowList = Plain | Ranges | Packed | Bitmask
 IndexList = Annotated[
-    Literal["rest"] | Plain | Label | Ranges | Packed | Bitmask | Same,
-    Field(union_mode="left_to_right"),
+    Literal["rest"] | Plain | Label | Ranges | Packed | Bitmask | Same, Field(union_mode="left_to_right")
 ]
 
 
@@ -79,18 +78,18 @@ class InnerSplit(_Record):
     repeat: Position | None = None
     fold: Position | None = None
     sizes: Annotated[dict[PartName, Count], Field(min_length=1, max_length=MAX_PARTS)]
-    labels: Labels | None = None
+    labels: PackedLabels | None = None
     indices: dict[PartName, IndexList]
 
 
-class Split(InnerSplit):
+class SplitRecord(InnerSplit):
     """Named parts, each a list of 0-based row positions."""
 
     features: list[Count] | None = None
     inner: list[InnerSplit] | None = None
 
 
-class Strategy(_Record):
+class StrategyRecord(_Record):
     """How the splits were made, and what they promise beyond disjoint parts."""
 
     name: str
@@ -107,10 +106,10 @@ class Origin(_Record):
     pool: RowList | None = Field(default=None, description="The rows of that part.")
     aligned: bool = Field(default=False, description="Whether an update left the parent's rows at their positions.")
     inherited: list[PartName] = Field(default=[], description="Parts taken over from the parent unchanged.")
-    rules: list[Strategy] = Field(default=[], description="The strategies that made them, earliest first.")
+    rules: list[StrategyRecord] = Field(default=[], description="The strategies that made them, earliest first.")
 
 
-class FileHash(_Record):
+class FileRecord(_Record):
     size: Annotated[int, Field(ge=0, le=MAX_INTEGER)]
     blake3: Hex256
     sha256: Hex256
@@ -119,12 +118,12 @@ class FileHash(_Record):
 class Bytes(_Record):
     size: Annotated[int, Field(ge=0, le=MAX_INTEGER)]
     count: Count
-    files: Annotated[list[FileHash], Field(max_length=100)] = []
+    files: Annotated[list[FileRecord], Field(max_length=100)] = []
     listing_blake3: Hex256
     listing_sha256: Hex256
 
 
-class Column(_Record):
+class ColumnRecord(_Record):
     name: str
     kind: Literal["number", "float32", "digits", "time", "boolean", "text", "binary", "nested", "empty"]
     missing: Count
@@ -135,7 +134,7 @@ class Column(_Record):
 
 class Content(_Record):
     digest: Hex256
-    columns: Annotated[list[Column], Field(min_length=1)]
+    columns: Annotated[list[ColumnRecord], Field(min_length=1)]
     unordered: Hex64
     ranges: Annotated[str, Field(pattern=r"^([0-9a-f]{8}){1,64}$")]
 
@@ -145,12 +144,12 @@ class Content(_Record):
         return {column.name: column.kind for column in self.columns}
 
 
-class Source(_Record):
+class PartSource(_Record):
     part: PartName
     rows: Count
 
 
-class Dataset(_Record):
+class DatasetRecord(_Record):
     path: list[str] = Field(default=[], description="Hints, relative to the manifest and outside the digest.")
     rows: Annotated[int, Field(ge=1, le=MAX_ROWS)]
     read: Settings
@@ -158,7 +157,7 @@ class Dataset(_Record):
     ignore: list[str] = []
     drop_missing: list[str] = []
     dropped: RowList = []
-    sources: list[Source] = Field(default=[], description="The runs of rows that came from files named by part.")
+    sources: list[PartSource] = Field(default=[], description="The runs of rows that came from files named by part.")
     features: list[str] = Field(default=[], description="The columns that a split's `features` count.")
     tracked: Hex256 | None = Field(default=None, description="BLAKE3 of the side file of row hashes.")
     bytes: Bytes | None = None
@@ -169,11 +168,11 @@ class Document(_Record):
     """A splitlock manifest."""
 
     schema_version: Literal[1]
-    strategy: Strategy
+    strategy: StrategyRecord
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     origin: Origin
-    dataset: Dataset
-    splits: Annotated[list[Split], Field(min_length=1, max_length=MAX_SPLITS, fail_fast=True)]
+    dataset: DatasetRecord
+    splits: Annotated[list[SplitRecord], Field(min_length=1, max_length=MAX_SPLITS, fail_fast=True)]
     digest: Digest
 
 

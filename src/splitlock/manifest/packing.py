@@ -1,29 +1,27 @@
 """Draws to the JSON form of splits: plain when small, packed when large."""
 
-from typing import Any
-
 import numpy as np
 
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.manifest import bits
+from splitlock.manifest.text import Json
 from splitlock.rows import (
     Draw,
     Indices,
     Labelled,
+    Labelling,
     Rest,
     Rows,
+    Shared,
     Span,
     complement,
-    count_codes,
     expand,
     in_part_order,
 )
 
 PLAIN_UP_TO = 200_000
 _SHORT = 8
-
-Json = dict[str, Any]
 
 
 def pack_list(indices: Indices, rows: int) -> list[int] | Json:
@@ -48,18 +46,15 @@ def pack_list(indices: Indices, rows: int) -> list[int] | Json:
 class _Packer:
     def __init__(self, rows: int) -> None:
         self.rows = rows
-        self.label_counts: dict[int, Indices] = {}
         self.characters = 0
 
     def size(self, rows: Rows) -> int:
         if isinstance(rows, Labelled):
-            if id(rows.labels) not in self.label_counts:
-                self.label_counts[id(rows.labels)] = count_codes(rows.labels)
-            counts = self.label_counts[id(rows.labels)]
+            counts = rows.labelling.counts
             return int(counts[rows.value]) if rows.value < len(counts) else 0
         if isinstance(rows, Span):
             return rows.stop - rows.start
-        return 0 if isinstance(rows, Rest) else len(rows)
+        return 0 if isinstance(rows, Rest) else len(expand(rows))
 
     def outline(self, draws: list[Draw], available: int) -> list[Json]:
         """Each split without its index lists."""
@@ -91,8 +86,8 @@ class _Packer:
                 self.fill_plain(draw.inner, split["inner"], complement(self.rows, [lists["train"]]))
 
     def fill_packed(self, draws: list[Draw], splits: list[Json]) -> None:
-        tables: dict[int, int] = {}
-        earlier: dict[tuple[str, int], int] = {}
+        tables: dict[Labelling, int] = {}
+        earlier: dict[tuple[str, Shared], int] = {}
         for position, (draw, split) in enumerate(zip(draws, splits, strict=True)):
             forms: Json = {}
             for part in split["sizes"]:
@@ -101,18 +96,18 @@ class _Packer:
                     forms[part] = "rest"
                 elif isinstance(rows, Span):
                     forms[part] = {"ranges": [[rows.start, rows.stop]]}
-                elif (part, id(rows)) in earlier:
-                    forms[part] = {"same_as": earlier[part, id(rows)]}
-                elif isinstance(rows, Labelled) and (id(rows.labels) in tables or "labels" not in split):
-                    if id(rows.labels) not in tables:
-                        tables[id(rows.labels)] = position
-                        width = bits.width_for(len(self.label_counts[id(rows.labels)]) - 1)
-                        split["labels"] = self.spend({"packed": bits.pack(rows.labels, width), "bits": width})
-                    forms[part] = {"label": rows.value, "of": tables[id(rows.labels)]}
+                elif isinstance(rows, Shared) and (part, rows) in earlier:
+                    forms[part] = {"same_as": earlier[part, rows]}
+                elif isinstance(rows, Labelled) and (rows.labelling in tables or "labels" not in split):
+                    if rows.labelling not in tables:
+                        tables[rows.labelling] = position
+                        width = bits.width_for(len(rows.labelling.counts) - 1)
+                        split["labels"] = self.spend({"packed": bits.pack(rows.labelling.labels, width), "bits": width})
+                    forms[part] = {"label": rows.value, "of": tables[rows.labelling]}
                 else:
                     forms[part] = self.spend(pack_list(expand(rows), self.rows))
-                    if split["sizes"][part] > _SHORT:
-                        earlier[part, id(rows)] = position
+                    if isinstance(rows, Shared) and split["sizes"][part] > _SHORT:
+                        earlier[part, rows] = position
             split["indices"] = forms
             if draw.inner:
                 self.fill_packed(draw.inner, split["inner"])

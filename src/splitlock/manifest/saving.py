@@ -9,8 +9,8 @@ from splitlock.errors import ManifestError, OutputError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.manifest import text
 from splitlock.manifest.packing import too_large
-from splitlock.manifest.stored import Stored, read
-from splitlock.manifest.tracking import side_content, side_path
+from splitlock.manifest.side_file import side_content, side_path
+from splitlock.manifest.stored import StoredManifest, read
 from splitlock.output import holds, write_file
 from splitlock.phrases import without_credentials
 
@@ -34,7 +34,7 @@ def _side_file_of(path: Path) -> Path | None:
     return side_path(path, digest) if digest else None
 
 
-def save(stored: Stored, path: Path, locations: list[str], force: bool) -> Stored:
+def save(stored: StoredManifest, path: Path, locations: list[str], force: bool) -> StoredManifest:
     """Write `stored` with hints to `locations`, which are absolute paths or URLs."""
     target = Path(os.path.realpath(path))
     hints = [_hint(location, target.parent) for location in locations]

@@ -1,7 +1,5 @@
 """A manifest in memory, and the ways into that state: from a file, or sealed from its parts."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat
@@ -28,7 +26,7 @@ class NotAManifestError(ManifestError):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredManifest:
     """A manifest of the right shape. Whether it holds is for `checks` to say."""
 
     raw: Json
@@ -85,7 +83,7 @@ def _validate(raw: object) -> Document:
         raise ManifestError(_describe(error)) from None
 
 
-def from_bytes(content: bytes, name: str, path: Path | None = None) -> Stored:
+def from_bytes(content: bytes, name: str, path: Path | None = None) -> StoredManifest:
     try:
         # Counted before parsing, which takes many times the file's size in memory.
         is_large = len(content) > 8 * MAX_SPLITS
@@ -94,7 +92,7 @@ def from_bytes(content: bytes, name: str, path: Path | None = None) -> Stored:
         raw = text.parse(content)
         document = _validate(raw)
         assert isinstance(raw, dict)
-        return Stored(raw, document, text.digest_of(raw), path)
+        return StoredManifest(raw, document, text.digest_of(raw), path)
     except UnsupportedVersionError as error:
         raise UnsupportedVersionError(f"Cannot read {name}: {error}. Please upgrade splitlock.") from None
     except ManifestError as error:
@@ -103,7 +101,7 @@ def from_bytes(content: bytes, name: str, path: Path | None = None) -> Stored:
         ) from None
 
 
-def read(location: StrPath) -> Stored:
+def read(location: StrPath) -> StoredManifest:
     path = Path(location)
     try:
         status = path.stat()
@@ -124,11 +122,11 @@ def read(location: StrPath) -> Stored:
     return from_bytes(content, str(path), Path(os.path.realpath(path)))
 
 
-def seal(body: Json, side_file: bytes | None = None) -> Stored:
+def seal(body: Json, side_file: bytes | None = None) -> StoredManifest:
     """Add the digest to a new manifest, and refuse one that breaks an invariant."""
     raw = {"schema_version": SCHEMA_VERSION, **body}
     raw["digest"] = text.digest_of(raw)
-    sealed = Stored(raw, _validate(raw), raw["digest"], side_file=side_file)
+    sealed = StoredManifest(raw, _validate(raw), raw["digest"], side_file=side_file)
     if problem := sealed.broken_invariant():
         raise VerificationError(f"These splits cannot be locked: {problem}. Nothing was written.")
     return sealed

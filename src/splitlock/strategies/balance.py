@@ -129,13 +129,7 @@ def _deal(count: int, room: Indices, rng: np.random.RandomState) -> Indices:
 
 class _Search:
     def __init__(
-        self,
-        vectors: Array,
-        parts: Indices,
-        residuals: Array,
-        targets: Indices,
-        members: Indices,
-        may_move: bool,
+        self, vectors: Array, parts: Indices, residuals: Array, targets: Indices, members: Indices, may_move: bool
     ) -> None:
         # The last vector is nothing: to swap with it is to move.
         self.vectors = np.vstack([vectors, np.zeros_like(vectors[:1])])
@@ -252,12 +246,7 @@ def balance(units: Units, sizes: list[int], rng: np.random.RandomState, fixed: I
     whole = sum(sizes)
     ideal = np.array([[total * size // whole for total in held.sum(axis=0).tolist()] for size in sizes])
     search = _Search(
-        scores.vectors(searched),
-        parts[searched],
-        held - ideal,
-        targets,
-        np.bincount(parts, minlength=count),
-        is_uneven,
+        scores.vectors(searched), parts[searched], held - ideal, targets, np.bincount(parts, minlength=count), is_uneven
     )
     close_enough = np.append(np.full(scores.width, scores.one * 3 // 5 + 1), scores.size_unit // 2 + 1)
     parts[searched] = search.run(close_enough, rng)

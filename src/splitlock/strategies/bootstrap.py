@@ -11,6 +11,7 @@ from splitlock.options import option
 from splitlock.phrases import counted
 from splitlock.rows import Draw, Indices, complement
 from splitlock.strategies.balance import Units
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count
 from splitlock.strategies.partition import RandomState, quotas
 from splitlock.strategies.sample import Codes, Context, Sample
@@ -21,12 +22,17 @@ _MOST_TIMES_THE_ROWS = 100
 
 class Bootstrap(Balanced):
     example = "data.csv --repeats 100 --features 0.5 --ignore label"
+    shares_out_classes = False
 
     repeats: Repeats = 1
     samples: Annotated[Size, option("SIZE", "The rows in each draw.")] = "1.0"
     replace: Annotated[bool, option("", "Whether a row may be drawn more than once.")] = True
     features: Annotated[Size | None, option("SIZE", "Also draw this many of the columns that have no role.")] = None
     replace_features: Annotated[bool, option("", "Let a column be drawn more than once.")] = False
+
+    @property
+    def is_resampled(self) -> bool:
+        return self.replace
 
 
 def _pick(total: int, count: int, replace: bool, rng: RandomState) -> Indices:
@@ -91,3 +97,6 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
         for draw in draws:
             draw.features = _pick(sample.features, count, replace, rng)
     return draws
+
+
+BOOTSTRAP = Strategy("bootstrap", 1, Bootstrap, draw_bootstrap, lambda _: NewRows.NO_CHANGE, unlisted_are_unused=True)

@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import model_validator
 
 from splitlock.errors import OptionError
-from splitlock.rows import REST, Array, Draw, Labelled, Rows, label_type
+from splitlock.rows import REST, Array, Draw, Labelled, Labelling, Rows, label_type
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import FOLDS, Grouped, Parted
 from splitlock.strategies.sample import Context, Named, Sample
 from splitlock.strategies.sizes import is_count
@@ -34,6 +35,10 @@ class Hash(Grouped, Parted):
         if (total := sum(map(Fraction, self.sizes().values()))) > 1 or (total == 1 and not self.train):
             raise ValueError(f"The sizes add up to {float(total):g} and leave nothing for train. Lower them.")
         return self
+
+    @property
+    def cover(self) -> str | None:
+        return "test" if self.folds else None
 
     def completed(self, inherited: Collection[str]) -> Self:
         return self if self.folds else super().completed(inherited)
@@ -64,8 +69,8 @@ def hash_labels(params: Hash, ids: Named, seed: int) -> Array:
 def draw_hash(params: Hash, sample: Sample, context: Context) -> list[Draw]:
     if sample.ids is None:
         raise OptionError("hash needs --key, the column that identifies a row, or --group.")
-    labels, bounds = hash_labels(params, sample.ids, context.seed), params.bounds()
-    for place in np.flatnonzero(np.bincount(labels, minlength=len(bounds))[: len(bounds)] == 0)[:1]:
+    labels, bounds = Labelling(hash_labels(params, sample.ids, context.seed)), params.bounds()
+    for place in np.flatnonzero(np.bincount(labels.labels, minlength=len(bounds))[: len(bounds)] == 0)[:1]:
         name = f"fold {place}" if params.folds else bounds[place][0]
         raise OptionError(
             f"None of the {sample.ids.codes.count:,} ids hashes into {name}. With so few, use holdout or kfold."
@@ -78,3 +83,15 @@ def draw_hash(params: Hash, sample: Sample, context: Context) -> list[Draw]:
     context.asked = {part: round(Fraction(size) * sample.rows) for part, size in params.sizes().items()}
     parts: dict[str, Rows] = {part: Labelled(labels, place) for place, (part, _) in enumerate(bounds)}
     return [Draw("hash", parts)]
+
+
+HASH = Strategy(
+    "hash",
+    1,
+    Hash,
+    draw_hash,
+    lambda _: NewRows.DRAWN_AGAIN,
+    unlisted_are_unused=True,
+    needs_ids=True,
+    hash_ranges=lambda params: [(int(part) if params.folds else part, stop) for part, stop in params.bounds()],
+)

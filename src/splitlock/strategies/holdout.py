@@ -6,6 +6,7 @@ import numpy as np
 
 from splitlock.options import option
 from splitlock.rows import Draw, expand
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle, check_draw_count, check_repeats
 from splitlock.strategies.partition import counts_for, partition
 from splitlock.strategies.sample import Context, Sample
@@ -31,3 +32,6 @@ def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw
             parts = {part: np.sort(expand(rows)) for part, rows in parts.items()}
         draws.append(Draw(f"repeat-{repeat}", parts, repeat) if params.repeats > 1 else Draw("holdout", parts))
     return draws
+
+
+HOLDOUT = Strategy("holdout", 1, Holdout, draw_holdout, lambda _: NewRows.BALANCED, unlisted_are_unused=True)

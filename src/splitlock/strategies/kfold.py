@@ -9,8 +9,9 @@ from pydantic import model_validator
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_SPLITS
 from splitlock.options import option
-from splitlock.rows import REST, Array, Draw, Indices, Labelled, Rows, complement, expand, label_type, runs_of
+from splitlock.rows import REST, Array, Draw, Labelled, Labelling, complement, expand, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import (
     FOLDS,
     TEST,
@@ -43,6 +44,13 @@ class KFold(Balanced):
             raise ValueError("--folds 1 leaves nothing to train on. Give 2 or more, or use holdout.")
         return self
 
+    @property
+    def cover(self) -> str:
+        return "val" if self.test else "test"
+
+    def sizes(self) -> dict[str, str]:
+        return {"test": self.test} if self.test else {}
+
 
 def _in_turn(count: int, folds: int, rng: RandomState | None) -> Array:
     """Runs of near-equal length, over the items in order or over a permutation of them."""
@@ -73,7 +81,7 @@ def _stratified(strata: Codes, folds: int, rng: RandomState | None) -> Array:
     return labels
 
 
-def _largest_to_lightest(sizes: Indices, folds: int) -> Array:
+def _largest_to_lightest(sizes: Array, folds: int) -> Array:
     """Of equal groups the later goes first, and of equal folds the earlier takes it."""
     order = np.argsort(sizes, kind="stable")[::-1]
     heap = list(range(folds))
@@ -104,7 +112,7 @@ def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | 
     return balance_rows(sample, sizes, by_groups, rng or RandomState(0))
 
 
-def _folds_within(pool: Indices, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
+def _folds_within(pool: Array, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
     """A fold for each row of `pool`, and the label `folds` for all others."""
     labels = np.full(sample.rows, folds, label_type(folds))
     labels[pool] = fold_labels(sample.subset(pool), folds, by_groups, rng)
@@ -130,20 +138,24 @@ def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
         else _folds_within(pool, sample, folds, by_groups, rng)
         for _ in range(params.repeats)
     ]
-    aside = Labelled(repeats[0], folds)
-    for repeat, labels in enumerate(repeats):
+    labellings = list(map(Labelling, repeats))
+    aside = Labelled(labellings[0], folds)
+    for repeat, labels in enumerate(labellings):
         for fold in range(folds):
             held = Labelled(labels, fold)
-            parts: dict[str, Rows] = {"test": held} if pool is None else {"val": held, "test": aside}
+            parts = {"test": held} if pool is None else {"val": held, "test": aside}
             name = f"fold-{fold}" if params.repeats == 1 else f"repeat-{repeat}-fold-{fold}"
             draws.append(Draw(name, {"train": REST, **parts}, repeat if params.repeats > 1 else None, fold))
     # Drawn last, so that nesting leaves the outer folds as they are without it.
     for place, draw in enumerate(draws if inner_folds else []):
         outer = repeats[place // folds]
         train = np.flatnonzero((outer != draw.fold) & (outer != folds))
-        labels = _folds_within(train, sample, inner_folds or 0, by_groups, rng)
+        labels = Labelling(_folds_within(train, sample, inner_folds or 0, by_groups, rng))
         draw.inner = [
             Draw(f"inner-{fold}", {"train": REST, "val": Labelled(labels, fold)}, fold=fold)
             for fold in range(inner_folds or 0)
         ]
     return draws
+
+
+KFOLD = Strategy("kfold", 1, KFold, draw_kfold, lambda _: NewRows.BALANCED, unlisted_are_unused=True)

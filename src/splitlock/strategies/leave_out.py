@@ -9,7 +9,8 @@ import numpy as np
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_ROWS
 from splitlock.options import option
-from splitlock.rows import REST, Draw, Labelled, Rows
+from splitlock.rows import NO_ROWS, REST, Draw, Labelled, Labelling, Rows
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Grouped, check_split_count
 from splitlock.strategies.sample import Context, Sample
 
@@ -18,6 +19,10 @@ class LeaveOut(Grouped):
     example = "data.csv --group subject"
 
     p: Annotated[int, option("N", "How many rows, or groups, each split leaves out.", ge=1, le=MAX_ROWS)] = 1
+
+    @property
+    def cover(self) -> str | None:
+        return "test" if self.p == 1 else None
 
 
 def draw_leave_out(params: LeaveOut, sample: Sample, context: Context) -> list[Draw]:
@@ -28,10 +33,20 @@ def draw_leave_out(params: LeaveOut, sample: Sample, context: Context) -> list[D
     # Past 200 the count only has to be known as too large, and would take long to compute.
     check_split_count(math.comb(units, min(p, units - p, 200)), f"Leaving out {p:,} of {units:,} {unit}")
     choices = np.array(list(combinations(range(units), p)), np.int64)
-    draws = []
+    draws, by_group = [], Labelling(groups.values if groups else NO_ROWS)
     for number, chosen in enumerate(choices):
         test: Rows = chosen
         if groups is not None:
-            test = Labelled(groups.values, number) if p == 1 else np.sort(groups.rows_of(chosen))
+            test = Labelled(by_group, number) if p == 1 else np.sort(groups.rows_of(chosen))
         draws.append(Draw(f"fold-{number}", {"train": REST, "test": test}, fold=number))
     return draws
+
+
+LEAVE_OUT = Strategy(
+    "leave-out",
+    1,
+    LeaveOut,
+    draw_leave_out,
+    lambda params: NewRows.KNOWN_GROUPS if params.p == 1 else NewRows.REFUSED,
+    unlisted_are_unused=True,
+)

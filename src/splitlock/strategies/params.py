@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_DRAWN_BYTES, MAX_PARTS, MAX_SPLITS
-from splitlock.options import Options, Texts, option
+from splitlock.options import Options, Role, Texts, option
 from splitlock.rows import in_part_order, is_part_name
 from splitlock.strategies.sizes import Size, parse_size
 
@@ -36,7 +36,28 @@ Shuffle = Annotated[bool, option("", "Whether to draw at random. If not, rows go
 class Params(Options):
     """The parameters of a strategy. The manifest holds this very object, serialised."""
 
-    example: ClassVar[str]
+    example: ClassVar[str] = ""
+    shares_out_classes: ClassVar[bool] = True
+    """Whether a class's rows are shared among the parts, so that a rare class may be absent from some."""
+
+    @property
+    def cover(self) -> str | None:
+        """The part that holds each row once in each repeat."""
+        return None
+
+    @property
+    def is_resampled(self) -> bool:
+        """Whether train may hold a row more than once."""
+        return False
+
+    @property
+    def takes_part_files(self) -> bool:
+        """Whether the data may be one file for each part, as in train=a.csv."""
+        return False
+
+    def sizes(self) -> dict[str, str]:
+        """The size that is asked of each part."""
+        return {}
 
     def completed(self, inherited: Collection[str]) -> Self:
         """With the defaults that depend on other options, and on the parts that a parent already has."""
@@ -45,7 +66,9 @@ class Params(Options):
 
 class Grouped(Params):
     group: Annotated[
-        Texts, option("COL", "Keep rows that share this column's value together. Repeatable; A+B is one id.")
+        Texts,
+        Role.GROUP,
+        option("COL", "Keep rows that share this column's value together. Repeatable; A+B is one id."),
     ] = ()
     group_duplicates: Annotated[bool, option("", "Keep identical rows together.")] = False
 
@@ -55,13 +78,14 @@ class Grouped(Params):
 
 
 class Balanced(Grouped):
-    stratify: Annotated[Texts, option("COL", "Keep this column's shares alike in all parts. Repeatable.")] = ()
+    stratify: Annotated[
+        Texts, Role.STRATA, option("COL", "Keep this column's shares alike in all parts. Repeatable.")
+    ] = ()
     bins: Annotated[
         int | None, option("N", "Quantile bins for a stratified measurement; 0 for none.", ge=0, le=10_000)
     ] = None
     multilabel: Annotated[
-        str | None,
-        option("SEP", "The stratified column holds several labels, with this between them.", min_length=1),
+        str | None, option("SEP", "The stratified column holds several labels, with this between them.", min_length=1)
     ] = None
     size_by: Annotated[Literal["rows", "groups"], option("UNIT", "What sizes count: rows or groups.")] = "rows"
 

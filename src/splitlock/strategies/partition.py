@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from splitlock.errors import OptionError
-from splitlock.rows import Array, Indices, Labelled, Rows, Span, in_part_order, label_type, runs_of
+from splitlock.rows import Array, Indices, Labelled, Labelling, Rows, Span, in_part_order, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.sample import Codes, Context, Sample
 from splitlock.strategies.sizes import resolve
@@ -85,7 +85,7 @@ def _whole_groups(groups: Codes, order: Indices, slices: Mapping[str, slice]) ->
     sides = np.full(groups.count, len(slices), label_type(len(slices)))
     for side, chosen in enumerate(slices.values()):
         sides[order[chosen]] = side
-    labels = sides[groups.values]
+    labels = Labelling(sides[groups.values])
     return {part: Labelled(labels, side) for side, part in enumerate(slices)}
 
 

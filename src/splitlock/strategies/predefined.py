@@ -7,9 +7,10 @@ import numpy as np
 
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_PARTS
-from splitlock.options import option
+from splitlock.options import Role, option
 from splitlock.phrases import names, quoted
-from splitlock.rows import REST, Draw, Labelled, Rows, is_part_name, label_type, part_name
+from splitlock.rows import REST, Draw, Labelled, Labelling, Rows, is_part_name, label_type, part_name
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Params, check_split_count
 from splitlock.strategies.sample import Context, Sample
 
@@ -17,15 +18,19 @@ from splitlock.strategies.sample import Context, Sample
 class Predefined(Params):
     example = "train=train.csv test=test.csv"
 
-    column: Annotated[str | None, option("COL", "The column of fold numbers (-1: always train) or of part names.")] = (
-        None
-    )
+    column: Annotated[
+        str | None, Role.PARTS, option("COL", "The column of fold numbers (-1: always train) or of part names.")
+    ] = None
+
+    @property
+    def takes_part_files(self) -> bool:
+        return self.column is None
 
 
 def draw_predefined(params: Predefined, sample: Sample, context: Context) -> list[Draw]:
-    if sample.ids is None:
+    if (named := sample.columns.get("column", sample.part_files)) is None:
         raise OptionError("predefined needs --column, or one file for each part: train=a.csv test=b.csv.")
-    codes, values = sample.ids.codes.values, list(sample.ids.names)
+    codes, values = named.codes.values, list(named.names)
     where = f"Column {quoted(params.column)}" if params.column else "The data"
     if "" in values:
         raise OptionError(f"{where} is empty in some rows. Fill it in, or leave them out with --drop-missing.")
@@ -35,7 +40,7 @@ def draw_predefined(params: Predefined, sample: Sample, context: Context) -> lis
             raise OptionError(f"{where} has the one value {quoted(values[0])}. It takes two to split.")
         check_split_count(len(numbers), where)
         places = {number: place for place, number in enumerate([*numbers, -1])}
-        labels = np.array([places[int(value)] for value in values], label_type(len(numbers)))[codes]
+        labels = Labelling(np.array([places[int(value)] for value in values], label_type(len(numbers)))[codes])
         return [
             Draw(f"fold-{number}", {"train": REST, "test": Labelled(labels, fold)}, fold=fold)
             for fold, number in enumerate(numbers)
@@ -47,6 +52,11 @@ def draw_predefined(params: Predefined, sample: Sample, context: Context) -> lis
         )
     if not 2 <= len(parts) <= MAX_PARTS:
         raise OptionError(f"{where} names the parts {names(parts)}. A split has 2 to {MAX_PARTS} parts.")
-    labels = np.array([parts.index(part_name(value)) for value in values], np.uint8)[codes]
+    labels = Labelling(np.array([parts.index(part_name(value)) for value in values], np.uint8)[codes])
     rows: dict[str, Rows] = {part: Labelled(labels, place) for place, part in enumerate(parts)}
     return [Draw("predefined", rows)]
+
+
+PREDEFINED = Strategy(
+    "predefined", 1, Predefined, draw_predefined, lambda _: NewRows.DRAWN_AGAIN, unlisted_are_unused=True
+)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -94,7 +94,11 @@ class Sample:
     groups: Codes | None = None
     times: Times | None = None
     ids: Named | None = None
-    """The text that a hash split hashes, or that a predefined split reads."""
+    """The id of each row's group, or else of the row, as text."""
+    part_files: Named | None = None
+    """The part that each row's file was named for."""
+    columns: Mapping[str, Named] = field(default_factory=dict)
+    """The columns that the strategy reads by itself, by the option that names them."""
     features: int = 0
 
     def subset(self, rows: Indices) -> Sample:

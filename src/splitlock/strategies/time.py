@@ -1,7 +1,5 @@
 """Splits in time order: a backtest of expanding or sliding windows, or one cut into train, val and test."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,9 +11,10 @@ import numpy as np
 from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
-from splitlock.options import Texts, option
+from splitlock.options import Role, Texts, option
 from splitlock.phrases import flag, quoted
-from splitlock.rows import Draw, Labelled, Rows, Span
+from splitlock.rows import Draw, Labelled, Labelling, Rows, Span
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.durations import Duration, Length, add_months, length_of, next_month, parse_duration
 from splitlock.strategies.params import FOLDS, TEST, VAL, Params, check_draw_count, check_split_count
 from splitlock.strategies.sample import Context, Sample
@@ -36,14 +35,18 @@ Moments = Annotated[
 class Time(Params):
     example = "data.csv --time date --folds 8 --horizon 7d --gap 1d"
 
-    time: Annotated[Texts, option("COL", "The column of times; again for an hour. Default: file order.")] = ()
+    time: Annotated[
+        Texts, Role.TIME, option("COL", "The column of times; again for an hour. Default: file order.")
+    ] = ()
     folds: Annotated[int | None, FOLDS] = None
     horizon: Annotated[Duration | None, option("LENGTH", "The length of each test window: 7d, 1mo, 24rows.")] = None
     step: Annotated[Duration | None, option("LENGTH", "From one test window to the next. Default: the horizon.")] = None
     window: Annotated[Duration | None, option("LENGTH", "The length of train. Default: all that is earlier.")] = None
     gap: Annotated[Duration | None, option("LENGTH", "What is left out before each held-out part.")] = None
     until: Annotated[
-        str | None, option("COL", "When each row's label is known. Rows that reach a later part are purged.")
+        str | None,
+        Role.UNTIL,
+        option("COL", "When each row's label is known. Rows that reach a later part are purged."),
     ] = None
     test: Annotated[SizeOrDuration | None, TEST] = None
     val: Annotated[SizeOrDuration | None, VAL] = None
@@ -135,7 +138,7 @@ class _Axis:
         held = (self.times.ticks >= self.ticks[start.place]) & (self.times.ticks <= self.ticks[stop.place - 1])
         if self.times.until is not None and next_part and next_part.place < self.rows:
             held &= self.times.until < self.ticks[next_part.place]
-        return Labelled(held.view(np.uint8), 1) if held.any() else None
+        return Labelled(Labelling(held.view(np.uint8)), 1) if held.any() else None
 
 
 def _split(axis: _Axis, params: Time, name: str, starts: dict[str, _Mark], end: _Mark) -> dict[str, Rows]:
@@ -211,3 +214,14 @@ def draw_time(params: Time, sample: Sample, context: Context) -> list[Draw]:
         Draw(f"fold-{fold}", _split(axis, params, f"fold {fold}", {"test": start}, stop), fold=fold)
         for fold, (start, stop) in enumerate(_windows(axis, params))
     ]
+
+
+TIME_SPLIT = Strategy(
+    "time",
+    1,
+    Time,
+    draw_time,
+    lambda params: NewRows.REFUSED if params.is_backtest else NewRows.BY_TIME,
+    in_time_order=True,
+    unlisted_are_unused=True,
+)

@@ -1,19 +1,17 @@
 """Recognising edited rows without a key. Each looks like one row removed and one added."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splitlock.checks.matching import Matching
-from splitlock.checks.replay import roles_of
-from splitlock.checks.rereading import plan_for
-from splitlock.dataset import mixing
-from splitlock.dataset.cells import Cells
-from splitlock.dataset.scan import Scan, scan
-from splitlock.manifest.stored import Stored
+from splitlock.dataset.canonical.cells import Cells
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.scan import Scan, scan
+from splitlock.identity.matching import Matching
+from splitlock.locking.rereading import plan_for
+from splitlock.locking.roles import roles_of
+from splitlock.manifest.stored import StoredManifest
 from splitlock.rows import Array, Hashes, Indices
 
 _MOST_COMPARISONS = 2_000_000_000
@@ -34,7 +32,7 @@ class _CellsOf:
         return np.column_stack([hashes.get(name, absent)[self.rows[first:last] - start] for name in self.columns])
 
 
-def _cells(stored: Stored, found: Scan, rows: Indices, columns: Sequence[str]) -> Array:
+def _cells(stored: StoredManifest, found: Scan, rows: Indices, columns: Sequence[str]) -> Array:
     plan = replace(plan_for(stored.document.dataset, found.dataset), observer=_CellsOf(rows, columns))
     return np.concatenate(scan(found.dataset, plan).observed)
 
@@ -68,7 +66,7 @@ def _pair_most_alike(matching: Matching, old: Array, new: Array, first: Array) -
             taken.add(other)
 
 
-def pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]) -> bool:
+def pair_edited(stored: StoredManifest, matching: Matching, before: Scan, after: Scan, columns: Sequence[str]) -> bool:
     """Pair rows by their other cells, then by their place. Returns whether any such edit would have shown."""
     first_rows = np.arange(min(1000, before.rows))
     old_rows, new_rows = np.union1d(first_rows, matching.removed), matching.added
@@ -78,7 +76,7 @@ def pair_edited(stored: Stored, matching: Matching, before: Scan, after: Scan, c
     def unmatched(old: Array, new: Array) -> tuple[Array, Array]:
         return old[np.searchsorted(old_rows, matching.removed)], new[np.searchsorted(new_rows, matching.added)]
 
-    factors = np.array([mixing.column_factor(name) for name in columns])
+    factors = np.array([row_hashing.column_factor(name) for name in columns])
     sums, is_thorough = [cells @ factors for cells in (first, old, new)], True
     for at, factor in enumerate(factors):
         without = [total - cells[:, at] * factor for total, cells in zip(sums, (first, old, new), strict=True)]

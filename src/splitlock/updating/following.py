@@ -1,7 +1,5 @@
 """Which of today's rows survive from the locked data, refusing where that is ambiguous."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.checks.content import read_old
-from splitlock.checks.matching import Matching, match, rekeyed_rows
-from splitlock.checks.options import UpdateOptions
-from splitlock.checks.report import Check
-from splitlock.checks.rereading import unchanged_columns
-from splitlock.dataset.scan import Scan
-from splitlock.drawing.identity import copies, tracked_of, value_hashes
-from splitlock.manifest.stored import Stored
-from splitlock.manifest.tracking import Tracked, tracked_rows
+from splitlock.dataset.fingerprint.scan import Scan
+from splitlock.identity.columns import Identity
+from splitlock.identity.copies import copy_sets
+from splitlock.identity.hashes import hashes_of, row_hashes_of, value_hashes
+from splitlock.identity.matching import Matching, match, rekeyed_rows
+from splitlock.locking.rereading import unchanged_columns
+from splitlock.manifest.side_file import RowHashes, tracked_rows
+from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, names
+from splitlock.report import Check
 from splitlock.rows import Indices, in_part_order
 from splitlock.updating.edits import pair_edited, tells_apart
+from splitlock.updating.options import UpdateOptions
 from splitlock.updating.refusal import RefusedError
+from splitlock.verifying.content import read_old
 
 _GIVE_OLD = "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
 _IN_PLACE = "If no row moved, pass --in-place. "
@@ -31,9 +31,9 @@ def _ambiguous(message: str, next_step: str) -> RefusedError:
     return RefusedError("ambiguous_rows", message, next_step)
 
 
-def _check_copies(stored: Stored, matching: Matching, old: Tracked) -> None:
+def _check_copies(stored: StoredManifest, matching: Matching, old: RowHashes) -> None:
     """If one of several identical rows is gone and they were on different sides, nobody knows which."""
-    sets = copies(old.rows)
+    sets = copy_sets(old.rows)
     if sets is None:
         return
     targets = matching.targets
@@ -54,23 +54,23 @@ def _check_copies(stored: Stored, matching: Matching, old: Tracked) -> None:
 class _Versions:
     """The locked data, as far as it is known, and today's."""
 
-    stored: Stored
+    stored: StoredManifest
     before: Scan | None
     after: Scan
     changed: Sequence[str]
+    identity: Identity
 
     @cached_property
-    def whole(self) -> tuple[Tracked, Tracked] | None:
-        key = self.stored.document.dataset.key
-        old = tracked_rows(self.stored) if self.before is None else tracked_of(self.before, key)
-        return None if old is None else (old, tracked_of(self.after, key))
+    def whole(self) -> tuple[RowHashes, RowHashes] | None:
+        old = tracked_rows(self.stored) if self.before is None else row_hashes_of(self.before, self.identity)
+        return None if old is None else (old, row_hashes_of(self.after, self.identity))
 
-    def hashes(self, without: Sequence[str]) -> tuple[Tracked, Tracked] | None:
+    def hashes(self, without: Sequence[str]) -> tuple[RowHashes, RowHashes] | None:
         """Both versions' rows without some columns. A side file has only whole rows."""
         if self.whole is None or self.before is None or not without:
             return self.whole
-        (old, new), key = self.whole, self.stored.document.dataset.key
-        old_rows, new_rows = (value_hashes(found, [key, *without]) for found in (self.before, self.after))
+        old, new = self.whole
+        old_rows, new_rows = (value_hashes(found, self.identity, without) for found in (self.before, self.after))
         return replace(old, rows=old_rows), replace(new, rows=new_rows)
 
     @property
@@ -89,13 +89,13 @@ class _Versions:
         # Rows that those columns do not tell apart could have traded places, but only where something changed.
         touched = sum(last + 1 - first for first, last in diagnosis.details.get("ranges", [(0, record.rows)]))
         unreliable = [*self.changed, record.key if self.is_keyed_by_row_number() else None]
-        is_proved = 10 * touched < record.rows or tells_apart(value_hashes(after, unreliable)[: record.rows])
+        is_proved = 10 * touched < record.rows or tells_apart(hashes_of(after, stable - set(unreliable))[: record.rows])
         if both := self.hashes(self.gone):
             edited = int(np.count_nonzero(both[0].rows != both[1].rows[: record.rows]))
             is_proved = (is_proved or 2 * edited < record.rows) and not len(self.rekeyed(matching, *both))
         return matching if is_proved else None
 
-    def rekeyed(self, matching: Matching, old: Tracked, new: Tracked) -> Indices:
+    def rekeyed(self, matching: Matching, old: RowHashes, new: RowHashes) -> Indices:
         """A named edit may give a few rows the values that others had."""
         rows = rekeyed_rows(matching, old, new)
         return rows[:0] if self.changed and len(rows) <= max(2, len(old.rows) // 50) else rows
@@ -104,7 +104,7 @@ class _Versions:
         key = self.stored.document.dataset.key
         return self.after.values[key].cells.counts_up() if key else False
 
-    def by_key(self, old: Tracked, new: Tracked) -> Matching:
+    def by_key(self, old: RowHashes, new: RowHashes) -> Matching:
         matching = match(old, new)
         rekeyed = self.rekeyed(matching, old, new)
         if not len(rekeyed) and self.changed and (whole := self.hashes(self.gone)):
@@ -124,7 +124,7 @@ class _Versions:
             )
         return matching
 
-    def by_content(self, old: Tracked, new: Tracked, no_edits: bool) -> tuple[Matching, bool]:
+    def by_content(self, old: RowHashes, new: RowHashes, no_edits: bool) -> tuple[Matching, bool]:
         """The matching, and whether an edited row would have been recognised."""
         matching, is_thorough = match(old, new), False
         if not matching.is_in_order:
@@ -139,7 +139,7 @@ class _Versions:
 
 
 def follow(
-    stored: Stored, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, asked: UpdateOptions
+    stored: StoredManifest, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, asked: UpdateOptions
 ) -> Matching:
     record, no_edits = stored.document.dataset, asked.no_edits
     if unnamed := [name for name in record.content.kinds if name not in found.columns and name not in changed]:
@@ -152,10 +152,10 @@ def follow(
     if old is not None:
         executor, kept = found.dataset.source.executor, frozenset(changed)
         before = read_old(stored, old, executor, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | kept))
-    versions = _Versions(stored, before, found, changed)
+    versions = _Versions(stored, before, found, changed, Identity.of_record(record))
     if (matching := versions.in_place(diagnosis, asked.in_place)) is not None:
         return matching
-    is_keyed = record.key is not None or found.dataset.source.is_folder
+    is_keyed = versions.identity.id is not None
     both = versions.hashes(changed if is_keyed else versions.gone)
     if both is None or (changed and before is None and not is_keyed):
         step = f"{diagnosis.next_step} Or: " if diagnosis.code == "columns_edited" and not changed else ""

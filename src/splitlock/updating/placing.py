@@ -1,7 +1,5 @@
 """Carrying splits over to today's rows, and placing the new ones."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,10 +8,10 @@ import numpy as np
 
 from splitlock.errors import OptionError
 from splitlock.manifest.indices import SplitSet
-from splitlock.manifest.models import Split
-from splitlock.manifest.stored import Stored
+from splitlock.manifest.models import SplitRecord
+from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, names, quoted
-from splitlock.rows import NO_ROWS, REST, Draw, Indices, Labelled, Mask, Rows, in_part_order, label_type
+from splitlock.rows import NO_ROWS, REST, Draw, Indices, Labelled, Labelling, Mask, Shared, in_part_order, label_type
 from splitlock.strategies.balance import Units, balance
 from splitlock.strategies.sample import Sample
 from splitlock.strategies.sizes import apportion, resolve
@@ -25,7 +23,7 @@ NEW, OUT = -1, -2
 
 @dataclass
 class Placer:
-    stored: Stored
+    stored: StoredManifest
     targets: Indices
     """For each locked row, its row of today, or -1."""
     is_new: Mask
@@ -109,7 +107,7 @@ class Placer:
             if counts.keys() != {order[side] for side in own}:
                 raise no_sound_update(self.stored, "its parts are not those of its recipe")
             weights, unused = [counts[order[side]] for side in own], total - sum(counts.values())
-        elif self.stored.document.strategy.name != "holdout":
+        else:
             unused = 0
         self.fill(sides, own + [len(order)] * (unused > 0), weights + [unused] * (unused > 0))
         return sides
@@ -126,13 +124,13 @@ class Placer:
         splits, entry = self.stored.splits, self.stored.document.splits[position]
         parts = {part: self.carried(splits, position, part) for part in in_part_order(entry.sizes)}
         sides = self.place(parts) if sides is None else sides
-        rows: dict[str, Rows] = {}
+        draw = Draw(entry.name, {}, entry.repeat, entry.fold)
         for side, (part, old) in enumerate(parts.items()):
             was_ascending = bool((np.diff(splits.indices(position, part)) > 0).all())
             is_rest = splits.form(position, part) is None
-            rows[part] = REST if is_rest else self.extended(old, was_ascending, sides, side)
-        features = None if entry.features is None else np.array(entry.features, np.int64)
-        return Draw(entry.name, rows, entry.repeat, entry.fold, features)
+            draw.parts[part] = REST if is_rest else self.extended(old, was_ascending, sides, side)
+        draw.features = None if entry.features is None else np.array(entry.features, np.int64)
+        return draw
 
     def folds(
         self,
@@ -140,7 +138,7 @@ class Placer:
         positions: Sequence[int],
         held: str,
         scope: Indices,
-        shared: Mapping[str, Indices],
+        shared: Mapping[str, Shared],
         may_grow: bool,
     ) -> list[Draw]:
         """One repeat, whose folds cover `scope`."""
@@ -152,23 +150,16 @@ class Placer:
         self.fill(sides, range(count), [1] * count)
         labels = np.where(sides < 0, count, sides).astype(label_type(count))
         is_whole = (
-            np.count_nonzero(labels < count) + sum(map(len, shared.values())) == len(self.in_play)
+            np.count_nonzero(labels < count) + sum(len(part.rows) for part in shared.values()) == len(self.in_play)
             or splits is not self.stored.splits
         )
-        draws = []
+        draws, labelling = [], Labelling(labels)
         for fold, position in enumerate(positions):
             entry = splits.splits[position]
-            train = (
-                None
-                if is_whole and not (isinstance(entry, Split) and entry.inner)
-                else np.flatnonzero((labels < count) & (labels != fold))
-            )
-            parts: dict[str, Rows] = {
-                "train": REST if is_whole or train is None else train,
-                held: Labelled(labels, fold),
-                **shared,
-            }
-            draws.append(Draw(entry.name, parts, entry.repeat, entry.fold))
+            is_listed = not is_whole or (isinstance(entry, SplitRecord) and entry.inner)
+            train = np.flatnonzero((labels < count) & (labels != fold)) if is_listed else None
+            draws.append(Draw(entry.name, {held: Labelled(labelling, fold), **shared}, entry.repeat, entry.fold))
+            draws[-1].parts["train"] = REST if is_whole or train is None else train
             if train is not None and (inner := splits.inner(position)) is not None:
                 draws[-1].inner = self.folds(inner, range(len(inner.splits)), "val", train, {}, may_grow)
         return draws
@@ -183,7 +174,7 @@ class Placer:
             raise OptionError("--new-to does not fit folds: each row is held out once. Leave it out.")
         sides = self.place(parts) if aside else self.sides_of([pool], self.in_play)
         shared = {
-            part: self.extended(parts[part], bool((np.diff(splits.indices(0, part)) > 0).all()), sides, side)
+            part: Shared(self.extended(parts[part], bool((np.diff(splits.indices(0, part)) > 0).all()), sides, side))
             for side, part in enumerate(aside, 1)
         }
         scope = np.flatnonzero((sides == 0) | (sides == NEW))
@@ -196,7 +187,7 @@ class Placer:
         return [draws[position] for position in sorted(draws)]
 
 
-def no_sound_update(stored: Stored, why: str) -> RefusedError:
+def no_sound_update(stored: StoredManifest, why: str) -> RefusedError:
     return RefusedError(
         "no_sound_update", f"{quoted(stored.document.strategy.name)} has no sound update here: {why}.", REDRAW
     )

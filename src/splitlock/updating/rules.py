@@ -1,26 +1,22 @@
 """How each family of strategies takes new rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
 
-from splitlock.checks.replay import recipe_of
 from splitlock.drawing.carving import Parent
-from splitlock.drawing.recipe import draw
-from splitlock.drawing.record import Locked
-from splitlock.drawing.sampling import Sampled
+from splitlock.drawing.recipe import draw, recipe_of
+from splitlock.drawing.sampling import PreparedSample
 from splitlock.errors import OptionError
+from splitlock.locking.record import LockedDataset
 from splitlock.phrases import counted
 from splitlock.rows import Draw, Indices, in_part_order
+from splitlock.strategies.declaration import NewRows
 from splitlock.updating.placing import NEW, Placer, no_sound_update
 from splitlock.updating.refusal import RefusedError
 
-RULED = ("hash", "predefined")
 
-
-def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
+def _by_rule(placer: Placer, locked: LockedDataset) -> list[Draw]:
     """The data itself says where each row goes. That no survivor moves is checked afterwards."""
     recipe, found = recipe_of(placer.stored), locked.scan
     if placer.new_to is not None and (recipe.parent is None or placer.new_to != recipe.parent.part):
@@ -38,7 +34,7 @@ def _by_rule(placer: Placer, locked: Locked) -> list[Draw]:
     return draw(replace(recipe, sources=list(zip(locked.parts, found.rows_by_location, strict=False))), found).draws
 
 
-def _by_time(placer: Placer, sampled: Sampled) -> Indices:
+def _by_time(placer: Placer, sampled: PreparedSample) -> Indices:
     """A new row joins the part whose span holds it; the last part has no end."""
     document = placer.stored.document
     params, times = document.strategy.params, sampled.sample.times
@@ -62,36 +58,30 @@ def _by_time(placer: Placer, sampled: Sampled) -> Indices:
         sides[new[fits]] = side
     if placer.new_to is not None and (placer.new_to not in order or (sides[new] != order.index(placer.new_to)).any()):
         raise RefusedError(
-            "time_would_leak",
-            f"Not all new rows belong in {placer.new_to} by their times.",
-            "Leave out --new-to.",
+            "time_would_leak", f"Not all new rows belong in {placer.new_to} by their times.", "Leave out --new-to."
         )
     return sides
 
 
-def updated_draws(placer: Placer, locked: Locked, sampled: Sampled, removed: int) -> list[Draw]:
+def updated_draws(
+    placer: Placer, locked: LockedDataset, sampled: PreparedSample, way: NewRows, removed: int
+) -> list[Draw]:
     document = placer.stored.document
-    name, cover, count = document.strategy.name, document.strategy.cover, len(document.splits)
+    cover, count = document.strategy.cover, len(document.splits)
     new = int(np.count_nonzero(placer.is_new))
-    if name in RULED:
+    if way is NewRows.DRAWN_AGAIN:
         return _by_rule(placer, locked)
-    if (name == "bootstrap" or document.strategy.resampled) and (new or removed):
+    if (way is NewRows.NO_CHANGE or document.strategy.resampled) and (new or removed):
         raise no_sound_update(placer.stored, "a draw from other rows is not a bootstrap of these")
-    if new and document.strategy.params.get("unnamed_groups") and placer.new_to is None:
-        raise no_sound_update(placer.stored, "its groups were an array, not a column, so new rows cannot follow them")
+    if new and (way is NewRows.REFUSED or (way is NewRows.WHERE_TOLD and placer.new_to is None)):
+        raise no_sound_update(placer.stored, f"it has no place for {counted(new, 'new row')}")
     if cover:
-        return placer.cross_validation(cover, may_grow=name != "leave-out")
-    if name == "time" and new:
-        if document.splits[0].fold is not None:
-            raise no_sound_update(placer.stored, f"{counted(new, 'new row')} would shift the windows of the backtest")
+        return placer.cross_validation(cover, may_grow=way is NewRows.BALANCED)
+    if not new and way is not NewRows.BALANCED:
+        return [placer.split(position, np.full(len(placer.is_new), NEW)) for position in range(count)]
+    if way is NewRows.BY_TIME:
         return [placer.split(0, _by_time(placer, sampled))]
-    if new and count > 1 and name != "holdout" and placer.new_to is None:
-        raise RefusedError(
-            "no_sound_update",
-            "Nothing says how these splits relate, so new rows cannot be shared among them.",
-            "Say where they go with --new-to PART.",
-        )
-    if name == "bootstrap" or document.strategy.resampled or name == "time":
-        nowhere = np.full(len(placer.is_new), NEW)
-        return [placer.split(position, nowhere) for position in range(count)]
+    if count > 1 and not placer.sizes and placer.new_to is None:
+        message = "Nothing says how these splits relate, so new rows cannot be shared among them."
+        raise RefusedError("no_sound_update", message, "Say where they go with --new-to PART.")
     return [placer.split(position) for position in range(count)]

@@ -1,7 +1,5 @@
 """Update: match the rows, place the new ones, prove that no survivor moved, and only then write."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,57 +7,47 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.checks.content import diagnose, tracking
-from splitlock.checks.data import has_same_bytes, locate, recorded_options
-from splitlock.checks.integrity import after_failure, check_integrity
-from splitlock.checks.leakage import check_time, untimed_parts
-from splitlock.checks.matching import Matching
-from splitlock.checks.moves import moves
-from splitlock.checks.options import UpdateOptions
-from splitlock.checks.replay import roles_of
-from splitlock.checks.report import Check, Report, failed, passed
-from splitlock.checks.rereading import reread
-from splitlock.checks.verify import read_overrides
+from splitlock.auditing.leakage import check_time, untimed_parts
+from splitlock.columns import require_column
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.scan import Scan
-from splitlock.dataset.source import Source
-from splitlock.drawing.record import Locked, lock_dataset, lock_of, seal_splits
+from splitlock.dataset.fingerprint.scan import Scan
+from splitlock.dataset.sources.source import Source
 from splitlock.drawing.sampling import sample_of
-from splitlock.errors import OptionError, OutputError
+from splitlock.errors import OutputError
+from splitlock.identity.matching import Matching
+from splitlock.locking.locating import locate, read_overrides, recorded_options
+from splitlock.locking.record import LockedDataset, lock_dataset, lock_of, seal_splits
+from splitlock.locking.rereading import reread
+from splitlock.locking.roles import roles_of
 from splitlock.manifest.indices import decode_list
+from splitlock.manifest.integrity import after_failure, check_integrity
+from splitlock.manifest.moves import moves
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list
 from splitlock.manifest.saving import save
-from splitlock.manifest.stored import Stored, StrPath, read
-from splitlock.manifest.tracking import side_content
+from splitlock.manifest.side_file import side_content
+from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.phrases import counted, names, quoted
+from splitlock.report import Check, Report, failed, passed
 from splitlock.rows import NO_ROWS, REST, Indices, complement, expand
-from splitlock.strategies.params import Parted
+from splitlock.strategies.declaration import NewRows
+from splitlock.strategies.registry import recorded_strategy
 from splitlock.updating.following import follow
 from splitlock.updating.inheritance import inherited_rows
+from splitlock.updating.options import UpdateOptions
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError
-from splitlock.updating.rules import RULED, updated_draws
+from splitlock.updating.rules import updated_draws
+from splitlock.verifying.byte_check import has_same_bytes
+from splitlock.verifying.content import diagnose
 
 
-def _locked_names(stored: Stored, wanted: tuple[str, ...]) -> list[str]:
-    columns = list(stored.document.dataset.content.kinds)
-    spellings = {name.casefold(): name for name in columns} | {name: name for name in columns}
-    if unknown := [name for name in wanted if name not in spellings and name.casefold() not in spellings]:
-        raise OptionError(
-            f"--changed names {names(unknown)}, which is not locked. The manifest has {names(columns, 12)}."
-        )
-    return [spellings.get(name) or spellings[name.casefold()] for name in wanted]
-
-
-def _relock(stored: Stored, found: Scan, changed: list[str]) -> Locked:
+def _relock(stored: StoredManifest, found: Scan, changed: list[str]) -> LockedDataset:
     record, roles, source = stored.document.dataset, roles_of(stored.document), found.dataset.source
     if gone := sorted((roles.columns | set(record.drop_missing)) - {"*"} - found.columns.keys()):
         raise RefusedError(
-            "column_needed",
-            f"The recipe uses {names(gone)}, which the data no longer has.",
-            "Restore the column.",
+            "column_needed", f"The recipe uses {names(gone)}, which the data no longer has.", "Restore the column."
         )
-    dataset = Dataset(source, found.dataset.options, ignored=record.ignore, hashing=True, trusting=True)
+    dataset = Dataset(source, found.dataset.options, ignored=record.ignore, hashing=True, allow_ambiguous=True)
     kinds = {
         column.name: column.kind
         for column in record.content.columns
@@ -71,7 +59,7 @@ def _relock(stored: Stored, found: Scan, changed: list[str]) -> Locked:
     return locked
 
 
-def _check_no_moves(stored: Stored, updated: Stored, survivors: Indices, today: Indices) -> None:
+def _check_no_moves(stored: StoredManifest, updated: StoredManifest, survivors: Indices, today: Indices) -> None:
     if [name for name, *_ in stored.splits.walk()] != [name for name, *_ in updated.splits.walk()]:
         raise RefusedError("no_sound_update", "The data now gives other splits.", REDRAW)
     for move in moves(stored.splits, updated.splits, survivors, today)[:1]:
@@ -86,7 +74,7 @@ def _check_no_moves(stored: Stored, updated: Stored, survivors: Indices, today: 
             raise RefusedError("no_sound_update", f"No row of {part} in {quoted(old.name)} is left.", REDRAW)
 
 
-def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | None) -> Stored:
+def _updated(stored: StoredManifest, locked: LockedDataset, matching: Matching, new_to: str | None) -> StoredManifest:
     document, found = stored.document, locked.scan
     targets = matching.targets
     targets[stored.splits.excluded] = -1
@@ -101,29 +89,26 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     is_new = np.zeros(found.rows, bool)
     is_new[complement(found.rows, [found.dropped, targets[survivors]])] = True
     sampled = sample_of(found, roles_of(document), in_play, [])
-    params = {name: value for name, value in document.strategy.params.items() if name in Parted.model_fields}
-    sizes = Parted.parse(params).sizes() if document.strategy.name in ("holdout", "kfold") else {}
+    strategy, params = recorded_strategy(document.strategy)
+    way = strategy.new_rows(params)
     # Each update has its own stream, and the same update always gives the same bytes.
     rng = np.random.RandomState([document.seed, int(document.digest[-8:], 16)])
     claimed = inherited_rows(document, locked, is_new, new_to)
-    placer = Placer(stored, targets, is_new, in_play, sampled.sample, sizes, new_to, rng, claimed)
+    placer = Placer(stored, targets, is_new, in_play, sampled.sample, params.sizes(), new_to, rng, claimed)
     lost_rows = document.dataset.rows - len(stored.splits.excluded) - len(survivors)
-    draws = updated_draws(placer, locked, sampled, lost_rows)
+    draws = updated_draws(placer, locked, sampled, way, lost_rows)
 
     aligned = np.array_equal(matching.sources[: matching.old_rows], np.arange(matching.old_rows))
     origin = {**stored.raw["origin"], "kind": "updated", "parent": document.digest, "aligned": aligned}
     if document.origin.pool is not None:
         pool = targets[decode_list(document.origin.pool, document.dataset.rows)]
-        taken = [
-            expand(rows)
-            for part, rows in draws[0].parts.items()
-            if part in document.origin.inherited and rows is not REST
-        ]
+        inherited = (draws[0].parts.get(part, REST) for part in document.origin.inherited)
+        taken = [expand(rows) for rows in inherited if rows is not REST]
         own = np.setdiff1d(np.flatnonzero(is_new), np.concatenate([NO_ROWS, *taken]))
         origin["pool"] = pack_list(np.union1d(pool[pool >= 0], own), found.rows)
     listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
     is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(len(split.indices) for split in document.splits)
-    is_ruled = document.strategy.name in RULED
+    is_ruled = way is NewRows.DRAWN_AGAIN
     is_unchanged = aligned and found.rows == document.dataset.rows and not is_new.any() and not is_ruled
     updated = seal_splits(
         locked,
@@ -137,15 +122,12 @@ def _updated(stored: Stored, locked: Locked, matching: Matching, new_to: str | N
     )
     if not is_unchanged:
         _check_no_moves(stored, updated, survivors, targets[survivors])
-    if (
-        sampled.timeline is not None
-        and (order := check_time(sampled, updated.splits, untimed_parts(document))).status == "failed"
-    ):
+    if sampled.timeline and (order := check_time(sampled, updated.splits, untimed_parts(document))).status == "failed":
         raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
     return updated
 
 
-def _outcome(stored: Stored, updated: Stored, matching: Matching, dry_run: bool) -> Check:
+def _outcome(stored: StoredManifest, updated: StoredManifest, matching: Matching, dry_run: bool) -> Check:
     added, removed = len(matching.added), len(matching.removed)
     before, after = stored.document.splits[0].sizes, updated.document.splits[0].sizes
     sizes = ", ".join(f"{part} {before.get(part, 0):,} -> {size:,}" for part, size in after.items())
@@ -159,13 +141,14 @@ def _outcome(stored: Stored, updated: Stored, matching: Matching, dry_run: bool)
         "update",
         "would_update" if dry_run else "updated",
         message,
+        (),
         **details,
         parent=stored.document.digest,
         digest=updated.document.digest,
     )
 
 
-def _write(stored: Stored, updated: Stored, source: Source, path: StrPath) -> None:
+def _write(stored: StoredManifest, updated: StoredManifest, source: Source, path: StrPath) -> None:
     source.check_outside(path)
     if read(path).document.digest != stored.document.digest:
         raise OutputError(f"{path} was changed by someone else meanwhile. Run the update again.")
@@ -182,11 +165,13 @@ def update(path: StrPath, data: Any = None, *, old: Any = None, executor: Any = 
     report = check_integrity(stored, os.fspath(path))
     if not report.ok:
         return replace(report, checks=[*report.checks, after_failure("update")])
-    record, changed = stored.document.dataset, _locked_names(stored, asked.changed)
+    record = stored.document.dataset
+    changed = [require_column(name, record.content.kinds, "changed", "the manifest") for name in asked.changed]
     read_options = recorded_options(stored, read_overrides(options))
     source = locate(stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is.")
-    extend = tracking(record, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | set(changed)))
-    found = reread(record, source, read_options, extend, hashing=True)
+    found = reread(
+        record, source, read_options, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | set(changed)), True
+    )
     diagnosis = diagnose(stored, found)
     is_whole = not record.tracked or side_content(stored) is not None
     if diagnosis.code == "same_content" and is_whole and (not source.files or has_same_bytes(stored, source)):

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.files import reading as guarded
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.readers.objects import from_array, table_of, table_of_array
 from splitlock.dataset.readers.pieces import Piece, Reading, batch_rows, column_names
+from splitlock.dataset.sources.files import reading as guarded
 from splitlock.errors import DataError
 from splitlock.phrases import listed, quoted
 from splitlock.rows import Array

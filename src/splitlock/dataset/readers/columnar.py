@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.files import File
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.readers.pieces import BATCH_ROWS, Piece, Reading, batch_rows, column_names, in_memory
+from splitlock.dataset.sources.files import File
 
 # A larger row group is streamed here and shared out in batches, so that it does not occupy one worker.
 _LARGEST_TASK = 4_000_000

@@ -9,20 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.formats import extension_of
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.readers import headers
-from splitlock.dataset.readers.pieces import (
-    Chunk,
-    Piece,
-    Reading,
-    column_names,
-    count_lines,
-    not_utf8,
-    text_blocks,
-)
+from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, count_lines, not_utf8, text_blocks
 from splitlock.dataset.readers.quotes import SPACE, Dialect, Quotes
+from splitlock.dataset.sources.layout import extension_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
 from splitlock.phrases import counted, quoted
@@ -110,7 +102,7 @@ def _chunks(
             cut = _last_line_end(text, int(quotes.edges[edge - 1]))
         chunk = Chunk(reading.file, reading.options, offset, max(cut, 0), memoryview(text)[: max(cut, 0)])
         too_long = cut <= 0 and len(text) > MAX_RECORD_BYTES
-        if quotes.stray is not None and quotes.stray < cut and not (reading.options.quote or reading.trusting):
+        if quotes.stray is not None and quotes.stray < cut and not (reading.options.quote or reading.allow_ambiguous):
             raise _bad_quote(chunk, quotes.stray, "a quoted cell that goes on after its closing quote")
         if quotes.unclosed is not None and (block is None or too_long):
             raise _bad_quote(chunk, quotes.unclosed, "a quote that never closes")
@@ -137,7 +129,7 @@ class _Swallowed:
     """Notices text that is a whole table both with its quotes and without, with different rows."""
 
     def __init__(self, reading: Reading) -> None:
-        self.settled = bool(reading.options.quote or reading.trusting)
+        self.settled = bool(reading.options.quote or reading.allow_ambiguous)
         self.suspect: tuple[Chunk, int] | None = None
 
     def watch(self, chunk: Chunk, quotes: Quotes, columns: int) -> None:
@@ -191,7 +183,7 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
             rows[0].append("")
         elif reading.options.header:
             rows[0].insert(0, "")
-    if not reading.trusting:
+    if not reading.allow_ambiguous:
         headers.check_title(rows, lines, reading.file.shown, reading.options)
         headers.check_header(rows, reading.file.shown, reading.options)
     return rows[0], int(stops[0])

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.byte_hash import FileHash
-from splitlock.dataset.files import File
-from splitlock.dataset.formats import split_name
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.readers.objects import table_of
+from splitlock.dataset.sources.byte_hash import FileHash
+from splitlock.dataset.sources.files import File
+from splitlock.dataset.sources.layout import split_name
 from splitlock.errors import DataError
 from splitlock.phrases import counted, names, quoted
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from splitlock.dataset.cells import NA_SPELLINGS
-from splitlock.dataset.instants import ISO
-from splitlock.dataset.numbers import NUMBER_PATTERN
+from splitlock.dataset.canonical.cells import NA_SPELLINGS
+from splitlock.dataset.canonical.instants import ISO
+from splitlock.dataset.canonical.numbers import NUMBER_PATTERN
 from splitlock.dataset.options import ReadOptions
 from splitlock.errors import DataError
 from splitlock.phrases import counted, quoted
@@ -72,8 +72,7 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
         return
     fullest = max(sum(map(bool, row)) for row in rows if len(row) == usual)
     header = next(
-        (place for place, row in enumerate(rows) if place and len(row) == usual and sum(map(bool, row)) == fullest),
-        1,
+        (place for place, row in enumerate(rows) if place and len(row) == usual and sum(map(bool, row)) == fullest), 1
     )
     raise DataError(
         f"Line {lines[0]} of {where} names {counted(sum(map(bool, rows[0])), 'column')}, and the rows below "

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow, Table
+from splitlock.columns import find_column
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.arrays import array_pieces, common_length
 from splitlock.dataset.readers.objects import from_array, from_objects, table_of
@@ -103,23 +104,20 @@ def columns_of(data: Any) -> dict[str, Any] | None:
     return dict(zip(column_names([str(name) for name, _ in found]), (values for _, values in found), strict=True))
 
 
+def _length(values: Any) -> int | None:
+    if getattr(values, "shape", None):
+        return int(values.shape[0])
+    return len(values) if hasattr(values, "__len__") and not isinstance(values, str) else None
+
+
 def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
     if framework_of(data) == "datasets" and isinstance(data, Mapping):
         raise DataError(f"The data is several datasets: {names(list(data))}. Give one of them.")
     if (columns := columns_of(data)) is not None:
-        sized = {name: hasattr(v, "shape") or hasattr(v, "__len__") for name, v in columns.items()}
-        lengths = {
-            name: (v.shape[0] if getattr(v, "shape", None) else len(v))
-            if sized[name] and not isinstance(v, str)
-            else None
-            for name, v in columns.items()
-        }
-        rows = common_length(lengths, "the data")
+        rows = common_length({name: _length(values) for name, values in columns.items()}, "the data")
         # An ignored column may hold anything, so it is not converted.
-        unread = {name.strip().casefold() for name in ignored}
-        return table_of(
-            {name: pa.nulls(rows) if name.casefold() in unread else column_of(v) for name, v in columns.items()}
-        )
+        unread = {find_column(name, columns) for name in ignored}
+        return table_of({name: pa.nulls(rows) if name in unread else column_of(v) for name, v in columns.items()})
     if isinstance(data, list | tuple | range) or hasattr(data, "shape") or framework_of(data) == "pyarrow":
         return table_of({"0": column_of(data)})
     raise DataError(

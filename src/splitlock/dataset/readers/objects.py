@@ -10,8 +10,8 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow, Table
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING
 from splitlock.rows import Array

@@ -11,12 +11,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.byte_hash import Hasher
-from splitlock.dataset.files import File
-from splitlock.dataset.formats import compression_of
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.sources.byte_hash import Hasher
+from splitlock.dataset.sources.files import File
+from splitlock.dataset.sources.layout import compression_of
 from splitlock.errors import DataError
 
 CHUNK_BYTES = 8 << 20
@@ -61,8 +61,8 @@ class Reading:
     options: ReadOptions
     hasher: Hasher | None = None
     """Sees every byte of a file that is read from start to end."""
-    trusting: bool = False
-    """Whether a digest will judge the result, so that an ambiguous file need not be refused."""
+    allow_ambiguous: bool = False
+    """Whether to read a file that could be read in two ways, because the result is compared with a digest."""
     sep: str | None = None
     """The separator that the reader found."""
 

@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from splitlock.dataset.buffers import Table
-from splitlock.dataset.formats import extension_of
-from splitlock.dataset.numbers import EXACT_BELOW
+from splitlock.dataset.canonical.buffers import Table
+from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.dataset.readers.objects import table_of, table_of_records
 from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, not_utf8, text_blocks
+from splitlock.dataset.sources.layout import extension_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING, MAX_RECORD_BYTES
 

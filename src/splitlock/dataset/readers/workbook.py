@@ -45,7 +45,7 @@ def read_workbook(reading: Reading) -> Iterator[Piece]:
     if options.header is False:
         header = list(map(str, range(len(rows[0]))))
     else:
-        if not reading.trusting:
+        if not reading.allow_ambiguous:
             headers.check_title(top, range(used[0] + 1, used[0] + 1 + len(top)), where, options)
             headers.check_header(top, where, options)
         header, rows = top[0], rows[1:]

@@ -1,0 +1,1 @@
+"""Audit: leaks and imbalance between the parts. It returns a report and never prints."""

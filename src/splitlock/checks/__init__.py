@@ -1,1 +1,0 @@
-"""Verify, audit and diff. Each returns a report and never prints."""

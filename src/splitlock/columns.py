@@ -1,0 +1,37 @@
+"""Matching the column names that users type to those of the data."""
+
+import unicodedata
+from collections.abc import Collection
+
+from splitlock.errors import OptionError
+from splitlock.phrases import flag, names, quoted
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split())
+
+
+def find_column(wanted: str, columns: Collection[str]) -> str | None:
+    """The column that a user means. Letter case, spaces, hyphens and underscores do not count."""
+    if wanted in columns:
+        return wanted
+    alike = [name for name in columns if _folded(name) == _folded(wanted)]
+    if len(alike) > 1:
+        raise OptionError(f"{quoted(wanted)} could be any of the columns {names(alike)}. Spell it exactly.")
+    return alike[0] if alike else None
+
+
+def require_column(wanted: str, columns: Collection[str], option: str, owner: str, hint: str = "") -> str:
+    """Like `find_column`, but an unknown name is an error that offers the nearest ones that `owner` has."""
+    if (name := find_column(wanted, columns)) is not None:
+        return name
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(wanted, columns, 3, 0.5)
+    offer = f"Did you mean {names(nearest)}?" if nearest else f"It has {names(list(columns), 12)}."
+    raise OptionError(f"{flag(option)}: {owner} has no column {quoted(wanted)}. {offer}{hint}")
+
+
+def id_columns(name: str, columns: Collection[str]) -> tuple[str, ...]:
+    """The columns of an id, which may be several, as in A+B. A real column of that name wins."""
+    return (name,) if name in columns else tuple(name.split("+"))

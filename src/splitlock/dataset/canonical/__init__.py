@@ -1,0 +1,1 @@
+"""Values as canonical cells, which are the same whatever format held them."""

@@ -1,0 +1,167 @@
+"""One pass over a dataset: its fingerprint, and the few columns that are needed afterwards."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from splitlock import progress
+from splitlock.dataset.canonical.values import Values
+from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.fingerprint.blocks import content_digest
+from splitlock.dataset.fingerprint.worker import PartialScan, ScanPlan, scan_pieces
+from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.sources.byte_hash import submit_hashing
+from splitlock.dataset.tasks import Future, Runner, running
+from splitlock.errors import DataError
+from splitlock.limits import MAX_ROWS
+from splitlock.rows import NO_ROWS, Hashes, Indices
+
+# Pieces below these sizes share a task.
+_SMALL_TASK = 4 << 20
+_SMALL_ROWS = 1 << 14
+
+
+@dataclass(frozen=True)
+class ColumnFingerprint:
+    kind: str
+    missing: int
+    digest: str
+    order: str
+    kept_order: str
+
+
+@dataclass(frozen=True)
+class Scan:
+    dataset: Dataset
+    rows: int
+    columns: dict[str, ColumnFingerprint]
+    """The locked columns. Their digests stop at the plan's limit."""
+    last_label: str
+    """The text that the last row starts with."""
+    row_hashes: Hashes
+    hashed_columns: frozenset[str]
+    """The columns that `row_hashes` cover."""
+    dropped: Indices
+    blank_rows: int
+    rows_by_location: list[int]
+    values: dict[str, Values]
+    hashes: dict[str, Hashes]
+    observed: list[Any]
+
+    @property
+    def digest(self) -> str:
+        return content_digest(self.rows, {name: column.digest for name, column in self.columns.items()})
+
+
+def _drained(parts: list[Hashes]) -> Hashes:
+    """Concatenate, freeing each part as it is copied."""
+    whole = np.empty(sum(map(len, parts)), np.uint64)
+    stop = len(whole)
+    while parts:
+        part = parts.pop()
+        whole[stop - len(part) : stop] = part
+        stop -= len(part)
+    return whole
+
+
+def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: list[int]) -> Iterator[Future]:
+    """A piece is parsed first where only that tells how many rows come before the next one."""
+    parsing = (
+        (origin, piece, runner.submit(Piece.loaded, piece) if piece.rows is None else None)
+        for origin, piece in dataset.pieces()
+    )
+    start, done, total = 0, 0, sum(file.size for file in dataset.source.files)
+    waiting: list[Any] = []
+    first = size = 0
+    for origin, piece, parsed in runner.ahead(parsing):
+        rows = piece.rows or 0 if parsed is None else runner.apply(attrgetter("rows"), parsed)
+        if start + rows > MAX_ROWS:
+            raise DataError(f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL.")
+        is_small = 0 < piece.size < _SMALL_TASK // 4 and rows < _SMALL_ROWS
+        if waiting and not (is_small and size < _SMALL_TASK and start - first < 4 * _SMALL_ROWS):
+            yield runner.submit(scan_pieces, first, plan, *waiting)
+            waiting = []
+        first, size = (first, size + piece.size) if waiting else (start, piece.size)
+        waiting.append(piece if parsed is None else runner.argument(parsed))
+        if not is_small:
+            yield runner.submit(scan_pieces, first, plan, waiting.pop())
+        start, done = start + rows, done + piece.size
+        counts[origin] += rows
+        progress.report("Reading", done, total)
+    if waiting:
+        yield runner.submit(scan_pieces, first, plan, *waiting)
+
+
+def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
+    source = dataset.source
+    total, counts = PartialScan(0), [0] * max(1, len(source.locations))
+    with running(source.executor) as runner:
+        # A folder's files are hashed by now: their hashes are its rows.
+        unhashed = source.unhashed(True) if dataset.hashing else []
+        unstreamed = [place for place in unhashed if not dataset.readers[place].is_streamed]
+        hashing = list(submit_hashing([source.files[place] for place in unstreamed], True, runner))
+        for task in runner.ahead(_partial_scans(dataset, plan, runner, counts)):
+            total.extend(task.result())
+        source.remember(unstreamed, (found for task in hashing for found in task.result()))
+    return total, counts
+
+
+def scan(dataset: Dataset, plan: ScanPlan) -> Scan:
+    """Columns that the plan gives no kind are settled here."""
+    try:
+        return _scan(dataset, plan)
+    finally:
+        # A file that is being written also explains any error that reading it raised.
+        dataset.source.check_unchanged()
+
+
+def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
+    names = [name for name in dataset.names if name not in plan.ignore]
+    kinds = {name: kind for name in names if (kind := plan.kinds.get(name) or dataset.kind_of(name))}
+    first, _ = dataset.head[0]
+    plan = replace(plan, kinds={**plan.kinds, **kinds})
+    if len(dataset.readers) > 1:
+        expected = frozenset(name for name in first.column_names if not name.startswith("Unnamed: "))
+        plan = replace(plan, expected=expected - plan.ignore)
+    total, counts = _pass(dataset, plan)
+
+    # Workers guess the kind of a column that starts late, and cannot know that earlier rows lack it.
+    late = {name: column.first_kind or "empty" for name, column in total.columns.items() if name not in plan.kinds}
+    misjudged = any(total.columns[name].used_kinds - {kind} for name, kind in late.items())
+    uneven = total.fewest_columns < len(total.columns) and ("*" in plan.drop_missing or total.fewest_columns == 1)
+    plan = replace(plan, kinds={**plan.kinds, **late})
+    if misjudged or uneven:
+        locked = frozenset(plan.identity or total.columns)
+        drop_missing = locked if "*" in plan.drop_missing else plan.drop_missing
+        total, counts = _pass(dataset, replace(plan, identity=locked, drop_missing=drop_missing))
+    if not total.columns:
+        raise DataError(f"{dataset.source.shown} has no column to lock. Ignore fewer columns.")
+
+    rows = total.rows if plan.limit is None else min(total.rows, plan.limit)
+    columns = {
+        name: ColumnFingerprint(
+            plan.kinds[name],
+            rows - column.present,
+            column.blocks.digest(rows),
+            column.order.hex(),
+            column.kept_order.hex(),
+        )
+        for name, column in total.columns.items()
+    }
+    return Scan(
+        dataset,
+        total.rows,
+        columns,
+        total.last_label,
+        _drained(total.row_hashes),
+        frozenset(plan.identity or columns),
+        np.concatenate([NO_ROWS, *total.dropped]),
+        total.blank_rows,
+        counts,
+        {name: Values(name, plan.kinds.get(name, "empty"), parts) for name, parts in total.values.items()},
+        {name: _drained(parts) for name, parts in total.hashes.items()},
+        total.observed,
+    )

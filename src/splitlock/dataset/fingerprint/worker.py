@@ -1,0 +1,255 @@
+"""The task that a thread or a cluster worker runs: it turns pieces of a dataset into their share of the fingerprint."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow, Table
+from splitlock.dataset.canonical.cells import MISSING, NA_SPELLINGS, TEXT, Cells
+from splitlock.dataset.canonical.encoding import Spelling, encode
+from splitlock.dataset.canonical.kinds import kind_of_first_value
+from splitlock.dataset.canonical.values import Kept, keep
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.blocks import Blocks
+from splitlock.dataset.fingerprint.row_hashing import Order
+from splitlock.dataset.readers.pieces import Piece
+from splitlock.errors import DataError
+from splitlock.phrases import names, quoted
+from splitlock.rows import Hashes, Indices, Mask
+
+Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
+"""Given a batch's cells, their hashes and its first row. It runs on workers, so it must pickle."""
+
+_CELLS_IN_A_CALL = 1 << 16
+_NO_HASHES: Hashes = np.empty(0, np.uint64)
+
+
+@dataclass(frozen=True)
+class ScanPlan:
+    kinds: Mapping[str, str]
+    spelling: Spelling
+    ignore: frozenset[str] = frozenset()
+    drop_missing: frozenset[str] = frozenset()
+    keep: frozenset[str] = frozenset()
+    """Columns whose values are needed afterwards."""
+    keep_hashes: frozenset[str] = frozenset()
+    identity: frozenset[str] | None = None
+    """The columns that make up a row's hash, if not all."""
+    limit: int | None = None
+    """Column digests stop at this row."""
+    digests_only: bool = False
+    """Skip the hashes that can only explain a mismatch."""
+    orders: bool = False
+    """Compute what the order check of a new manifest needs."""
+    observer: Observer | None = None
+    expected: frozenset[str] | None = None
+    """The columns of the first file."""
+
+
+@dataclass
+class PartialColumn:
+    blocks: Blocks
+    present: int = 0
+    order: Order = field(default_factory=Order)
+    kept_order: Order = field(default_factory=Order)
+    first_kind: str | None = None
+    """For a column that the plan has no kind for: the kind of its first value."""
+    used_kinds: set[str] = field(default_factory=set)
+
+
+class PartialScan:
+    """The fingerprint of one run of rows. Those of consecutive runs add up to that of the dataset."""
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.rows = 0
+        self.kept_rows = 0
+        self.blank_rows = 0
+        self.fewest_columns = sys.maxsize
+        self.columns: dict[str, PartialColumn] = {}
+        self.last_label = ""
+        self.row_hashes: list[Hashes] = []
+        self.dropped: list[Indices] = []
+        self.values: dict[str, list[Kept]] = defaultdict(list)
+        self.hashes: dict[str, list[Hashes]] = defaultdict(list)
+        self.observed: list[Any] = []
+
+    def extend(self, other: PartialScan) -> None:
+        for name, theirs in other.columns.items():
+            if name not in self.columns:
+                self.columns[name] = PartialColumn(Blocks(self.start))
+            ours = self.columns[name]
+            ours.blocks.extend(theirs.blocks)
+            ours.present += theirs.present
+            ours.order.add(theirs.order, self.rows)
+            ours.kept_order.add(theirs.kept_order, self.kept_rows)
+            ours.first_kind = ours.first_kind or theirs.first_kind
+            ours.used_kinds |= theirs.used_kinds
+        for name, values in other.values.items():
+            self.values[name] += values
+        for name, hashes in other.hashes.items():
+            self.hashes[name] += hashes
+        self.last_label = other.last_label if other.rows else self.last_label
+        self.rows += other.rows
+        self.kept_rows += other.kept_rows
+        self.blank_rows += other.blank_rows
+        self.fewest_columns = min(self.fewest_columns, other.fewest_columns)
+        self.row_hashes += other.row_hashes
+        self.dropped += other.dropped
+        self.observed += other.observed
+
+
+def _is_missing(cells: Cells) -> Mask:
+    missing: Mask = cells.tags == MISSING
+    if len(cells.data):
+        missing |= (cells.tags == TEXT) & buffers.is_in(cells.byte_array(), NA_SPELLINGS)
+    return missing
+
+
+@dataclass
+class _Encoded:
+    """One column of a batch, or several side by side."""
+
+    cells: Cells
+    exact: Hashes
+    coarse: Hashes
+
+    def slice(self, start: int, stop: int) -> _Encoded:
+        return _Encoded(self.cells.slice(start, stop), self.exact[start:stop], self.coarse[start:stop])
+
+
+def _encode(name: str, array: Arrow, kind: str, plan: ScanPlan) -> _Encoded:
+    try:
+        cells = encode(array, kind, plan.spelling)
+    except DataError as error:
+        raise DataError(f"Column {quoted(name)}: {error}") from None
+    exact = _NO_HASHES if plan.digests_only else row_hashing.cell_hashes(cells)
+    return _Encoded(cells, exact, row_hashing.coarse_hashes(cells, exact) if plan.orders else _NO_HASHES)
+
+
+def _encoded(arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: ScanPlan) -> Iterator[_Encoded]:
+    """Each column in turn. Short columns of one type are encoded together: each call has a fixed cost."""
+    for (_, kind), alike in groupby(arrays, lambda name: (arrays[name].type, kinds[name])):
+        while together := list(islice(alike, 1 if kind in ("nested", "text") else max(1, _CELLS_IN_A_CALL // rows))):
+            joined = (
+                arrays[together[0]] if len(together) == 1 else pa.concat_arrays([arrays[name] for name in together])
+            )
+            found = _encode(together[0], joined, kind, plan)
+            for start in range(0, len(joined), rows):
+                yield found if len(together) == 1 else found.slice(start, start + rows)
+
+
+def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> PartialScan:
+    partial = PartialScan(start)
+    rows = partial.rows = len(table)
+    locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
+    columns = zip(table.column_names, table.columns, strict=True)
+    arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
+    guessed = {
+        name: kind_of_first_value(array, plan.spelling, piece.is_typed(name))
+        for name, array in arrays.items()
+        if name not in plan.kinds
+    }
+    absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
+    arrays |= {name: pa.nulls(rows) for name in sorted(absent)}
+    kinds = {name: plan.kinds.get(name) or guessed.get(name) or "empty" for name in arrays}
+
+    row_hashes = np.zeros(0 if plan.digests_only else rows, np.uint64)
+    any_tag, incomplete = np.zeros(rows, np.uint8), np.zeros(rows, bool)
+    may_be_blank = True
+    coarse: dict[str, Hashes] = {}
+    observed: dict[str, _Encoded] = {}
+    for name, found in zip(arrays, _encoded(arrays, kinds, rows, plan), strict=True):
+        cells = found.cells
+        if name in plan.keep:
+            partial.values[name].append(keep(cells, arrays[name]))
+        if name in plan.keep_hashes:
+            partial.hashes[name].append(found.exact)
+        if plan.identity is None or name in plan.identity:
+            row_hashes += found.exact * row_hashing.column_factor(name)
+            if may_be_blank:
+                any_tag |= cells.tags
+                may_be_blank = not any_tag.all()
+            if name in plan.drop_missing or "*" in plan.drop_missing:
+                incomplete |= _is_missing(cells)
+            if plan.observer:
+                observed[name] = found
+        if name in absent:
+            continue
+        column = partial.columns[name] = PartialColumn(Blocks(start), int(np.count_nonzero(cells.tags[:locked])))
+        column.blocks.add(cells if locked == rows else cells.slice(0, locked))
+        if len(partial.columns) == 1 and cells.tags[-1] == TEXT:
+            partial.last_label = cells.slice(rows - 1, rows).data[:80].tobytes().decode(errors="replace")
+        if name in guessed and cells.tags.any():
+            column.first_kind, column.used_kinds = guessed[name], {kinds[name]}
+        if plan.orders:
+            column.order = column.kept_order = Order(found.coarse)
+            if plan.drop_missing or may_be_blank:
+                coarse[name] = found.coarse
+
+    # With one column there are no separators to leave bare: an empty cell is just a missing value.
+    blank = any_tag == MISSING if len(plan.identity or partial.columns) != 1 else np.zeros(rows, bool)
+    dropped = blank | incomplete
+    partial.fewest_columns = len(partial.columns)
+    partial.blank_rows = int(np.count_nonzero(blank))
+    partial.kept_rows = rows - int(np.count_nonzero(dropped))
+    if partial.kept_rows < rows:
+        partial.dropped.append(np.flatnonzero(dropped) + start)
+        kept = np.flatnonzero(~dropped)
+        for name in coarse:
+            partial.columns[name].kept_order = Order(coarse[name][kept])
+    partial.row_hashes.append(row_hashes)
+    if plan.observer:
+        shown = {name: found.cells for name, found in observed.items()}
+        partial.observed.append(plan.observer(shown, {name: found.exact for name, found in observed.items()}, start))
+    return partial
+
+
+def _check_columns(piece: Piece, table: Table, plan: ScanPlan) -> None:
+    if piece.file is None or plan.expected is None:
+        return
+    found = {name for name in table.column_names if not name.startswith("Unnamed: ")} - plan.ignore
+    if found != plan.expected:
+        extra, absent = sorted(found - plan.expected), sorted(plan.expected - found)
+        problem = f"lacks the column {names(absent)}" if absent else f"has the extra column {names(extra)}"
+        raise DataError(
+            f"{piece.file.shown} {problem}, unlike the first file. Leave that column out with --ignore, "
+            "select the files with --glob, or pass --format files to make each file one row."
+        )
+
+
+def _batches(pieces: Sequence[Piece], plan: ScanPlan) -> Iterator[tuple[Table, Piece]]:
+    """Small shards of one schema are joined, since each batch has a fixed cost."""
+    held: list[Table] = []
+    last = pieces[0]
+    for piece in pieces:
+        for table in piece.tables():
+            _check_columns(piece, table, plan)
+            is_alike = (piece.typed, piece.constants.keys()) == (last.typed, last.constants.keys())
+            if held and not (is_alike and table.schema == held[0].schema):
+                yield pa.concat_tables(held), last
+                held = []
+            held, last = [*held, table], piece
+            if len(pieces) == 1 or not table.num_columns:
+                yield held.pop(), piece
+    if held:
+        yield pa.concat_tables(held), last
+
+
+def scan_pieces(start: int, plan: ScanPlan, *pieces: Piece) -> PartialScan:
+    partial = PartialScan(start)
+    for table, piece in _batches(pieces, plan):
+        if len(table):
+            partial.extend(_scan_batch(table, piece, start + partial.rows, plan))
+    if sum(piece.rows or 0 for piece in pieces) != partial.rows:
+        raise DataError("The data changed while it was read, or is damaged. Check it, then run again.")
+    return partial

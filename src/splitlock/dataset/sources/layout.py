@@ -1,0 +1,105 @@
+"""Which format a file is in, and whether a folder holds shards of a table or one row a file."""
+
+import json
+from urllib.parse import unquote
+
+from splitlock.dataset.formats import BY_EXTENSION, FILES, READERS, Reader
+from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.sources.files import File, natural_order, shown
+from splitlock.errors import DataError
+from splitlock.phrases import counted, names, quoted, without_credentials
+
+COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
+_EITHER = {extension for reader in READERS.values() for extension in reader.sample_extensions}
+_NOTES = ("readme", "license", "licence", "_")
+
+
+def split_name(name: str) -> tuple[str, str, str | None]:
+    """A file name's stem, extension and compression."""
+    stem, dot, extension = name.rpartition("/")[2].rpartition(".")
+    if not stem:
+        return dot + extension, "", None
+    if compression := COMPRESSIONS.get(extension := "." + extension.lower()):
+        return *split_name(stem)[:2], compression
+    return stem, extension, None
+
+
+def extension_of(file: File) -> str:
+    return split_name(without_credentials(file.location))[1]
+
+
+def compression_of(file: File) -> str | None:
+    return split_name(without_credentials(file.location))[2]
+
+
+def reader_of(file: File, options: ReadOptions) -> Reader:
+    return READERS[options.format] if options.format else BY_EXTENSION.get(extension_of(file), READERS["csv"])
+
+
+def partitions_of(file: File) -> dict[str, str]:
+    """The hive partition values in a shard's path."""
+    pairs = (folder.partition("=") for folder in file.name.split("/")[:-1])
+    return {
+        unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in pairs
+        if key and equals
+    }
+
+
+def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None:
+    """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
+    if "dataset_dict.json" in by_name:
+        parts = sorted({name.split("/")[0] for name in by_name if "/" in name})
+        raise DataError(
+            f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
+            "or each as PART=FOLDER to `create predefined`."
+        )
+    if not {"state.json", "dataset_info.json"} <= by_name.keys():
+        return None
+    with by_name["state.json"].open() as stream:
+        return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
+
+
+def _is_beside_the_data(file: File) -> bool:
+    """Notes, and what Spark and its kind leave: _SUCCESS, _temporary/."""
+    *folders, name = file.name.lower().split("/")
+    is_hidden = any(folder.startswith("_") and "=" not in folder for folder in folders)
+    return is_hidden or (name.startswith(_NOTES) and extension_of(file) not in BY_EXTENSION)
+
+
+def shards_in(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
+    """The shards of the table at `location`, in order. None if each file is a row."""
+    if options.format == FILES.name or options.pattern:
+        return None
+    if not files[0].name:
+        return files
+    if saved := _saved_dataset(location, {file.name: file for file in files}):
+        return saved
+    if not options.format and not any(split_name(file.name)[1] in BY_EXTENSION for file in files):
+        return None
+    if any(file.name.startswith("_delta_log/") for file in files):
+        raise DataError(f"{shown(location)} is a Delta table, whose folder also holds deleted rows. Export it first.")
+    data = [file for file in files if not _is_beside_the_data(file)]
+    tables = [file for file in data if extension_of(file) in BY_EXTENSION]
+    if options.format:
+        fitting = [file for file in tables if BY_EXTENSION[extension_of(file)].name == options.format]
+        if 0 < len(fitting) < len(data) and not options.glob and "*" not in location:
+            others = [file.name for file in data if BY_EXTENSION.get(extension_of(file)) != READERS[options.format]]
+            raise DataError(
+                f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. "
+                "Select the shards with --glob, which can be repeated."
+            )
+        return sorted(data or files, key=lambda file: natural_order(file.name))
+    extensions = {extension_of(file) for file in tables}
+    if not tables or (len(tables) < len(data) and extensions <= _EITHER):
+        return None
+    table = next((file for file in tables if extension_of(file) not in _EITHER), tables[0])
+    reader = BY_EXTENSION[extension_of(table)]
+    by_class = reader.has_class_trees and any(file.name.count("/") > len(partitions_of(file)) for file in tables)
+    if len(tables) < len(data) or extensions & _EITHER or by_class:
+        raise DataError(
+            f"{shown(location)} could be one table in shards, such as {quoted(table.name)}, or "
+            f"{counted(len(files), 'file')} of one row each. Pass --format {reader.name} or --format files; "
+            "--glob selects among the files."
+        )
+    return sorted(tables, key=lambda file: natural_order(file.name))

@@ -1,0 +1,1 @@
+"""Diff: what changed between two manifests. It needs no data."""

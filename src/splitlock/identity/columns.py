@@ -1,0 +1,58 @@
+"""The columns that say which row a row is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from splitlock.dataset.formats import READERS, FileColumn
+from splitlock.manifest.models import DatasetRecord
+
+if TYPE_CHECKING:
+    from splitlock.dataset.dataset import Dataset
+    from splitlock.dataset.fingerprint.worker import ScanPlan
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A row is its key, else its file, else its content. Other code asks this, and never how the data is stored."""
+
+    key: str | None = None
+    files: tuple[FileColumn, ...] = ()
+    """The columns that name files whose bytes are locked. The first is the sample itself, and decides copies."""
+    row_file: FileColumn | None = None
+    """Set where each row is one file, so that its path identifies it. It is also the first of `files`."""
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, key: str | None) -> Identity:
+        file = dataset.source.row_file
+        return cls(key, (file,) if file else (), file)
+
+    @classmethod
+    def of_record(cls, record: DatasetRecord) -> Identity:
+        reader = READERS.get(str(record.read.get("format")))
+        file = reader.row_file if reader else None
+        return cls(record.key, (file,) if file else (), file)
+
+    @property
+    def id(self) -> str | None:
+        """The column whose values name the rows, if there is one."""
+        return self.key or (self.row_file.path if self.row_file else None)
+
+    @property
+    def noun(self) -> str:
+        """What messages call a row."""
+        return "file" if self.row_file else "row"
+
+    def copy_columns(self, columns: Iterable[str], ignored: Collection[str]) -> list[str]:
+        """The columns in which two rows must agree to be copies."""
+        if self.files:
+            return [self.files[0].content]
+        return [name for name in columns if name != self.key and name not in ignored]
+
+    def plan(self, plan: ScanPlan) -> ScanPlan:
+        """`plan`, keeping what tells rows apart."""
+        key = {self.key} if self.key else set()
+        kept, hashed = key | {file.path for file in self.files}, key | {file.content for file in self.files}
+        return replace(plan, keep=plan.keep | kept, keep_hashes=plan.keep_hashes | hashed)

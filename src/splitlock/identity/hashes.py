@@ -1,0 +1,74 @@
+"""The ids and hashes by which rows are recognised."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from splitlock.dataset.canonical.cells import TEXT, Cells
+from splitlock.dataset.canonical.values import Values
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.scan import Scan
+from splitlock.errors import DataError
+from splitlock.identity.columns import Identity
+from splitlock.manifest.side_file import RowHashes, mask_paths
+from splitlock.phrases import counted, quoted
+from splitlock.rows import Array, Hashes, repeated
+
+
+def hashes_of(scan: Scan, columns: Collection[str]) -> Hashes:
+    """Each row's hash in these columns. The scan must have kept the hashes of these, or else of all others."""
+    if len(columns) == 1 and (only := next(iter(columns))) in scan.hashes:
+        return scan.hashes[only] * row_hashing.column_factor(only)
+    hashes = scan.row_hashes
+    for name in (scan.hashes.keys() & scan.hashed_columns) - set(columns):
+        hashes = hashes - scan.hashes[name] * row_hashing.column_factor(name)
+    return hashes
+
+
+def value_hashes(scan: Scan, identity: Identity, without: Collection[str | None] = ()) -> Hashes:
+    """A hash for each row that changes when the row is edited, and not when it gets another key or path."""
+    if identity.row_file:
+        return scan.hashes[identity.row_file.content]
+    return hashes_of(scan, scan.columns.keys() - {identity.key, *without})
+
+
+def id_hashes(values: Values) -> Hashes:
+    return values.spread(row_hashing.cell_hashes(Cells.of_bytes(TEXT, values.text)))
+
+
+def ids_of(values: Values) -> Array:
+    """Each row's id, as text."""
+    return values.spread(np.array(values.text.to_pylist(), object))
+
+
+def check_key(scan: Scan, key: str) -> None:
+    values = scan.values[key]
+    hashes = id_hashes(values)
+    in_play = np.ones(scan.rows, bool)
+    in_play[scan.dropped] = False
+    if len(empty := np.flatnonzero((hashes == 0) & in_play)):
+        raise DataError(
+            f"The key {quoted(key)} is missing in {counted(len(empty), 'row')} (first: row {empty[0]:,}). "
+            "Fill it in, or leave those rows out with --drop-missing."
+        )
+    if len(again := repeated(hashes[in_play])):
+        first: dict[str, int] = {}
+        rows = np.flatnonzero(np.isin(hashes, again[:100], kind="sort") & in_play)
+        for row, id in zip(rows.tolist(), ids_of(values)[rows], strict=True):
+            if first.setdefault(id, row) != row:
+                raise DataError(
+                    f"The key {quoted(key)} is {quoted(id)} in rows {first[id]:,} and {row:,}. A key must identify "
+                    "one row; for an id that rows share, use --group."
+                )
+
+
+def paths_and_contents(scan: Scan) -> tuple[list[str], list[str]]:
+    source = scan.dataset.source
+    return [file.name for file in source.files], [found.blake3 for found in source.hashed(False)]
+
+
+def row_hashes_of(scan: Scan, identity: Identity) -> RowHashes:
+    ids = id_hashes(scan.values[identity.id]) if identity.id else None
+    return RowHashes(
+        value_hashes(scan, identity), ids, mask_paths(*paths_and_contents(scan)) if identity.row_file else b""
+    )

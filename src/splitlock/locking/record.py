@@ -1,0 +1,157 @@
+"""The `dataset` block of a manifest: from data to it, and from it back to how the data is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from blake3 import blake3
+
+from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.scan import Scan, scan
+from splitlock.dataset.fingerprint.worker import ScanPlan
+from splitlock.dataset.options import LockOptions, ReadOptions
+from splitlock.dataset.sources.byte_hash import listing_hash
+from splitlock.dataset.sources.source import Source
+from splitlock.errors import DataError
+from splitlock.identity.columns import Identity
+from splitlock.identity.hashes import check_key, row_hashes_of
+from splitlock.locking.roles import Roles, exact_names
+from splitlock.locking.suspects import odd_rows
+from splitlock.manifest.models import DatasetRecord
+from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
+from splitlock.manifest.stored import StoredManifest, seal
+from splitlock.manifest.text import Json
+from splitlock.phrases import counted
+from splitlock.rows import Draw
+
+_MOST_LISTED_FILES = 100
+
+
+@dataclass
+class LockedDataset:
+    """A dataset that has been read for a new manifest."""
+
+    scan: Scan
+    lock: LockOptions
+    notes: list[str] = field(default_factory=list)
+    parts: Sequence[str] = ()
+    """The part that each location stands for, if the locations are named."""
+
+
+def open_dataset(data: Any, read: ReadOptions, lock: LockOptions, executor: Any) -> tuple[Dataset, LockOptions]:
+    """The dataset, and `lock` with its columns spelled as the data spells them."""
+    dataset = Dataset(Source(data, read, executor), read, ignored=lock.ignore, hashing=True)
+    dataset.check_options_apply()
+    ignore = tuple(dict.fromkeys(dataset.column(name, "ignore") for name in lock.ignore))
+    for file in Identity.of_dataset(dataset, None).files:
+        if {file.path, file.content} & set(ignore):
+            raise DataError("A file is identified by its path and content. Take them out of --ignore.")
+    return dataset, exact_names(lock, dataset, ignore).model_copy(update={"ignore": ignore})
+
+
+def lock_of(record: DatasetRecord, found: Scan) -> LockOptions:
+    """How a manifest locked its data. A column that was added since must not drop more rows."""
+    columns = [column.name for column in record.content.columns if column.name in found.columns]
+    has_grown = "*" in record.drop_missing and len(found.columns) > len(columns)
+    return LockOptions(
+        key=record.key,
+        ignore=tuple(record.ignore),
+        drop_missing=tuple(columns if has_grown else record.drop_missing),
+        track_rows=record.tracked is not None,
+    )
+
+
+def lock_dataset(
+    dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None
+) -> LockedDataset:
+    plan = ScanPlan(kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True)
+    found = scan(dataset, roles.plan(plan))
+    if len(found.dropped) == found.rows:
+        raise DataError(f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing.")
+    if lock.key:
+        check_key(found, lock.key)
+    notes = [] if roles.identity.row_file else odd_rows(found)
+    if found.blank_rows:
+        notes.append(
+            f"Dropped {counted(found.blank_rows, 'row')} with no values. Each keeps its position and is in no part."
+        )
+    return LockedDataset(found, lock, notes)
+
+
+def _content(found: Scan) -> Json:
+    unused = () if len(found.dropped) else ("kept_order",)
+    columns = [
+        {"name": name, **{key: value for key, value in vars(column).items() if key not in unused}}
+        for name, column in found.columns.items()
+    ]
+    return {
+        "digest": found.digest,
+        "columns": columns,
+        "unordered": unordered_digest(found),
+        "ranges": "".join(row_hashing.range_digests(found.row_hashes, row_hashing.range_size(found.rows))),
+    }
+
+
+def unordered_digest(found: Scan) -> str:
+    # Mixed once more: a plain sum would not notice two rows trading one cell.
+    slices = np.array_split(found.row_hashes, 1 + found.rows // 65536)
+    return f"{sum(int(row_hashing.mix(part.copy()).sum()) for part in slices) % row_hashing.MODULUS:016x}"
+
+
+def _bytes(source: Source) -> Json:
+    hashes = source.hashed(sha256=True)
+    listing = listing_hash(source.files, hashes)
+    files = {"files": [found._asdict() for found in hashes]} if len(hashes) <= _MOST_LISTED_FILES else {}
+    return {
+        "size": listing.size,
+        "count": len(hashes),
+        **files,
+        "listing_blake3": listing.blake3,
+        "listing_sha256": listing.sha256,
+    }
+
+
+def _read(dataset: Dataset) -> Json:
+    found = {"format": dataset.readers[0].name} if len(set(dataset.readers)) == 1 else {}
+    return {**found, **({"sep": dataset.sep} if dataset.sep else {}), **dataset.options.recorded()}
+
+
+def seal_splits(
+    locked: LockedDataset,
+    strategy: Json,
+    seed: int,
+    origin: Json,
+    draws: list[Draw],
+    *,
+    plain: bool = False,
+    features: Sequence[str] = (),
+    unchanged: list[Json] | None = None,
+) -> StoredManifest:
+    """`unchanged` is the draws in the form that an earlier manifest already gave them."""
+    found, lock, source = locked.scan, locked.lock, locked.scan.dataset.source
+    identity = Identity.of_dataset(found.dataset, lock.key)
+    is_tracked = bool(identity.files) if lock.track_rows is None else lock.track_rows
+    side_file = row_hashes_of(found, identity).to_bytes() if is_tracked else None
+    is_small = plain or found.rows <= PLAIN_UP_TO
+    optional = {
+        "key": lock.key,
+        "ignore": list(lock.ignore),
+        "drop_missing": list(lock.drop_missing),
+        "dropped": found.dropped.tolist() if is_small else pack_list(found.dropped, found.rows),
+        "sources": [
+            {"part": part, "rows": rows} for part, rows in zip(locked.parts, found.rows_by_location, strict=False)
+        ],
+        "features": list(features),
+        "tracked": side_file and blake3(side_file).hexdigest(),
+        "bytes": source.files and _bytes(source),
+    }
+    dataset = {
+        "rows": found.rows,
+        "read": _read(found.dataset),
+        **{name: value for name, value in optional.items() if value},
+        "content": _content(found),
+    }
+    splits = unchanged or pack_splits(draws, found.rows, found.dropped, plain)
+    return seal({"strategy": strategy, "seed": seed, "origin": origin, "dataset": dataset, "splits": splits}, side_file)

@@ -1,0 +1,99 @@
+"""Which columns a recipe uses, and for what."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from splitlock.columns import find_column, id_columns
+from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.fingerprint.worker import ScanPlan
+from splitlock.errors import ManifestError, OptionError
+from splitlock.identity.columns import Identity
+from splitlock.manifest.integrity import RESTORE
+from splitlock.manifest.models import Document
+from splitlock.options import Options, Role
+from splitlock.phrases import flag, names, quoted
+from splitlock.strategies.registry import recorded_strategy
+
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+def exact_names(options: AnyOptions, dataset: Dataset, ignored: Collection[str]) -> AnyOptions:
+    """`options`, with each column spelled as the data spells it."""
+
+    def column(wanted: str, option: str, role: Role) -> str:
+        if role is Role.GROUP and "+" in wanted and find_column(wanted, dataset.names) is None:
+            return "+".join(column(part.strip(), option, role) for part in wanted.split("+"))
+        if (option, wanted) == ("drop_missing", "*"):
+            return wanted
+        if (name := dataset.column(wanted, option)) in ignored:
+            raise OptionError(
+                f"{flag(option)} uses column {quoted(name)}, so it must be locked. Take it out of --ignore."
+            )
+        return name
+
+    found: dict[str, object] = {}
+    for option, role, columns in options.column_options():
+        exact = tuple(dict.fromkeys(column(name, option, role) for name in columns))
+        found[option] = exact[0] if isinstance(getattr(options, option), str) else exact
+    return options.model_copy(update=found)
+
+
+def _named(options: Options, *roles: Role) -> tuple[str, ...]:
+    return tuple(name for _, role, columns in options.column_options() if role in roles for name in columns)
+
+
+@dataclass(frozen=True)
+class Roles:
+    identity: Identity
+    stratify: tuple[str, ...] = ()
+    bins: int | None = None
+    multilabel: str | None = None
+    groups: tuple[tuple[str, ...], ...] = ()
+    """Each entry is the columns of one id."""
+    group_duplicates: bool = False
+    time: tuple[str, ...] = ()
+    until: str | None = None
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The columns that a strategy reads by itself, by the option that names them."""
+    part_columns: tuple[str, ...] = ()
+    """The columns that say which part a row is in, here or in a parent. They do not count when rows are compared."""
+
+    @classmethod
+    def of(
+        cls, options: Options, identity: Identity, columns: Collection[str], parents: Iterable[Options] = ()
+    ) -> Roles:
+        """The roles that `options` declare. `parents` are the recipes that this one was carved from."""
+        return cls(
+            identity,
+            _named(options, Role.STRATA),
+            getattr(options, "bins", None),
+            getattr(options, "multilabel", None),
+            tuple(id_columns(name, columns) for name in _named(options, Role.GROUP)),
+            getattr(options, "group_duplicates", False),
+            _named(options, Role.TIME),
+            next(iter(_named(options, Role.UNTIL)), None),
+            {option: held for option, role, held in options.column_options() if role in (Role.PARTS, Role.VALUES)},
+            tuple(name for recipe in (*parents, options) for name in _named(recipe, Role.PARTS)),
+        )
+
+    @property
+    def columns(self) -> set[str]:
+        together = (self.stratify, self.time, self.part_columns, *self.groups, *self.values.values())
+        return {*filter(None, (self.until, self.identity.key)), *(name for columns in together for name in columns)}
+
+    def plan(self, plan: ScanPlan) -> ScanPlan:
+        """`plan`, keeping what these roles need."""
+        plan = replace(plan, keep=plan.keep | self.columns, keep_hashes=plan.keep_hashes | set(self.part_columns))
+        return self.identity.plan(plan)
+
+
+def roles_of(document: Document) -> Roles:
+    columns = document.dataset.content.kinds
+    parents = [recorded_strategy(rule)[1] for rule in document.origin.rules]
+    roles = Roles.of(recorded_strategy(document.strategy)[1], Identity.of_record(document.dataset), columns, parents)
+    if unknown := sorted(roles.columns - columns.keys()):
+        raise ManifestError(f"The recipe uses the column {names(unknown)}, which is not locked. {RESTORE}")
+    return roles

@@ -1,0 +1,51 @@
+"""What a strategy declares about itself. Other code goes by this, and never by a strategy's name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from splitlock.rows import Draw
+from splitlock.strategies.params import Params
+from splitlock.strategies.sample import Context, Sample
+
+
+class NewRows(Enum):
+    """How `update` places rows that the data has gained."""
+
+    REFUSED = auto()
+    """They have no sound place. Rows may still be removed."""
+    NO_CHANGE = auto()
+    """The splits describe exactly these rows, so none may come or go."""
+    WHERE_TOLD = auto()
+    """They go only where the user says, with --new-to."""
+    BALANCED = auto()
+    """They fill the parts or folds toward the recipe's sizes and strata."""
+    KNOWN_GROUPS = auto()
+    """They may only join a group that already has a side."""
+    DRAWN_AGAIN = auto()
+    """The data alone decides each row's side, so the strategy is drawn again."""
+    BY_TIME = auto()
+    """They join the part whose span of time holds them."""
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """The defaults promise nothing, so whatever a strategy does not declare is refused."""
+
+    name: str
+    version: int
+    """Raised whenever the output would change. A released version never changes its output."""
+    params: type[Params]
+    """Its options. A field that names columns has a `Role`."""
+    draw: Callable[[Any, Sample, Context], list[Draw]] | None = None
+    """None for splits that were made elsewhere."""
+    new_rows: Callable[[Any], NewRows] = lambda _: NewRows.REFUSED
+    in_time_order: bool = False
+    """Whether train is earlier than every other part."""
+    unlisted_are_unused: bool = False
+    """Whether rows in no part are merely unused. If not, they may be a test set, and are hidden from tuning."""
+    needs_ids: bool = False
+    """Whether it reads `Sample.ids`."""
+    hash_ranges: Callable[[Any], list[tuple[int | str, int]]] | None = None
+    """Set if a row's side is a range of the SHA-256 of seed and id: each fold or part, and where its range stops."""

@@ -1,0 +1,69 @@
+"""Verify: the manifest, then the data, then on request the draw."""
+
+import os
+from typing import Any
+
+from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.sources.source import Source
+from splitlock.errors import OptionError
+from splitlock.locking.locating import locate, read_overrides, recorded_options
+from splitlock.manifest.integrity import after_failure, check_integrity
+from splitlock.manifest.side_file import side_content
+from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.report import Report, not_run
+from splitlock.verifying.byte_check import DataCheck, has_same_bytes, same_bytes, strictly
+
+
+def check_data(stored: StoredManifest, source: Source, options: ReadOptions, old: Any = None) -> DataCheck:
+    if options == recorded_options(stored) and has_same_bytes(stored, source):
+        return DataCheck(same_bytes(stored, source), source, options)
+    from splitlock.verifying.content import check_content
+
+    return check_content(stored, source, options, old=old)
+
+
+def verify(
+    path: StrPath,
+    data: Any = None,
+    *,
+    no_data: bool = False,
+    strict: bool = False,
+    replay: bool = False,
+    old: Any = None,
+    executor: Any = None,
+    **read_options: Any,
+) -> Report:
+    """Check a manifest and its dataset, and return a report.
+
+    A failed check is in the report. A manifest or dataset that is absent or unreadable raises.
+    """
+    overrides = read_overrides(read_options)
+    if no_data and (data is not None or strict or replay or old is not None or overrides):
+        raise OptionError("--no-data cannot go with --data, --strict, --replay, --old or a read option.")
+    stored = read(path)
+    report = check_integrity(stored, os.fspath(path))
+    replayed = not_run("replay", "not_asked", "Pass --replay to draw the splits again.")
+    if not report.ok or no_data:
+        skipped = not_run("data", "not_asked", "Skipped with --no-data.") if no_data else after_failure("data")
+        report.checks += [skipped, after_failure("replay") if replay else replayed]
+        return report
+
+    options = recorded_options(stored, overrides)
+    source = locate(stored, data, options, executor)
+    if replay:
+        from splitlock.locking.roles import roles_of
+        from splitlock.verifying.content import check_content
+        from splitlock.verifying.replay import check_replay
+
+        roles = roles_of(stored.document)
+        match = check_content(stored, source, options, lambda _, plan: roles.plan(plan), old)
+        replayed = after_failure("replay")
+        if match.scan and match.check.status == "passed":
+            match.check = same_bytes(stored, source) if has_same_bytes(stored, source) else match.check
+            replayed = check_replay(stored, match.scan)[0]
+    else:
+        match = check_data(stored, source, options, old)
+    if stored.document.dataset.tracked and side_content(stored) is None:
+        match.check.warnings.append("The side file of row hashes (*.rows) is missing. Commit it with the manifest.")
+    report.checks += [strictly(match.check) if strict else match.check, replayed]
+    return report
