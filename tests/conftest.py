@@ -20,7 +20,7 @@ settings.register_profile(
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile("quick")
 
-VALIDATOR = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas/manifest-v1.schema.json").read_bytes()))
+VALIDATOR = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas/manifest-v2.schema.json").read_bytes()))
 
 
 @pytest.fixture(autouse=True)

@@ -35,3 +35,8 @@ def require_column(wanted: str, columns: Collection[str], option: str, owner: st
 def id_columns(name: str, columns: Collection[str]) -> tuple[str, ...]:
     """The columns of an id, which may be several, as in A+B. A real column of that name wins."""
     return (name,) if name in columns else tuple(name.split("+"))
+
+
+def is_locked(name: str, columns: Collection[str]) -> bool:
+    """Whether a manifest with these columns locks all that an option's column name stands for."""
+    return all(column in columns for column in id_columns(name, columns))

@@ -35,7 +35,7 @@ from splitlock.report import Report
 from splitlock.rows import part_name
 from splitlock.strategies.declaration import Strategy
 from splitlock.strategies.registry import parse_params, recorded_strategy, strategy_named
-from splitlock.verifying.content import diagnose
+from splitlock.verifying.diagnosis import diagnose
 
 
 @dataclass

@@ -15,6 +15,7 @@ class Role(Enum):
 
     STRATA = auto()
     GROUP = auto()
+    KEY = auto()
     TIME = auto()
     UNTIL = auto()
     PARTS = auto()

@@ -90,7 +90,7 @@ def test_show_needs_no_data(visits):
 
 
 def test_the_published_schema_is_current_and_the_version_prints():
-    assert cli("schema").stdout == (ROOT / "schemas/manifest-v1.schema.json").read_text("utf-8")
+    assert cli("schema").stdout == (ROOT / "schemas/manifest-v2.schema.json").read_text("utf-8")
     assert cli("--version").stdout == f"splitlock {splitlock.__version__}\n"
 
 

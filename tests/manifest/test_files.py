@@ -64,7 +64,7 @@ def test_a_manifest_holds_no_values_and_no_absolute_path(visits):
         (lambda text: text.replace('"seed": 0', '"seed": ' + "9" * 5000), "thousands of digits"),
         (lambda text: text.replace('"seed": 0', '"seed": ' + "[" * 100_000), "nested"),
         (lambda text: text.replace('"holdout"', '"\\ud800"'), "not a valid manifest"),
-        (lambda text: '{"schema_version": 2, "anything": "else"}', "upgrade splitlock"),
+        (lambda text: '{"schema_version": 3, "anything": "else"}', "upgrade splitlock"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "LFS"),
     ],
 )

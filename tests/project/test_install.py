@@ -54,7 +54,7 @@ def test_an_install_runs_the_main_job_and_names_a_missing_extra(repository, visi
     run(command, "create", "kfold", visits, "--stratify", "label", "-o", "m.json")
     assert "verified" in run(command, "verify", "m.json", "--replay").stdout
     run(command, "audit", "m.json", "--html", "audit.html")
-    (shipped,) = Path("env").glob("lib/*/site-packages/splitlock/manifest-v1.schema.json")
+    (shipped,) = Path("env").glob("lib/*/site-packages/splitlock/manifest-v2.schema.json")
     assert run(command, "schema").stdout == shipped.read_text("utf-8")
     for extra, data in [
         ("excel", [write("d.xlsx", "x")]),

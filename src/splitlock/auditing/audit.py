@@ -1,25 +1,27 @@
 """Audit: verify and replay, then look for leaks and imbalance, all in one pass over the data."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from splitlock.auditing import evenness, leakage
+from splitlock.auditing import evenness
+from splitlock.auditing.crossings import DETAILED_SPLITS
+from splitlock.auditing.duplicates import check_duplicates
+from splitlock.auditing.groups import check_groups
 from splitlock.auditing.observing import Observer, free_text_columns
 from splitlock.auditing.options import AuditOptions
+from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
-from splitlock.drawing.groups import id_codes
 from splitlock.drawing.recipe import DrawResult
 from splitlock.drawing.sampling import sample_of
 from splitlock.errors import OptionError, UnsupportedVersionError
 from splitlock.locking.locating import locate, read_overrides, recorded_options
 from splitlock.locking.roles import Roles, exact_names, roles_of
-from splitlock.manifest.crossing import Clusters
 from splitlock.manifest.integrity import RESTORE, after_failure, check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.manifest.summary import strips, summarise
@@ -64,24 +66,15 @@ class _Audit:
             is_one_text = len(texts) == 1 and compared == texts
             self.views = [("text", [name]) for name in texts]
             self.views[:0] = [] if is_one_text else [("file" if identity.files else "row", compared)]
-        judged = [name for name in kinds if name not in (record.key, *roles.part_columns)]
+        judged = [name for name in kinds if name not in (*identity.key_columns, *roles.part_columns)]
         sampled = [name for name in judged if kinds[name] not in ("binary", "nested", "empty")]
         plan = replace(plan, observer=Observer([columns for _, columns in self.views], sampled, record.rows))
-        return self.roles.plan(self.recorded.plan(plan))
+        return self.roles.plan(dataset, self.recorded.plan(dataset, plan))
 
     def duplicate_views(self, found: Scan) -> Iterator[tuple[str, list[str], Hashes, Hashes]]:
         for noun, columns in self.views:
             exact = np.concatenate([batch.exact.pop(0) for batch in found.observed])
             yield noun, columns, exact, np.concatenate([batch.folded.pop(0) for batch in found.observed])
-
-    def group_ids(self, found: Scan) -> Iterator[tuple[str, Clusters, Callable[[int], str]]]:
-        for columns in self.roles.groups:
-            levels = [found.values[name].levels for name in columns]
-
-            def group_of(row: int, levels: list[Any] = levels) -> str:
-                return "+".join(column.name(int(column.codes[row])) for column in levels)
-
-            yield ("+".join(columns), Clusters(id_codes(found, columns, None).values.astype(np.int32)), group_of)
 
     def findings(self, found: Scan, drawn: DrawResult | None) -> list[Check]:
         splits, roles = self.stored.splits, self.roles
@@ -91,15 +84,15 @@ class _Audit:
         else:
             sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
 
-        exempt = [] if self.options.time else leakage.untimed_parts(self.stored.document)
+        exempt = [] if self.options.time else untimed_parts(self.stored.document)
 
         def unasked(name: str, option: str) -> Check:
             return not_run(name, "not_asked", f"The recipe has no {option}. Pass it to check.")
 
         return [
-            leakage.check_duplicates(self.duplicate_views(found), splits, self.options.fail_on is not None),
-            leakage.check_groups(self.group_ids(found), splits) if roles.groups else unasked("groups", "--group"),
-            leakage.check_time(sampled, splits, exempt) if roles.time else unasked("time", "--time"),
+            check_duplicates(self.duplicate_views(found), splits, self.options.fail_on is not None),
+            check_groups(found, roles, splits) if roles.groups else unasked("groups", "--group"),
+            check_time(sampled, splits, exempt) if roles.time else unasked("time", "--time"),
             evenness.check_sizes(drawn.asked if drawn else {}, splits),
             evenness.check_balance(sampled, splits) if roles.stratify else unasked("balance", "--stratify"),
             evenness.check_distributions(found.observed, splits),
@@ -118,7 +111,7 @@ def audit(path: StrPath, data: Any = None, *, executor: Any = None, **options: A
     if not report.ok:
         report.checks += map(after_failure, ("data", *_LATER_CHECKS))
         return report
-    report.summary, report.strips = summarise(stored), strips(stored, 100, leakage.DETAILED_SPLITS)
+    report.summary, report.strips = summarise(stored), strips(stored, 100, DETAILED_SPLITS)
 
     read_options = recorded_options(stored, read_overrides(options))
     source = locate(stored, data, read_options, executor)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.auditing.leakage import DETAILED_SPLITS
+from splitlock.auditing.crossings import DETAILED_SPLITS
 from splitlock.auditing.observing import Observed
 from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.drawing.sampling import PreparedSample

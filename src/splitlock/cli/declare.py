@@ -36,17 +36,17 @@ def with_options(
 ) -> Callable[[Command], Command]:
     """Give a command's `**options` one option for each field. Each group is a help panel and its models."""
 
-    def decorate(command: Command) -> Command:
-        own = [item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD]
+    def decorate(function: Command) -> Command:
+        own = [item for item in inspect.signature(function).parameters.values() if item.kind != item.VAR_KEYWORD]
         added: dict[str, inspect.Parameter] = {}
         for panel, models in groups:
             for model in models:
                 for name, field in model.model_fields.items():
                     if name not in added:
                         added[name] = _parameter(name, field, panel, notes(name))
-        command.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
-        command.__annotations__ = {item.name: item.annotation for item in [*own, *added.values()]}
-        return command
+        function.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
+        function.__annotations__ = {item.name: item.annotation for item in [*own, *added.values()]}
+        return function
 
     return decorate
 

@@ -76,7 +76,7 @@ class ReadOptions(Options):
 
 
 class LockOptions(Options):
-    key: Annotated[str | None, Role.VALUES, option("COL", "The column that identifies a row.")] = None
+    key: Annotated[str | None, Role.KEY, option("COL", "The column that identifies a row; A+B for several.")] = None
     ignore: Annotated[Texts, option("COL", "A column to leave unlocked. Repeatable.")] = ()
     drop_missing: Annotated[
         Texts, Role.VALUES, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")

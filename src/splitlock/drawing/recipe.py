@@ -1,6 +1,6 @@
 """Running a strategy on a dataset. Creating and replaying both come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from splitlock.manifest.indices import decode_list
 from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
 from splitlock.phrases import quoted
-from splitlock.rows import Draw, Indices, Labelled, Labelling, Rest, Shared, complement, expand, label_type
+from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, Rest, Shared, complement, expand, label_type
 from splitlock.strategies.declaration import Strategy
 from splitlock.strategies.params import Params
 from splitlock.strategies.registry import recorded_strategy
@@ -33,6 +33,9 @@ class Recipe:
     sources: Sequence[tuple[str, int]] = ()
     """The part and the rows of each file, where files are named by part."""
     features: Sequence[str] = ()
+    is_locked: Mask | None = None
+    """In an update, the rows of the dataset that the manifest already had."""
+    anchor: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -41,7 +44,8 @@ class DrawResult:
     strategy: Json
     sampled: PreparedSample
     asked: dict[str, int]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    anchor: dict[str, str]
 
 
 def _with_names(sample: Sample, recipe: Recipe, scan: Scan, pool: Indices | None) -> Sample:
@@ -81,7 +85,9 @@ def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
     if parent and parent.part != "train" and strategy.in_time_order:
         raise OptionError(f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with --val.")
-    context = Context(recipe.seed)
+    context = Context(recipe.seed, anchor=dict(recipe.anchor))
+    if recipe.is_locked is not None:
+        context.is_locked = recipe.is_locked if pool is None else recipe.is_locked[pool]
     sampled = sample_of(scan, recipe.roles, pool, context.notes)
     sample = _with_names(sampled.sample, recipe, scan, pool)
     assert strategy.draw is not None
@@ -101,7 +107,7 @@ def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     if params.is_resampled:
         entry["resampled"] = True
     asked = {renamed.get(part, part): rows for part, rows in context.asked.items()}
-    return DrawResult(draws, entry, sampled, asked, context.notes)
+    return DrawResult(draws, entry, sampled, asked, context.notes, context.anchor)
 
 
 def recipe_of(stored: StoredManifest) -> Recipe:

@@ -13,6 +13,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import groups_of, id_codes
 from splitlock.drawing.strata import Classes, classes_of
 from splitlock.errors import DataError, OptionError
+from splitlock.identity.hashes import id_values
 from splitlock.locking.roles import Roles
 from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices
@@ -84,7 +85,7 @@ def named_ids(scan: Scan, columns: tuple[str, ...], pool: Indices | None) -> Nam
 
 def named_keys(scan: Scan, key: str, pool: Indices | None) -> Named:
     """Keys are all distinct, so sorting them into levels would be wasted."""
-    values = scan.values[key]
+    values = id_values(scan, key)
     codes = values.spread(np.arange(len(values.cells)))
     return Named(Codes(codes if pool is None else codes[pool], len(values.cells)), values.text.to_pylist())
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from splitlock.columns import id_columns
 from splitlock.dataset.formats import READERS, FileColumn
 from splitlock.manifest.models import DatasetRecord
 
@@ -19,6 +20,8 @@ class Identity:
     """A row is its key, else its file, else its content. Other code asks this, and never how the data is stored."""
 
     key: str | None = None
+    key_columns: tuple[str, ...] = ()
+    """The columns of the key, which has several if it is A+B."""
     files: tuple[FileColumn, ...] = ()
     """The columns that name files whose bytes are locked. The first is the sample itself, and decides copies."""
     row_file: FileColumn | None = None
@@ -27,13 +30,18 @@ class Identity:
     @classmethod
     def of_dataset(cls, dataset: Dataset, key: str | None) -> Identity:
         file = dataset.source.row_file
-        return cls(key, (file,) if file else (), file)
+        return cls(key, id_columns(key, dataset.names) if key else (), (file,) if file else (), file)
 
     @classmethod
     def of_record(cls, record: DatasetRecord) -> Identity:
         reader = READERS.get(str(record.read.get("format")))
         file = reader.row_file if reader else None
-        return cls(record.key, (file,) if file else (), file)
+        return cls(
+            record.key,
+            id_columns(record.key, record.content.kinds) if record.key else (),
+            (file,) if file else (),
+            file,
+        )
 
     @property
     def id(self) -> str | None:
@@ -49,10 +57,10 @@ class Identity:
         """The columns in which two rows must agree to be copies."""
         if self.files:
             return [self.files[0].content]
-        return [name for name in columns if name != self.key and name not in ignored]
+        return [name for name in columns if name not in self.key_columns and name not in ignored]
 
     def plan(self, plan: ScanPlan) -> ScanPlan:
         """`plan`, keeping what tells rows apart."""
-        key = {self.key} if self.key else set()
+        key = set(self.key_columns)
         kept, hashed = key | {file.path for file in self.files}, key | {file.content for file in self.files}
         return replace(plan, keep=plan.keep | kept, keep_hashes=plan.keep_hashes | hashed)

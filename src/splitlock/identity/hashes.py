@@ -3,9 +3,12 @@
 from collections.abc import Collection
 
 import numpy as np
+import pyarrow.compute as pc
 
+from splitlock.columns import id_columns
+from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.cells import TEXT, Cells
-from splitlock.dataset.canonical.values import Values
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR, Kept, Values
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError
@@ -29,7 +32,22 @@ def value_hashes(scan: Scan, identity: Identity, without: Collection[str | None]
     """A hash for each row that changes when the row is edited, and not when it gets another key or path."""
     if identity.row_file:
         return scan.hashes[identity.row_file.content]
-    return hashes_of(scan, scan.columns.keys() - {identity.key, *without})
+    return hashes_of(scan, scan.columns.keys() - {*identity.key_columns, *without})
+
+
+def id_values(scan: Scan, name: str) -> Values:
+    """The values of an id. Those of A+B are joined by a unit separator, and are missing where any column is."""
+    if name not in scan.values:
+        columns = [scan.values[column] for column in id_columns(name, scan.values)]
+        texts = [buffers.take(column.text, column.spread(np.arange(len(column.cells)))) for column in columns]
+        is_whole = np.logical_and.reduce([np.diff(buffers.to_bytes(text)[0]) > 0 for text in texts])
+        separator = buffers.strings([ITEM_SEPARATOR])[0]
+        joined = pc.binary_join_element_wise(*(text.cast(separator.type) for text in texts), separator)
+        rows = np.arange(scan.rows)
+        scan.values[name] = Values(
+            name, "text", [Kept(Cells.of_bytes(TEXT, buffers.take(joined, rows, is_whole)), rows)]
+        )
+    return scan.values[name]
 
 
 def id_hashes(values: Values) -> Hashes:
@@ -42,7 +60,7 @@ def ids_of(values: Values) -> Array:
 
 
 def check_key(scan: Scan, key: str) -> None:
-    values = scan.values[key]
+    values = id_values(scan, key)
     hashes = id_hashes(values)
     in_play = np.ones(scan.rows, bool)
     in_play[scan.dropped] = False
@@ -68,7 +86,7 @@ def paths_and_contents(scan: Scan) -> tuple[list[str], list[str]]:
 
 
 def row_hashes_of(scan: Scan, identity: Identity) -> RowHashes:
-    ids = id_hashes(scan.values[identity.id]) if identity.id else None
+    ids = id_hashes(id_values(scan, identity.id)) if identity.id else None
     return RowHashes(
         value_hashes(scan, identity), ids, mask_paths(*paths_and_contents(scan)) if identity.row_file else b""
     )

@@ -54,7 +54,7 @@ def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
     if strategy.hash_ranges is None or document.origin.pool is not None:
         raise OptionError("Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table.")
     roles = roles_of(document)
-    columns = roles.groups[0] if roles.groups else (roles.identity.id or "",)
+    columns = roles.groups[0] if roles.groups else roles.identity.key_columns or (roles.identity.id or "",)
     kinds = document.dataset.content.kinds
     for name in columns:
         if kinds.get(name) not in ("number", "digits", "text") or printable(name) != name or "${" in name:

@@ -10,24 +10,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from splitlock.cache import cache_folder
 from splitlock.dataset.sources.files import File
 
 _LARGE = 16 << 20
 _MANY = 1000
-
-
-def _folder() -> Path | None:
-    # On Windows ctime is the time of creation, so an edit that keeps mtime would go unseen.
-    if not hasattr(os, "getuid") or (chosen := os.environ.get("SPLITLOCK_CACHE")) == "off":
-        return None
-    try:
-        folder = Path(chosen or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "splitlock")
-        with suppress(OSError):
-            folder.mkdir(0o700, parents=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):
-        return None
-    return folder if status.st_uid == os.getuid() and not status.st_mode & 0o022 else None
 
 
 def _has_settled(file: File) -> bool:
@@ -38,9 +25,12 @@ def _has_settled(file: File) -> bool:
 
 def entry_for(digest: str, files: list[File]) -> Path | None:
     """Where a pass of these files is, or would be, noted. None if they are not to be cached."""
+    # On Windows ctime is the time of creation, so an edit that keeps mtime would go unseen.
+    if os.name == "nt":
+        return None
     if sum(file.size for file in files) < _LARGE and len(files) < _MANY:
         return None
-    if not all(file.stamp and _has_settled(file) for file in files) or (folder := _folder()) is None:
+    if not all(file.stamp and _has_settled(file) for file in files) or (folder := cache_folder()) is None:
         return None
     return folder / hashlib.sha256(ascii((digest, [tuple(file) for file in files])).encode()).hexdigest()
 

@@ -67,7 +67,7 @@ def lock_dataset(
     dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None
 ) -> LockedDataset:
     plan = ScanPlan(kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True)
-    found = scan(dataset, roles.plan(plan))
+    found = scan(dataset, roles.plan(dataset, plan))
     if len(found.dropped) == found.rows:
         raise DataError(f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing.")
     if lock.key:

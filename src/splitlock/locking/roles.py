@@ -24,7 +24,7 @@ def exact_names(options: AnyOptions, dataset: Dataset, ignored: Collection[str])
     """`options`, with each column spelled as the data spells it."""
 
     def column(wanted: str, option: str, role: Role) -> str:
-        if role is Role.GROUP and "+" in wanted and find_column(wanted, dataset.names) is None:
+        if role in (Role.GROUP, Role.KEY) and "+" in wanted and find_column(wanted, dataset.names) is None:
             return "+".join(column(part.strip(), option, role) for part in wanted.split("+"))
         if (option, wanted) == ("drop_missing", "*"):
             return wanted
@@ -81,10 +81,17 @@ class Roles:
 
     @property
     def columns(self) -> set[str]:
-        together = (self.stratify, self.time, self.part_columns, *self.groups, *self.values.values())
-        return {*filter(None, (self.until, self.identity.key)), *(name for columns in together for name in columns)}
+        together = (
+            self.stratify,
+            self.time,
+            self.part_columns,
+            self.identity.key_columns,
+            *self.groups,
+            *self.values.values(),
+        )
+        return {*filter(None, [self.until]), *(name for columns in together for name in columns)}
 
-    def plan(self, plan: ScanPlan) -> ScanPlan:
+    def plan(self, dataset: Dataset, plan: ScanPlan) -> ScanPlan:
         """`plan`, keeping what these roles need."""
         plan = replace(plan, keep=plan.keep | self.columns, keep_hashes=plan.keep_hashes | set(self.part_columns))
         return self.identity.plan(plan)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from splitlock.columns import is_locked
 from splitlock.errors import ManifestError
 from splitlock.manifest.indices import SplitSet, bounds_of, decode_list
 from splitlock.manifest.models import Document, Label, Ranges, RowList, SplitRecord, StrategyRecord
@@ -24,11 +25,16 @@ def broken_invariant(document: Document, splits: SplitSet) -> str | None:
         _check_ascending("dataset.dropped", splits.excluded, dataset.rows)
         if origin.pool is not None:
             _check_ascending("origin.pool", decode_list(origin.pool, dataset.rows), dataset.rows)
+        if origin.serials is not None:
+            serials = np.sort(decode_list(origin.serials, max(origin.issued, dataset.rows)))
+            _check_ascending("origin.serials, sorted,", serials, max(origin.issued, dataset.rows))
+            if len(serials) != dataset.rows:
+                raise _BrokenError("origin.serials does not have one number for each row")
         if dataset.sources and sum(source.rows for source in dataset.sources) != dataset.rows:
             raise _BrokenError("dataset.sources do not add up to dataset.rows")
         if len(set(dataset.content.kinds)) < len(dataset.content.columns):
             raise _BrokenError("dataset.content.columns has one name twice")
-        if dataset.key is not None and dataset.key not in dataset.content.kinds:
+        if dataset.key is not None and not is_locked(dataset.key, dataset.content.kinds):
             raise _BrokenError("dataset.key is not a locked column")
         _Checker(splits, "splits", document.strategy).check()
         inner_rules = StrategyRecord(name="inner", version=1, params={}, cover="val")

@@ -1,4 +1,4 @@
-"""The manifest, version 1. docs/format.md is its specification."""
+"""The manifest. docs/format.md is its specification."""
 
 from typing import Annotated, Any, Literal
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from splitlock.limits import MAX_INTEGER, MAX_PARTS, MAX_ROWS, MAX_SPLITS
 from splitlock.rows import PART_PATTERN
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 Count = Annotated[int, Field(ge=0, le=MAX_ROWS)]
 Integer = Annotated[int, Field(ge=-MAX_INTEGER, le=MAX_INTEGER)]
@@ -99,6 +99,18 @@ class StrategyRecord(_Record):
     resampled: bool = Field(default=False, description="Whether train may hold a row more than once.")
 
 
+class Update(_Record):
+    """One update. A row counts for each part that holds it in some split."""
+
+    parent: Digest = Field(description="The manifest before this update.")
+    added: dict[PartName, Count] = {}
+    removed: dict[PartName, Count] = {}
+    edited: dict[PartName, Count] = {}
+    at_most: bool = Field(default=False, description="Whether `edited` is only an upper bound.")
+    columns: list[str] = Field(default=[], description="The columns that are known to have been edited.")
+    forgotten: Count = Field(default=0, description="Rows that left and would not be recognised if they returned.")
+
+
 class Origin(_Record):
     kind: Literal["drawn", "imported", "updated"]
     parent: Digest | None = Field(default=None, description="The manifest that this one was carved or updated from.")
@@ -107,6 +119,11 @@ class Origin(_Record):
     aligned: bool = Field(default=False, description="Whether an update left the parent's rows at their positions.")
     inherited: list[PartName] = Field(default=[], description="Parts taken over from the parent unchanged.")
     rules: list[StrategyRecord] = Field(default=[], description="The strategies that made them, earliest first.")
+    updates: list[Update] = Field(default=[], description="Every update since version 2, earliest first.")
+    serials: RowList | None = Field(default=None, description="Each row's lifelong number, if not its position.")
+    issued: Count = Field(default=0, description="How many serials were ever given out, if more than the rows.")
+    carved_from: Digest | None = Field(default=None, description="The parent that an update last agreed with.")
+    anchor: dict[PartName, str] = Field(default={}, description="What a strategy needs to keep its old splits.")
 
 
 class FileRecord(_Record):
@@ -160,6 +177,7 @@ class DatasetRecord(_Record):
     sources: list[PartSource] = Field(default=[], description="The runs of rows that came from files named by part.")
     features: list[str] = Field(default=[], description="The columns that a split's `features` count.")
     tracked: Hex256 | None = Field(default=None, description="BLAKE3 of the side file of row hashes.")
+    ledger: Literal["open", "masked"] | None = Field(default=None, description="Set if the side file has layout 2.")
     bytes: Bytes | None = None
     content: Content
 
@@ -167,7 +185,7 @@ class DatasetRecord(_Record):
 class Document(_Record):
     """A splitlock manifest."""
 
-    schema_version: Literal[1]
+    schema_version: Literal[1, 2]
     strategy: StrategyRecord
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     origin: Origin
@@ -181,5 +199,5 @@ def json_schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,
-        "title": f"splitlock manifest, version {SCHEMA_VERSION}",
+        "title": f"splitlock manifest, up to version {SCHEMA_VERSION}",
     }

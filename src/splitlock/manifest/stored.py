@@ -16,6 +16,7 @@ from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.invariants import broken_invariant
 from splitlock.manifest.models import SCHEMA_VERSION, Document
 from splitlock.manifest.text import Json
+from splitlock.manifest.versions import lowest_version, new_key
 from splitlock.phrases import printable, quoted
 
 StrPath = str | os.PathLike[str]
@@ -27,7 +28,7 @@ class NotAManifestError(ManifestError):
 
 @dataclass(frozen=True)
 class StoredManifest:
-    """A manifest of the right shape. Whether it holds is for `checks` to say."""
+    """A manifest of the right shape. Whether it holds is for `check_integrity` to say."""
 
     raw: Json
     document: Document
@@ -78,9 +79,12 @@ def _validate(raw: object) -> Document:
             f"it has schema_version {quoted(version)}, and this release reads up to {SCHEMA_VERSION}"
         )
     try:
-        return Document.model_validate(raw)
+        document = Document.model_validate(raw)
     except ValidationError as error:
         raise ManifestError(_describe(error)) from None
+    if version == 1 and (key := new_key(raw)):
+        raise ManifestError(f"{key} is not a key of version 1")
+    return document
 
 
 def from_bytes(content: bytes, name: str, path: Path | None = None) -> StoredManifest:
@@ -124,7 +128,7 @@ def read(location: StrPath) -> StoredManifest:
 
 def seal(body: Json, side_file: bytes | None = None) -> StoredManifest:
     """Add the digest to a new manifest, and refuse one that breaks an invariant."""
-    raw = {"schema_version": SCHEMA_VERSION, **body}
+    raw = {"schema_version": lowest_version(body), **body}
     raw["digest"] = text.digest_of(raw)
     sealed = StoredManifest(raw, _validate(raw), raw["digest"], side_file=side_file)
     if problem := sealed.broken_invariant():

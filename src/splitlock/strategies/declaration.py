@@ -25,8 +25,10 @@ class NewRows(Enum):
     """They may only join a group that already has a side."""
     DRAWN_AGAIN = auto()
     """The data alone decides each row's side, so the strategy is drawn again."""
+    MORE_SPLITS = auto()
+    """Likewise, and the draw may add splits. It keeps the old ones by `Context.is_locked` and `Context.anchor`."""
     BY_TIME = auto()
-    """They join the part whose span of time holds them."""
+    """They join the part whose span of time holds them. Without a time column, file order is time."""
 
 
 @dataclass(frozen=True)

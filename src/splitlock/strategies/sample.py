@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from splitlock.rows import Array, Indices, count_codes, label_type, runs_of, stable_order
+from splitlock.rows import Array, Indices, Mask, count_codes, label_type, runs_of, stable_order
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,10 @@ class Context:
     """What the user should know about the result."""
     asked: dict[str, int] = field(default_factory=dict)
     """The rows that were asked for in each part."""
+    is_locked: Mask | None = None
+    """In an update, the rows that the manifest already had."""
+    anchor: dict[str, str] = field(default_factory=dict)
+    """What a strategy notes in one update, to draw the same old splits in the next. The manifest keeps it."""
 
     @cached_property
     def rng(self) -> np.random.RandomState:

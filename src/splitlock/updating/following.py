@@ -10,7 +10,7 @@ import numpy as np
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.columns import Identity
 from splitlock.identity.copies import copy_sets
-from splitlock.identity.hashes import hashes_of, row_hashes_of, value_hashes
+from splitlock.identity.hashes import hashes_of, id_values, row_hashes_of, value_hashes
 from splitlock.identity.matching import Matching, match, rekeyed_rows
 from splitlock.locking.rereading import unchanged_columns
 from splitlock.manifest.side_file import RowHashes, tracked_rows
@@ -102,7 +102,7 @@ class _Versions:
 
     def is_keyed_by_row_number(self) -> bool:
         key = self.stored.document.dataset.key
-        return self.after.values[key].cells.counts_up() if key else False
+        return id_values(self.after, key).cells.counts_up() if key else False
 
     def by_key(self, old: RowHashes, new: RowHashes) -> Matching:
         matching = match(old, new)

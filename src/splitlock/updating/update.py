@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.auditing.leakage import check_time, untimed_parts
+from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.columns import require_column
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan
@@ -38,7 +38,7 @@ from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError
 from splitlock.updating.rules import updated_draws
 from splitlock.verifying.byte_check import has_same_bytes
-from splitlock.verifying.content import diagnose
+from splitlock.verifying.diagnosis import diagnose
 
 
 def _relock(stored: StoredManifest, found: Scan, changed: list[str]) -> LockedDataset:

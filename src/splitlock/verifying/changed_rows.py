@@ -6,7 +6,7 @@ import numpy as np
 
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.columns import Identity
-from splitlock.identity.hashes import ids_of, paths_and_contents, row_hashes_of
+from splitlock.identity.hashes import id_values, ids_of, paths_and_contents, row_hashes_of
 from splitlock.identity.matching import match
 from splitlock.manifest.side_file import RowHashes, unmask_paths
 from splitlock.phrases import counted, listed, quoted
@@ -28,7 +28,7 @@ def with_changed_rows(check: Check, old: RowHashes, found: Scan, identity: Ident
         rows["renamed"] = kept[old.keys[matching.sources[kept]] != new.keys[kept]]
     file = identity.row_file
     column = file.path if file else identity.key
-    ids = ids_of(found.values[column]) if column else None
+    ids = ids_of(id_values(found, column)) if column else None
     old_paths = unmask_paths(old, matching.targets, *paths_and_contents(found)) if file else None
     said, details = [], dict(check.details)
     for change, which in rows.items():

@@ -56,7 +56,7 @@ def verify(
         from splitlock.verifying.replay import check_replay
 
         roles = roles_of(stored.document)
-        match = check_content(stored, source, options, lambda _, plan: roles.plan(plan), old)
+        match = check_content(stored, source, options, roles.plan, old)
         replayed = after_failure("replay")
         if match.scan and match.check.status == "passed":
             match.check = same_bytes(stored, source) if has_same_bytes(stored, source) else match.check

@@ -1,0 +1,31 @@
+"""The splits in which rows that belong together are in different parts."""
+
+from typing import Any
+
+from splitlock.manifest.crossing import Clusters, Crossing
+from splitlock.manifest.indices import SplitSet
+from splitlock.phrases import counted
+
+DETAILED_SPLITS = 100
+
+
+MOST_EXAMPLES = 20
+
+
+def crossing_splits(clusters: Clusters, splits: SplitSet) -> tuple[list[dict[str, Any]], int]:
+    """The first splits in which clusters cross, in detail, and how many such splits there are."""
+    found: list[dict[str, Any]] = []
+    total = 0
+    for name, owner, position in splits.walk():
+        if len(crossing := Crossing(clusters, owner, position)):
+            total += 1
+            if total <= DETAILED_SPLITS:
+                examples = crossing.examples(MOST_EXAMPLES if total <= 10 else 3)
+                found.append({"split": name, "count": len(crossing), "rows": crossing.rows, "examples": examples})
+    return found, total
+
+
+def which_splits(first: dict[str, Any], total: int, splits: SplitSet) -> str:
+    if len(splits.splits) == 1:
+        return ""
+    return f" in {first['split']}" + (f" (and some in {counted(total - 1, 'other split')})" if total > 1 else "")

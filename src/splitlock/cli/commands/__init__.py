@@ -1,0 +1,1 @@
+"""The commands. Each mirrors one library call."""

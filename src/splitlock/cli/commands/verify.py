@@ -1,0 +1,101 @@
+"""`splitlock verify`, `show` and `schema`."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import splitlock
+from splitlock.cli.arguments import FAILED, REREADING, UNUSABLE, AsJson, Data, ManifestPath, Old, Scheduler, error_json
+from splitlock.cli.declare import given, with_options
+from splitlock.cli.draw_view import SHOWN_SPLITS, say_sizes
+from splitlock.cli.terminal import complain, progress_bar, say, say_json, warn
+from splitlock.cli.views import say_manifest, say_report, say_strips
+from splitlock.errors import ManifestError, OptionError, SplitlockError
+from splitlock.manifest.stored import NotAManifestError, read
+
+commands = typer.Typer()
+
+
+def _manifests_in(paths: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Each file to verify, with the folder that it was found in."""
+    for path in paths:
+        if not Path(path).is_dir():
+            yield path, None
+            continue
+        for folder, folders, files in os.walk(path):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            yield from ((str(Path(folder, name)), path) for name in sorted(files) if name.lower().endswith(".json"))
+
+
+@commands.command(epilog="splitlock verify manifests/ --replay")
+@with_options(REREADING)
+def verify(
+    manifests: Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Manifests, or folders of them.")],
+    data: Data = None,
+    no_data: Annotated[bool, typer.Option("--no-data", help="Check the manifest alone.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Demand the same bytes, not only the same content.")] = False,
+    replay: Annotated[bool, typer.Option("--replay", help="Draw again from strategy and seed, and compare.")] = False,
+    old: Old = None,
+    as_json: AsJson = False,
+    scheduler: Scheduler = None,
+    **options: Any,
+) -> None:
+    """Check manifests and their datasets, and say what changed."""
+    results: list[dict[str, Any]] = []
+    how = {"no_data": no_data, "strict": strict, "replay": replay, "old": old}
+    empty = {path for path in manifests if Path(path).is_dir()}
+    for path, folder in _manifests_in(manifests):
+        try:
+            with progress_bar():
+                report = splitlock.verify(path, data or None, executor=scheduler, **given(options | how))
+            results.append(report.to_dict())
+            if not as_json:
+                say_report(report, ("holds, data not checked" if no_data else "verified", "FAILED"))
+        except SplitlockError as error:
+            if folder is not None and isinstance(error, NotAManifestError):
+                warn(f"Skipped {path}: it is not a manifest.")
+                continue
+            complain(str(error) if isinstance(error, ManifestError | OptionError) else f"{path}: {error}")
+            results.append({"manifest": path, **error_json(error)})
+        empty.discard(folder or "")
+    for folder in sorted(empty):
+        error_ = ManifestError(f"There are no manifests in {folder}. Check the path.")
+        complain(str(error_))
+        results.append({"manifest": folder, **error_json(error_)})
+    ok = all(result["ok"] for result in results)
+    if as_json:
+        say_json({"ok": ok, "reports": results})
+    raise typer.Exit(UNUSABLE if any("error" in result for result in results) else 0 if ok else FAILED)
+
+
+@commands.command(epilog="splitlock show manifests/main.json")
+def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
+    """Print a manifest's recipe, sizes and a diagram of its splits. Needs no data."""
+    from splitlock.manifest.integrity import check_integrity
+    from splitlock.manifest.summary import strips, summarise
+
+    stored = read(manifest)
+    check_integrity(stored, manifest).require()
+    summary = summarise(stored)
+    if as_json:
+        say_json({"manifest": manifest, **summary})
+        return
+    say(manifest)
+    say_manifest(summary)
+    say()
+    say_sizes(stored, {})
+    say()
+    say_strips([split["name"] for split in summary["splits"]], strips(stored, 60, SHOWN_SPLITS))
+
+
+@commands.command(epilog="splitlock schema > manifest.schema.json")
+def schema() -> None:
+    """Print the manifest's JSON Schema."""
+    from splitlock.manifest.models import json_schema
+
+    sys.stdout.write(json.dumps(json_schema(), indent=2) + "\n")

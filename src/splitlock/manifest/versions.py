@@ -1,0 +1,21 @@
+"""The lowest format version that holds a manifest. Writing that one lets older releases read all that they can."""
+
+from splitlock.manifest.text import Json
+
+_NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor"), "dataset": ("ledger",)}
+_OLD_READ_OPTIONS = {"format", "sep", "encoding", "skip_rows", "header", "quote", "decimal", "missing"}
+_OLD_READ_OPTIONS |= {"time_format", "sheet", "glob", "pattern"}
+_OLD_FORMATS = ("csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files")
+
+
+def new_key(raw: Json) -> str | None:
+    """The first key of a manifest that version 1 does not have."""
+    return next((f"{block}.{key}" for block, keys in _NEW_KEYS.items() for key in keys if key in raw[block]), None)
+
+
+def lowest_version(raw: Json) -> int:
+    dataset, read = raw["dataset"], raw["dataset"]["read"]
+    columns = [None, *(column["name"] for column in dataset["content"]["columns"])]
+    reads_as_before = read.keys() <= _OLD_READ_OPTIONS and read.get("format", "csv") in _OLD_FORMATS
+    is_old = reads_as_before and len(read.get("sep", "")) <= 2 and dataset.get("key") in columns
+    return 1 if is_old and new_key(raw) is None else 2
