@@ -9,7 +9,7 @@ from splitlock.identity.copies import copy_hashes, copy_sets
 from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
 from splitlock.phrases import counted, quoted
-from splitlock.rows import Indices, Mask
+from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes
 
 
@@ -69,13 +69,3 @@ def groups_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
     for other in found[1:]:
         groups = groups and linked(groups, other)
     return groups
-
-
-def telling_columns(scan: Scan, roles: Roles) -> list[str]:
-    """The columns in which rows are compared to find copies. Empty where equal rows would be equal by chance."""
-    return roles.identity.copy_columns(scan.columns, roles.part_columns)
-
-
-def sample_rows(scan: Scan, roles: Roles) -> Mask:
-    """The rows that can be copies of others. An annotation cannot: two blank masks link nothing."""
-    return np.ones(scan.rows, bool)

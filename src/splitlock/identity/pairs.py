@@ -1,10 +1,106 @@
 """Files that are one sample, such as an image and its annotation, or one picture in two encodings."""
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-from splitlock.dataset.sources.layout import split_name
+import numpy as np
+
+from splitlock.rows import Mask
+
+_MEDIA = "png|jpe?g|tiff?|bmp|webp|gif|avif|heic|dcm|nii|nrrd|mh[ad]|wav|mp3|flac|ogg|mp4|avi|mov"
+_SAMPLE_ROLES = "images?|imgs?|jpegimages|pngimages|audios?|wavs?|videos?|volumes?"
+_ANNOTATION_ROLES = (
+    "labels?|masks?|annotations?|annots?|anns?|segs?|segmentations?|segmentationclass|segmentationobject|"
+    "gts?|ground_?truths?|captions?|transcripts?"
+)
+# A role may stand alone, or with other words, as in train_masks and nnU-Net's labelsTr.
+_ROLE_FOLDER = re.compile(
+    rf"(?P<before>.*?[_ -])??(?:{_SAMPLE_ROLES}|(?P<annotation>{_ANNOTATION_ROLES}))(?P<after>t[rs]|[_ -].*)?", re.I
+)
+_ANNOTATION_STEM = re.compile(rf"(?:(?P<sample>.+)[_.-])?(?:{_ANNOTATION_ROLES})", re.I)
+# An extension starts with a letter, so the last number of a DICOM id is none. a.png.json is named after a.png.
+_FILE_NAME = re.compile(
+    rf"(?P<stem>.+?)(?:(?:\.(?:{_MEDIA}))??\.(?P<extension>(?!gz$|zst$|bz2$)[a-z][a-z0-9]{{0,7}}))?(?:\.(?:gz|zst|bz2))?",
+    re.I | re.S,
+)
+_CHANNEL = re.compile(r"(?<=[0-9])_00[0-9]{2}$")
+_DESCRIPTION = re.compile(
+    r"(?:readme|licen[cs]e|citation)(?:\..*)?|.*\.(?:cache|names)|(?:data|dataset|config)\.(?:ya?ml|json)|"
+    r"classes\.txt|metadata\.(?:csv|jsonl)|_annotations\..*",
+    re.I,
+)
+
+# Of the files of one sample, those of the lowest rank are the sample itself, and the others annotate it.
+_MEDIA_RANK, _UNKNOWN_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(5)
+_RECORD_EXTENSIONS = {"json", "xml", "yaml", "yml", "csv", "tsv", "ann", "lab", "cls", "textgrid", "geojson", "pts"}
+
+
+class _File(NamedTuple):
+    sample: str
+    folder: str
+    rank: int
+    is_description: bool
+
+
+@lru_cache(maxsize=4096)
+def _without_roles(folder: str) -> tuple[str, bool]:
+    """A folder without the words that name a role, and whether the last of them names annotations."""
+    kept, is_annotation = [], False
+    for name in folder.split("/"):
+        if role := _ROLE_FOLDER.fullmatch(name):
+            name = "_".join(filter(None, (role["before"], role["after"]))).strip("_ -")
+            is_annotation = bool(role["annotation"])
+        kept.append(name)
+    return "/".join(filter(None, kept)), is_annotation
+
+
+@lru_cache(maxsize=256)
+def _rank_of(extension: str) -> int:
+    if re.fullmatch(_MEDIA, extension):
+        return _MEDIA_RANK
+    return _RECORD_RANK if extension in _RECORD_EXTENSIONS else _TEXT_RANK if extension == "txt" else _UNKNOWN_RANK
+
+
+def _parsed(path: str) -> _File:
+    folder, _, name = path.rpartition("/")
+    parts = _FILE_NAME.fullmatch(name)
+    stem, extension = (parts["stem"], parts["extension"] or "") if parts else (name, "")
+    place, is_annotation = _without_roles(folder)
+    if role := _ANNOTATION_STEM.fullmatch(stem):
+        stem, is_annotation = role["sample"] or stem, True
+    elif folder.endswith(("imagesTr", "imagesTs")):
+        stem = _CHANNEL.sub("", stem)
+    rank = _rank_of(extension.lower()) + _NAMED_RANK * is_annotation
+    return _File(f"{place}/{stem}", folder, rank, _DESCRIPTION.fullmatch(name) is not None)
 
 
 def sample_names(paths: Sequence[str]) -> list[str]:
-    """A name for each path, which the files of one sample share."""
-    return [f"{path.rpartition('/')[0]}/{split_name(path)[0]}" for path in paths]
+    """A name for each path, which the files of one sample share. It depends on that path alone.
+
+    Ledgers hold hashes of these names, and draws go by them, so a released name never changes.
+    """
+    return [_parsed(path).sample for path in paths]
+
+
+def are_samples(paths: Sequence[str]) -> Mask:
+    """False for the files that annotate another file or describe the dataset.
+
+    A name alone makes no annotation: `mask/1.jpg` is a sample unless there is an image that it belongs to.
+    """
+    files = list(map(_parsed, paths))
+    lowest: dict[str, int] = {}
+    for file in files:
+        if not file.is_description:
+            lowest[file.sample] = min(file.rank, lowest.get(file.sample, file.rank))
+    with_media = {file.folder for file in files if file.rank == _MEDIA_RANK}
+    return np.array(
+        [
+            not file.is_description
+            and file.rank == lowest[file.sample]
+            and (file.rank < _TEXT_RANK or file.folder not in with_media)
+            for file in files
+        ],
+        bool,
+    )

@@ -8,9 +8,12 @@ from typing import TypeVar
 
 from splitlock.columns import find_column, id_columns
 from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.errors import ManifestError, OptionError
 from splitlock.identity.columns import Identity
+from splitlock.identity.copies import Comparison, comparison_of
+from splitlock.identity.counters import possible_counters
 from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import Document
 from splitlock.options import Options, Role
@@ -60,6 +63,8 @@ class Roles:
     """The columns that a strategy reads by itself, by the option that names them."""
     part_columns: tuple[str, ...] = ()
     """The columns that say which part a row is in, here or in a parent. They do not count when rows are compared."""
+    copies_apart: bool = False
+    """Whether the user let copies and pairs part, with --no-group-duplicates. Version 1 cannot record that."""
 
     @classmethod
     def of(
@@ -91,10 +96,27 @@ class Roles:
         )
         return {*filter(None, [self.until]), *(name for columns in together for name in columns)}
 
+    def comparison(self, scan: Scan) -> Comparison:
+        """How rows are compared to find copies. The scan must have been planned by `plan`."""
+        found = comparison_of(scan, self.identity, self.part_columns, self.stratify, self.columns)
+        # With --group-duplicates the user says that equal rows are copies, if more than their class is equal.
+        is_vouched = self.group_duplicates and not set(found.columns) <= set(self.stratify)
+        return replace(found, is_telling=True) if is_vouched else found
+
+    def telling_columns(self, scan: Scan) -> list[str]:
+        """The columns in which copies agree. Empty where equal rows would be equal by chance."""
+        found = self.comparison(scan)
+        return found.columns if found.is_telling else []
+
     def plan(self, dataset: Dataset, plan: ScanPlan) -> ScanPlan:
         """`plan`, keeping what these roles need."""
-        plan = replace(plan, keep=plan.keep | self.columns, keep_hashes=plan.keep_hashes | set(self.part_columns))
-        return self.identity.plan(plan)
+        hashed = set(self.part_columns)
+        if not self.identity.files:
+            locked = [name for name in dataset.names if plan.identity is None or name in plan.identity]
+            free = [name for name in locked if name not in plan.ignore and name not in self.columns]
+            counters = possible_counters(dataset, free, lambda name: plan.kinds.get(name) or dataset.kind_of(name))
+            hashed |= {*self.stratify, *(counter.name for counter in counters)}
+        return self.identity.plan(replace(plan, keep=plan.keep | self.columns, keep_hashes=plan.keep_hashes | hashed))
 
 
 def roles_of(document: Document) -> Roles:

@@ -34,4 +34,11 @@ def draw_holdout(params: Holdout, sample: Sample, context: Context) -> list[Draw
     return draws
 
 
-HOLDOUT = Strategy("holdout", 1, Holdout, draw_holdout, lambda _: NewRows.BALANCED, unlisted_are_unused=True)
+HOLDOUT = Strategy(
+    "holdout",
+    1,
+    Holdout,
+    draw_holdout,
+    lambda params: NewRows.BALANCED if params.shuffle else NewRows.BY_TIME,
+    unlisted_are_unused=True,
+)

@@ -158,4 +158,11 @@ def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
     return draws
 
 
-KFOLD = Strategy("kfold", 1, KFold, draw_kfold, lambda _: NewRows.BALANCED, unlisted_are_unused=True)
+KFOLD = Strategy(
+    "kfold",
+    1,
+    KFold,
+    draw_kfold,
+    lambda params: NewRows.BY_TIME if params.test and not params.shuffle else NewRows.BALANCED,
+    unlisted_are_unused=True,
+)

@@ -221,7 +221,7 @@ TIME_SPLIT = Strategy(
     1,
     Time,
     draw_time,
-    lambda params: NewRows.REFUSED if params.is_backtest else NewRows.BY_TIME,
+    lambda params: NewRows.MORE_SPLITS if params.is_backtest else NewRows.BY_TIME,
     in_time_order=True,
     unlisted_are_unused=True,
 )
