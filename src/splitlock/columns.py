@@ -1,5 +1,6 @@
 """Matching the column names that users type to those of the data."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -37,6 +38,23 @@ def id_columns(name: str, columns: Collection[str]) -> tuple[str, ...]:
     return (name,) if name in columns else tuple(name.split("+"))
 
 
+def split_field(name: str, columns: Collection[str]) -> tuple[str, str] | None:
+    """The column and the way into it that a nested field stands for, such as `meta` and `.source`.
+
+    None for a real column, which wins, and for a name that starts with no column.
+    """
+    if name in columns:
+        return None
+    cuts = [match.start() for match in re.finditer(r"[.\[]", name)]
+    return next(((name[:cut], name[cut:]) for cut in reversed(cuts) if name[:cut] in columns), None)
+
+
+def column_holding(name: str, columns: Collection[str]) -> str:
+    """The column that holds a nested field. Any other name is returned as it is."""
+    field = split_field(name, columns)
+    return field[0] if field else name
+
+
 def is_locked(name: str, columns: Collection[str]) -> bool:
     """Whether a manifest with these columns locks all that an option's column name stands for."""
-    return all(column in columns for column in id_columns(name, columns))
+    return all(column_holding(column, columns) in columns for column in id_columns(name, columns))

@@ -240,7 +240,7 @@ def test_an_annotation_may_be_named_after_its_whole_file():
     [
         {"a": {0: 5, 1: 6}},
         {"a": np.array(1)},
-        {"train": pd.DataFrame({"x": [1, 2]}), "test": pd.DataFrame({"x": [3, 4]})},
+        {"train": pd.DataFrame({"x": [1, 2]}), "test": [3, 4]},
         np.float64(3),
         pd.DataFrame({"t": ["\ud83d", "x"]}, dtype=object),
         {"a": [Decimal("Infinity"), Decimal(1)]},

@@ -1,29 +1,34 @@
 """A dataset opened for reading: its pieces, its first rows and its column names."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
-from itertools import chain
+from itertools import chain, islice
+from typing import Any
 
 from splitlock.columns import find_column, require_column
-from splitlock.dataset.canonical import buffers
+from splitlock.dataset import naming
+from splitlock.dataset.added_columns import Unreadable, texts_in, with_contents, with_groups
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.encoding import Spelling
 from splitlock.dataset.canonical.kinds import SETTLING_ROWS, kind_of_rows
-from splitlock.dataset.formats import FILES, READERS
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR
+from splitlock.dataset.fields import ITEM, values_in
+from splitlock.dataset.formats import READERS, FileColumn, Reader, file_columns_of
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.readers.folder import table_of_files
 from splitlock.dataset.readers.memory import read_memory
-from splitlock.dataset.readers.pieces import Piece, Reading, in_memory
+from splitlock.dataset.readers.pieces import Piece, Reading
 from splitlock.dataset.sources.byte_hash import Hasher
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of, partitions_of, reader_of
+from splitlock.dataset.sources.locations import tables_by_part
+from splitlock.dataset.sources.named_files import find_named
+from splitlock.dataset.sources.refusals import check_no_pointer
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
-from splitlock.phrases import flag
-
-_LFS = b"version https://git-lfs.github.com/spec/"
+from splitlock.phrases import flag, quoted
 
 
 def _check_present(file: File) -> None:
@@ -31,10 +36,17 @@ def _check_present(file: File) -> None:
         raise DataError(f"{file.shown} is empty. Give a file with rows.")
     if extension_of(file) in (".zip", ".xz", ".tar", ".tgz", ".7z", ".pkl", ".pickle"):
         raise DataError(f"{file.shown} is an archive or a pickle, which is not read. Unpack it, or save it as Parquet.")
-    if len(_LFS) < file.size < 1024:
-        with file.open() as stream:
-            if stream.read(len(_LFS)) == _LFS:
-                raise DataError(f"{file.shown} is a Git LFS pointer, not the data. Run: git lfs pull")
+    check_no_pointer([file])
+
+
+def _function(reader: Reader) -> Callable[..., Any]:
+    module, name = reader.function.split(".")
+    function: Callable[..., Any] = getattr(import_module(f"splitlock.dataset.readers.{module}"), name)
+    return function
+
+
+def _lies_in(name: str, outer: str) -> bool:
+    return ITEM.sub("[]", name).startswith((f"{outer}.", f"{outer}[")) or ITEM.sub("[]", name) == outer != name
 
 
 class Dataset:
@@ -49,17 +61,22 @@ class Dataset:
     ) -> None:
         """With `hashing`, a pass over the rows also hashes the files' bytes.
 
-        With `allow_ambiguous`, a file that could be read in two ways is not refused. That is safe when the result is
-        compared with a digest.
+        With `allow_ambiguous`, a file that could be read in two ways is not refused, nor a row whose file is gone.
+        That is safe when the result is compared with a digest.
         """
         self.source = source
         self.options = options
         self.ignored = ignored
         self.hashing = hashing
         self.allow_ambiguous = allow_ambiguous
-        self.readers = [FILES] if source.row_file else [reader_of(file, options) for file in source.files]
+        whole = source.reader and source.reader.reads_all_files
+        self.readers = [
+            source.reader or reader_of(file, options, source.options) for file in source.files[: 1 if whole else None]
+        ]
         self.spelling = Spelling(options.decimal if self.takes("decimal") else None, options.missing)
         self.sep: str | None = None
+        self.unreadable: Unreadable = {}
+        """The named files that could not be read so far."""
         self._started: Iterator[tuple[int, Piece]] | None = None
 
     def takes(self, option: str) -> bool:
@@ -70,37 +87,141 @@ class Dataset:
         for name in dict.fromkeys(name for reader in READERS.values() for name in reader.options):
             if getattr(self.options, name) is not None and not self.takes(name):
                 raise OptionError(f"{flag(name)} does not apply to {self.source.shown}. Leave it out.")
+        if self.options.root and not self.names_files:
+            raise OptionError("--root goes with --files. Name the column of file names, or leave it out.")
+        if self.options.pattern and self._pattern_column is None:
+            raise OptionError(f"--pattern searches paths, and {self.source.shown} has none. Name them with --files.")
+        if self.options.files and self.source.reader:
+            raise OptionError(f"The files of {self.source.shown} are locked as it is. Leave out --files.")
         if self.options.glob and not any(file.name for file in self.source.files):
             raise OptionError(f"--glob selects files in a folder, and {self.source.shown} is none.")
 
-    def _read(self) -> Iterator[tuple[int, Piece]]:
+    def _read_file(self, place: int, hashing: bool) -> Iterator[Piece]:
+        source, file, reader = self.source, self.source.files[place], self.readers[place]
+        is_shard = len(source.files) > 1
+        if is_shard and file.name and file.stamp and not file.size and reader.is_streamed:
+            return  # Spark writes such a file for a task that had no rows.
+        _check_present(file)
+        hasher = Hasher(sha256=True) if hashing and reader.is_streamed else None
+        folder = source.root(self.options) or source.folder_of(file)
+        reading = Reading(file, self.options, hasher, self.allow_ambiguous, source.revisions, folder, is_shard)
+        constants, own = partitions_of(file), None if reader.has_late_columns else file
+        for piece in _function(reader)(reading):
+            self.sep = self.sep or reading.sep
+            yield replace(piece, constants=constants, file=own, folder=reading.folder)
+        if hasher:
+            source.remember([place], [hasher.result(file)])
+
+    def _as_stored(self, hashing: bool = False) -> Iterator[tuple[int, Piece]]:
+        """The pieces as the reader gives them, without the added columns."""
         source = self.source
         if source.memory is not None:
-            yield from ((0, piece) for piece in read_memory(source.memory, self.ignored))
-        elif source.row_file:
-            table = table_of_files(source.files, source.hashed(self.hashing), self.options.pattern)
-            for origin in range(len(source.locations)):
-                part = table.slice(source.origins.index(origin), source.origins.count(origin))
-                yield from ((origin, piece) for piece in in_memory(part))
+            folder = source.root(self.options) or source.folder_of(None)
+            for origin, data in enumerate(tables_by_part(source.memory).values() or [source.memory]):
+                yield from ((origin, replace(piece, folder=folder)) for piece in read_memory(data, self.ignored))
+        elif self.readers[0].reads_all_files:
+            yield from _function(self.readers[0])(source, hashing)
         else:
-            for place, (file, origin, reader) in enumerate(
-                zip(source.files, source.origins, self.readers, strict=True)
-            ):
-                _check_present(file)
-                hasher = Hasher(sha256=True) if self.hashing and reader.is_streamed else None
-                reading = Reading(file, self.options, hasher, self.allow_ambiguous)
-                constants = partitions_of(file)
-                module, function = reader.function.split(".")
-                for piece in getattr(import_module(f"splitlock.dataset.readers.{module}"), function)(reading):
-                    self.sep = self.sep or reading.sep
-                    yield origin, replace(piece, constants=constants, file=None if reader.has_late_columns else file)
-                if hasher:
-                    source.remember([place], [hasher.result(file)])
+            for place, origin in enumerate(source.origins):
+                yield from ((origin, piece) for piece in self._read_file(place, hashing))
+
+    def _stored_tables(self) -> Iterator[Table]:
+        return (table for _, piece in self._as_stored() for table in piece.tables())
+
+    @cached_property
+    def file_columns(self) -> tuple[FileColumn, ...]:
+        """The columns that name files whose bytes are locked. The first is the sample itself."""
+        named = list(self.options.files)
+        first = list(islice(self._stored_tables(), 1)) if named else []
+        for place, wanted in enumerate(named):
+            name, _, known = naming.search(wanted, first, self._stored_tables, self._has_late_columns)
+            if name is None and not self.allow_ambiguous:
+                require_column(wanted, known, "files", self.source.shown)
+            named[place] = name or wanted
+        return file_columns_of(self.source.reader, named, self.options.images)
+
+    @property
+    def names_files(self) -> bool:
+        """Whether rows name files that are not among the source's own."""
+        return bool(self.file_columns) and not (self.readers and self.readers[0].reads_all_files)
+
+    @property
+    def _has_late_columns(self) -> bool:
+        return any(reader.has_late_columns for reader in self.readers)
+
+    @property
+    def _pattern_column(self) -> str | None:
+        if self.options.files:
+            return self.file_columns[0].path
+        return self.readers[0].pattern_column if self.readers else None
+
+    def _completed(self, table: Table, piece: Piece, start: int) -> Table:
+        for column in self.file_columns if self.names_files else ():
+            table = with_contents(table, column, piece.folder, self.source.named_files, start, self.unreadable)
+        if not self.allow_ambiguous:
+            self.check_files_are_readable()
+        if self.options.pattern and self._pattern_column:
+            table = with_groups(table, self._pattern_column, self.options.pattern, not self.source.reader)
+        return table
+
+    def check_files_are_readable(self) -> None:
+        if self.unreadable:
+            more = f" {len(self.unreadable) - 1:,} more cannot be read either." if len(self.unreadable) > 1 else ""
+            raise DataError(f"{self.unreadable[min(self.unreadable)][1]}{more}")
+
+    def _read(self) -> Iterator[tuple[int, Piece]]:
+        start = 0
+        for origin, piece in self._as_stored(self.hashing):
+            if self.names_files or self.options.pattern:
+                tables = []
+                for table in piece.tables():
+                    tables.append(self._completed(table, piece, start) if len(table) else table)
+                    start += len(table)
+                if not any(map(len, tables)):
+                    continue
+                piece = replace(piece, load=partial(iter, tables), rows=sum(map(len, tables)))
+            yield origin, piece
 
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         """Each piece, with the place of the location that it came from."""
         started, self._started = self._started, None
         return started or self._read()
+
+    def _file_cells(self, column: str) -> Iterator[tuple[str, str]]:
+        for _, piece in self._as_stored():
+            yield from ((piece.folder, cell) for table in piece.tables() for cell in texts_in(table, column))
+
+    def files_of_rows(self, column: str) -> Iterator[list[tuple[str, str]]]:
+        """For each row, every name in a file column, with the absolute path or URL that it stands for."""
+        if not self.names_files:
+            yield from ([(file.name, file.location)] for file in self.source.samples)
+            return
+        known: dict[tuple[str, str], list[tuple[str, str]]] = {}
+        for folder, cell in self._file_cells(column):
+            if (folder, cell) not in known:
+                items = filter(None, cell.split(ITEM_SEPARATOR))
+                known[folder, cell] = [(item, find_named(folder, item)[0]) for item in items]
+            yield known[folder, cell]
+
+    def file_locations(self, column: str | None = None) -> list[str]:
+        """The absolute path or URL of each row's file, and "" where a row names none. No file is read for this."""
+        paths = [file.path for file in self.file_columns]
+        if not paths:
+            raise OptionError("The rows have no files. If a column names some, lock them with --files.")
+        name = paths[0] if column is None else require_column(column, paths, "column", "the list of file columns")
+        rows = list(self.files_of_rows(name))
+        if any(len(files) > 1 for files in rows):
+            raise OptionError(f"Some rows list several files in {quoted(name)}. Use read() to get their names.")
+        return [files[0][1] if files else "" for files in rows]
+
+    def every_file(self) -> list[File] | None:
+        """The source's files and those that its rows name, as they are now, unread. None if one is gone."""
+        columns = [column.path for column in self.file_columns] if self.names_files else []
+        with suppress(DataError):
+            cells = dict.fromkeys(cell for column in columns for cell in self._file_cells(column))
+            names = ((folder, item) for folder, cell in cells for item in cell.split(ITEM_SEPARATOR) if item)
+            return [*self.source.files, *(file for folder, name in names for file in find_named(folder, name)[1])]
+        return None
 
     @cached_property
     def head(self) -> list[tuple[Table, Piece]]:
@@ -130,19 +251,33 @@ class Dataset:
         return list(dict.fromkeys(name for table, _ in self.head for name in table.column_names))
 
     def kind_of(self, name: str) -> str | None:
-        """None where the first rows hold no value."""
-        arrays = (
-            (buffers.whole(table.column(name)), piece.is_typed(name))
-            for table, piece in self.head
-            if table.schema.get_field_index(name) >= 0
+        """The kind of a column or nested field. None where the first rows hold no value."""
+        return kind_of_rows(
+            ((values_in(table, name), piece.is_typed(name)) for table, piece in self.head), self.spelling
         )
-        return kind_of_rows(arrays, self.spelling)
 
     def column(self, wanted: str, option: str) -> str:
-        if find_column(wanted, self.names) is None and any(reader.has_late_columns for reader in self.readers):
-            # A key may first turn up on the last line.
-            later = (name for _, piece in self._read() for table in piece.tables() for name in table.column_names)
-            self.names = list(dict.fromkeys(chain(self.names, later)))
-        is_one_column = len(self.names) == 1 and self.takes("sep")
-        hint = " If it has more columns, pass --sep, or --skip-rows for a title." if is_one_column else ""
-        return require_column(wanted, self.names, option, self.source.shown, hint)
+        """The exact name of the column or nested field that an option names."""
+        if (name := find_column(wanted, self.names)) is not None:
+            return name
+        first = (table for table, _ in self.head)
+        name, columns, known = naming.search(wanted, first, self._stored_tables, self._has_late_columns)
+        self.names = list(dict.fromkeys(chain(self.names, columns)))
+        if name is None:
+            is_one_column = len(self.names) == 1 and self.takes("sep")
+            hint = " If it has more columns, pass --sep, or --skip-rows for a title." if is_one_column else ""
+            return require_column(wanted, known, option, self.source.shown, hint)
+        if name not in self.names:
+            self._check_field(name, option)
+        return name
+
+    def _check_field(self, name: str, option: str) -> None:
+        if option == "ignore":
+            if ITEM.sub("[]", name) != name:
+                raise OptionError(f"--ignore cannot leave out one item of a list. Pass {quoted(ITEM.sub('[]', name))}.")
+            return
+        for outer in (self.column(ignored, "ignore") for ignored in self.ignored):
+            if _lies_in(name, outer):
+                raise OptionError(
+                    f"{flag(option)} uses {quoted(name)}, so it must be locked. Take {quoted(outer)} out of --ignore."
+                )

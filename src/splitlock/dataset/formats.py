@@ -1,5 +1,6 @@
 """One record for each format that is read. It holds all that other code knows of that format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -9,6 +10,11 @@ class FileColumn:
 
     path: str
     content: str
+
+    @classmethod
+    def named(cls, path: str) -> "FileColumn":
+        """A column that --files names."""
+        return cls(path, f"{path}:content")
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Reader:
     """The read options that it honours, besides those that apply to all data."""
     is_streamed: bool = False
     """Whether a file is read from start to end, so that it can be hashed in the same pass."""
+    reads_all_files: bool = False
+    """Whether the function is given the whole `Source` instead, because a row is not within one file."""
     has_late_columns: bool = False
     """Whether a column may first appear in any row."""
     sample_extensions: tuple[str, ...] = ()
@@ -29,10 +37,23 @@ class Reader:
     has_class_trees: bool = False
     """Whether files of this format in subfolders may be one sample each, sorted by class."""
     row_file: FileColumn | None = None
-    """Set where each row is one file."""
+    """Set where each row is one file, which its path identifies."""
+    path_columns: tuple[str, ...] = ()
+    """The columns that say only where that file is."""
+    pattern_column: str | None = None
+    """The column that --pattern searches."""
 
 
-FILES = Reader("files", options=("pattern",), row_file=FileColumn("path", "content"))
+_FILE = FileColumn("path", "content")
+_PATH_COLUMNS = ("path", "folder", "stem")
+FILES = Reader(
+    "files",
+    "folder.read_folder",
+    reads_all_files=True,
+    row_file=_FILE,
+    path_columns=_PATH_COLUMNS,
+    pattern_column="path",
+)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 READERS = {
     reader.name: reader
@@ -72,3 +93,10 @@ READERS = {
     )
 }
 BY_EXTENSION = {extension: reader for reader in READERS.values() for extension in reader.extensions}
+
+
+def file_columns_of(reader: Reader | None, named: Iterable[str], images: object) -> tuple[FileColumn, ...]:
+    """The file columns of a dataset, given its format and the options --files and --no-images."""
+    if reader and reader.row_file and images is not False:
+        return (reader.row_file,)
+    return tuple(map(FileColumn.named, dict.fromkeys(named)))

@@ -1,11 +1,15 @@
 """How a dataset is read, and which of its columns are locked."""
 
+import os
 import re
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import field_validator
 
 from splitlock.dataset.formats import READERS
+from splitlock.errors import ManifestError, OptionError
 from splitlock.options import Options, Role, Texts, option
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
@@ -28,6 +32,35 @@ class ReadOptions(Options):
     pattern: Annotated[
         str | None, option("REGEX", "Adds a column for each named group that it finds in a file's path.")
     ] = None
+
+    files: Annotated[
+        Texts, option("COL", "A column that names files, whose bytes are locked with the row. Repeatable.")
+    ] = ()
+    root: Annotated[str | None, option("DIR", "The folder that those names start from. Default: the table's.")] = None
+
+    images: Annotated[bool | None, option("", "Whether to lock the images of COCO annotations too. Default: yes.")] = (
+        None
+    )
+
+    @classmethod
+    def extract(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A root that the user gives is relative to the working folder, and a recorded one to the table."""
+        found = super().extract(given)
+        if isinstance(root := found.get("root"), str | os.PathLike) and "://" not in os.fspath(root):
+            found["root"] = os.path.abspath(os.path.expanduser(root))  # noqa: PTH100, PTH111
+        return found
+
+    @classmethod
+    def of_record(cls, read: Mapping[str, object]) -> Self:
+        """The options in a manifest's `dataset.read`."""
+        try:
+            options = cls.parse({name: value for name, value in read.items() if name != "revised"})
+        except OptionError as error:
+            raise ManifestError(f"The manifest's dataset.read is not valid: {error}") from None
+        # A manifest may come from a stranger, and on Windows an absolute path can reach the network.
+        if options.root and (PureWindowsPath(options.root).anchor or re.search("://|::|\0", options.root)):
+            raise ManifestError("The manifest's dataset.read is not valid: its root must be a relative path.")
+        return options
 
     @field_validator("format")
     @classmethod
@@ -82,5 +115,5 @@ class LockOptions(Options):
         Texts, Role.VALUES, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")
     ] = ()
     track_rows: Annotated[
-        bool | None, option("", "Write a side file of row hashes. Default: for folders of files only.")
+        bool | None, option("", "Write a side file of row hashes. Default: wherever files are locked.")
     ] = None

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from splitlock.columns import id_columns
-from splitlock.dataset.formats import READERS, FileColumn
+from splitlock.dataset.formats import READERS, FileColumn, Reader, file_columns_of
+from splitlock.dataset.options import ReadOptions
 from splitlock.manifest.models import DatasetRecord
 
 if TYPE_CHECKING:
@@ -26,22 +28,34 @@ class Identity:
     """The columns that name files whose bytes are locked. The first is the sample itself, and decides copies."""
     row_file: FileColumn | None = None
     """Set where each row is one file, so that its path identifies it. It is also the first of `files`."""
+    path_columns: tuple[str, ...] = ()
+    """The columns that say only where the first file is: its path, and what is derived from that."""
+
+    @classmethod
+    def _of(
+        cls,
+        key: str | None,
+        columns: Collection[str],
+        reader: Reader | None,
+        files: tuple[FileColumn, ...],
+        pattern: str,
+    ) -> Identity:
+        row_file = reader.row_file if reader and files else None
+        own = reader.path_columns if reader and row_file else [file.path for file in files[:1]]
+        path_columns = (*own, *re.compile(pattern).groupindex) if files else ()
+        return cls(key, id_columns(key, columns) if key else (), files, row_file, path_columns)
 
     @classmethod
     def of_dataset(cls, dataset: Dataset, key: str | None) -> Identity:
-        file = dataset.source.row_file
-        return cls(key, id_columns(key, dataset.names) if key else (), (file,) if file else (), file)
+        columns = dataset.names if key else ()
+        return cls._of(key, columns, dataset.source.reader, dataset.file_columns, dataset.options.pattern or "")
 
     @classmethod
     def of_record(cls, record: DatasetRecord) -> Identity:
-        reader = READERS.get(str(record.read.get("format")))
-        file = reader.row_file if reader else None
-        return cls(
-            record.key,
-            id_columns(record.key, record.content.kinds) if record.key else (),
-            (file,) if file else (),
-            file,
-        )
+        options = ReadOptions.of_record(record.read)
+        reader = READERS.get(options.format or "")
+        files = file_columns_of(reader, options.files, options.images)
+        return cls._of(record.key, record.content.kinds, reader, files, options.pattern or "")
 
     @property
     def id(self) -> str | None:

@@ -1,59 +1,96 @@
 """Finding a manifest's dataset on this machine."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.files import is_url
-from splitlock.dataset.sources.source import Source, named_locations
+from splitlock.dataset.sources.locations import named_locations, tables_by_part, with_parts
+from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, ManifestError, MissingDataError, OptionError, OutputError
 from splitlock.manifest.side_file import side_suffix
 from splitlock.manifest.stored import StoredManifest, StrPath
-from splitlock.phrases import names, printable
+from splitlock.phrases import names, printable, without_credentials
 from splitlock.rows import part_name
 
 CLI_REMEDY = "Pass --data PATH (in Python, data=) to say where it is, or --no-data to check the manifest alone."
 
 
 def recorded_options(stored: StoredManifest, overrides: Mapping[str, Any] | None = None) -> ReadOptions:
-    try:
-        recorded = ReadOptions.parse(stored.document.dataset.read)
-    except OptionError as error:
-        raise ManifestError(f"The manifest's dataset.read is not valid: {error}") from None
+    recorded = ReadOptions.of_record(stored.document.dataset.read)
     return ReadOptions.parse({**recorded.recorded(), **overrides}) if overrides else recorded
 
 
 def _in_recorded_order(stored: StoredManifest, data: Any) -> Any:
-    """Files that are named by part go by their names, in whatever order they are given."""
-    named, parts = named_locations(data), [source.part for source in stored.document.dataset.sources]
-    if not named or not parts:
+    """Files or tables that are named by part go by their names, in whatever order they are given."""
+    parts = [source.part for source in stored.document.dataset.sources]
+    named = named_locations(with_parts(data)) if parts else []
+    if not named:
         return data
+    if sorted(parts) != sorted(part_name(name) for name, _ in named):
+        raise OptionError(f"The manifest has one file for each of {names(parts)}. Name the files by those parts.")
+    if tables := tables_by_part(data):
+        return dict(sorted(tables.items(), key=lambda table: parts.index(part_name(table[0]))))
     paths: dict[str, list[str]] = {}
     for name, path in named:
         paths.setdefault(part_name(name), []).append(path)
-    if sorted(parts) != sorted(part_name(name) for name, _ in named):
-        raise OptionError(f"The manifest has one file for each of {names(parts)}. Name the files by those parts.")
     return [paths[part].pop(0) for part in parts]
+
+
+def _source(stored: StoredManifest, data: Any, options: ReadOptions, executor: Any) -> Source:
+    """The files that were locked are read by the rules of that day, and any others by today's."""
+    record = stored.document.dataset
+    listed = record.read.get("revised", [])
+    if not isinstance(listed, list) or not set(listed) <= set(Rule):
+        raise ManifestError("The manifest's dataset.read.revised names a rule that is not known. Upgrade splitlock.")
+    source = Source(data, options, executor, Revisions(set(map(str, Rule)) - set(listed), set(listed)))
+    files = len(source.files), sum(file.size for file in source.files)
+    if source.files and (record.bytes is None or files != (record.bytes.count, record.bytes.size)):
+        # What a column means stays as it is for the life of a manifest.
+        source.revisions.withheld &= {Rule.PART_FOLDERS}
+        if source.revisions.declined - source.revisions.withheld:
+            return Source(data, options, executor, source.revisions)
+    return source
+
+
+def _is_local(hint: str) -> bool:
+    # A manifest may come from a stranger, and on Windows an absolute path can reach the network.
+    return not (is_url(hint) or PureWindowsPath(hint).anchor or "\0" in hint)
+
+
+def _in_data_folder(hints: list[str]) -> Iterator[list[Path]]:
+    """The places to try below SPLITLOCK_DATA: each hint whole, and then with ever fewer of its folders."""
+    folder = os.environ.get("SPLITLOCK_DATA")
+    steps = [[step for step in re.split(r"[/\\:\0]", hint) if step not in ("", ".", "..")] for hint in hints]
+    for skipped in range(min(map(len, steps)) if folder and not is_url(folder) else 0):
+        yield [Path(folder or "", *path[skipped:]) for path in steps]
 
 
 def locate(stored: StoredManifest, data: Any, options: ReadOptions, executor: Any, remedy: str = CLI_REMEDY) -> Source:
     """The data that the user names, or else what the manifest's hint points to on this machine."""
     if data is not None:
-        return Source(_in_recorded_order(stored, data), options, executor)
+        return _source(stored, _in_recorded_order(stored, data), options, executor)
     hints = stored.document.dataset.path
     if not hints or stored.path is None:
         raise MissingDataError("The manifest does not say where its data is: it was made from data in memory.", remedy)
-    for hint in hints:
-        # A manifest may come from a stranger, and on Windows an absolute path can reach the network.
-        if is_url(hint) or PureWindowsPath(hint).anchor or "\0" in hint:
-            raise MissingDataError(f"The data is at {printable(hint)}, which is read only if you name it.", remedy)
-    try:
-        return Source([stored.path.parent / hint for hint in hints], options, executor)
-    except MissingDataError as error:
-        raise MissingDataError(error.problem, remedy) from None
+    if remote := [hint for hint in hints if not _is_local(hint)]:
+        problem = f"The data is at {printable(remote[0])}, which is read only if you name it."
+    else:
+        try:
+            return _source(stored, [stored.path.parent / hint for hint in hints], options, executor)
+        except MissingDataError as error:
+            problem = error.problem
+    for paths in _in_data_folder(hints):
+        with suppress(MissingDataError):
+            return _source(stored, paths, options, executor)
+    if folder := os.environ.get("SPLITLOCK_DATA"):
+        problem += f" It is not in SPLITLOCK_DATA ({printable(without_credentials(folder))}) either."
+    raise MissingDataError(problem, remedy)
 
 
 def check_is_not_input(stored: StoredManifest, data: Any, path: StrPath, is_folder: bool = False) -> None:

@@ -17,6 +17,7 @@ from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError
 from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import check_key, row_hashes_of
+from splitlock.locking.read_record import read_record
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.locking.suspects import odd_rows
 from splitlock.manifest.models import DatasetRecord
@@ -113,11 +114,6 @@ def _bytes(source: Source) -> Json:
     }
 
 
-def _read(dataset: Dataset) -> Json:
-    found = {"format": dataset.readers[0].name} if len(set(dataset.readers)) == 1 else {}
-    return {**found, **({"sep": dataset.sep} if dataset.sep else {}), **dataset.options.recorded()}
-
-
 def seal_splits(
     locked: LockedDataset,
     strategy: Json,
@@ -149,7 +145,7 @@ def seal_splits(
     }
     dataset = {
         "rows": found.rows,
-        "read": _read(found.dataset),
+        "read": read_record(found.dataset),
         **{name: value for name, value in optional.items() if value},
         "content": _content(found),
     }

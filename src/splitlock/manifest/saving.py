@@ -8,20 +8,11 @@ from pathlib import Path
 from splitlock.errors import ManifestError, OutputError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.manifest import text
+from splitlock.manifest.hints import hint_to as _hint
 from splitlock.manifest.packing import too_large
 from splitlock.manifest.side_file import side_content, side_path
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.output import holds, write_file
-from splitlock.phrases import without_credentials
-
-
-def _hint(location: str, folder: Path) -> str | None:
-    if "://" in location:
-        return without_credentials(location)
-    try:
-        return Path(os.path.relpath(location, folder)).as_posix()
-    except ValueError:  # another drive, on Windows
-        return None
 
 
 def _side_file_of(path: Path) -> Path | None:

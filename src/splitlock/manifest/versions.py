@@ -1,5 +1,6 @@
 """The lowest format version that holds a manifest. Writing that one lets older releases read all that they can."""
 
+from splitlock.columns import id_columns, split_field
 from splitlock.manifest.text import Json
 
 _NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor"), "dataset": ("ledger",)}
@@ -15,7 +16,13 @@ def new_key(raw: Json) -> str | None:
 
 def lowest_version(raw: Json) -> int:
     dataset, read = raw["dataset"], raw["dataset"]["read"]
-    columns = [None, *(column["name"] for column in dataset["content"]["columns"])]
+    columns = {column["name"] for column in dataset["content"]["columns"]}
     reads_as_before = read.keys() <= _OLD_READ_OPTIONS and read.get("format", "csv") in _OLD_FORMATS
-    is_old = reads_as_before and len(read.get("sep", "")) <= 2 and dataset.get("key") in columns
+    is_old = reads_as_before and len(read.get("sep", "")) <= 2 and dataset.get("key") in (None, *columns)
+    recipes = [raw["strategy"], *raw["origin"].get("rules", [])]
+    named = [*dataset.get("ignore", []), *dataset.get("drop_missing", [])]
+    for value in (value for recipe in recipes for value in recipe["params"].values()):
+        named += value if isinstance(value, list) else [str(value)]
+    # Version 1 has no nested fields.
+    is_old &= not any(split_field(column, columns) for name in named for column in id_columns(name, columns))
     return 1 if is_old and new_key(raw) is None else 2

@@ -75,8 +75,23 @@ def _of_edits(record: DatasetRecord, found: Scan, edited: list[str], ranges: lis
             f" There are more empty cells in {names(emptied)}. A likely cause: pandas reads text such as NA or "
             "None as missing, and saves it as empty, unless given keep_default_na=False."
         )
+    if len(str(record.read.get("sep", ""))) == 2 and len(found.dataset.sep or "") != 2:
+        message += (
+            " A likely cause: the locked file has a space after each separator, which is not part of the cell. "
+            "pandas keeps it unless given skipinitialspace=True."
+        )
     step = f"{_RESTORE} accept the edit with `{_update_command(edited)}`."
     return failed("data", "columns_edited", message, step, edited=edited, ranges=ranges)
+
+
+def _of_unreadable_files(found: Scan) -> Check:
+    first_rows: dict[str, int] = {}
+    for (row, _), (name, _) in sorted(found.dataset.unreadable.items()):
+        first_rows.setdefault(name, row)
+    which = listed((f"{quoted(name)} (row {row:,})" for name, row in first_rows.items()), len(first_rows))
+    message = f"{counted(len(first_rows), 'file')} missing or unreadable: {which}."
+    step = str(found.dataset.unreadable[min(found.dataset.unreadable)][1])
+    return failed("data", "files_missing", message, step, missing_files=list(first_rows)[:1000])
 
 
 def diagnose(stored: StoredManifest, found: Scan) -> Check:
@@ -90,6 +105,8 @@ def diagnose(stored: StoredManifest, found: Scan) -> Check:
     more = found.rows - record.rows
     if removed:
         return _of_columns(record, found, removed, added, edited)
+    if found.dataset.unreadable:
+        return _of_unreadable_files(found)
     if not edited and more > 0:
         step = f"{_RESTORE} place the new rows with `splitlock update`."
         return failed(

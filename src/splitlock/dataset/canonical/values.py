@@ -45,12 +45,12 @@ def _distinct(cells: Cells) -> tuple[Indices, Array]:
     return rows, codes.astype(label_type(len(rows)))
 
 
-def _label_sets(array: Arrow) -> Cells:
+def label_sets(array: Arrow) -> Cells:
     """Each list as its items with a separator between them. A plain value is a list of one."""
     array = simplified(array)
     if pa.types.is_union(array.type):
         rows, children = zip(*alternatives(array), strict=True)
-        return Cells.concat(list(map(_label_sets, children))).take(np.argsort(np.concatenate(rows)))
+        return Cells.concat(list(map(label_sets, children))).take(np.argsort(np.concatenate(rows)))
     if not hasattr(array, "offsets") and not pa.types.is_fixed_size_list(array.type):
         return Cells.of_bytes(TEXT, spell(encode(array, "text", Spelling())))
     counts = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * buffers.validity(array)
@@ -62,7 +62,7 @@ def _label_sets(array: Arrow) -> Cells:
 def keep(cells: Cells, array: Arrow) -> Kept:
     rows, codes = _distinct(cells)
     if (cells.tags == LIST).any():
-        return Kept(_label_sets(buffers.take(simplified(array), rows)), codes, is_list=True)
+        return Kept(label_sets(buffers.take(simplified(array), rows)), codes, is_list=True)
     return Kept(cells.take(rows), codes)
 
 

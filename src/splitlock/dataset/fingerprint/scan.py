@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from splitlock import progress
+from splitlock.columns import split_field
 from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.blocks import content_digest
@@ -97,9 +98,9 @@ def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: lis
 
 def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
     source = dataset.source
-    total, counts = PartialScan(0), [0] * max(1, len(source.locations))
+    total, counts = PartialScan(0), [0] * source.origin_count
     with running(source.executor) as runner:
-        # A folder's files are hashed by now: their hashes are its rows.
+        # A folder's files are hashed by now, since their hashes are its rows.
         unhashed = source.unhashed(True) if dataset.hashing else []
         unstreamed = [place for place in unhashed if not dataset.readers[place].is_streamed]
         hashing = list(submit_hashing([source.files[place] for place in unstreamed], True, runner))
@@ -122,7 +123,10 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     names = [name for name in dataset.names if name not in plan.ignore]
     kinds = {name: kind for name in names if (kind := plan.kinds.get(name) or dataset.kind_of(name))}
     first, _ = dataset.head[0]
-    plan = replace(plan, kinds={**plan.kinds, **kinds})
+    known, asked = {*dataset.names, *plan.kinds}, plan.keep | plan.keep_hashes | plan.drop_missing | plan.ignore
+    fields = {name: field for name in asked if (field := split_field(name, known))}
+    kinds |= {name: dataset.kind_of(name) or "text" for name in fields}
+    plan = replace(plan, kinds={**plan.kinds, **kinds}, fields=fields)
     if len(dataset.readers) > 1:
         expected = frozenset(name for name in first.column_names if not name.startswith("Unnamed: "))
         plan = replace(plan, expected=expected - plan.ignore)
@@ -135,7 +139,7 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     plan = replace(plan, kinds={**plan.kinds, **late})
     if misjudged or uneven:
         locked = frozenset(plan.identity or total.columns)
-        drop_missing = locked if "*" in plan.drop_missing else plan.drop_missing
+        drop_missing = locked | (plan.drop_missing - {"*"}) if "*" in plan.drop_missing else plan.drop_missing
         total, counts = _pass(dataset, replace(plan, identity=locked, drop_missing=drop_missing))
     if not total.columns:
         raise DataError(f"{dataset.source.shown} has no column to lock. Ignore fewer columns.")

@@ -18,6 +18,7 @@ from splitlock.dataset.canonical.cells import MISSING, NA_SPELLINGS, TEXT, Cells
 from splitlock.dataset.canonical.encoding import Spelling, encode
 from splitlock.dataset.canonical.kinds import kind_of_first_value
 from splitlock.dataset.canonical.values import Kept, keep
+from splitlock.dataset.fields import pick, without
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.blocks import Blocks
 from splitlock.dataset.fingerprint.row_hashing import Order
@@ -53,6 +54,8 @@ class ScanPlan:
     observer: Observer | None = None
     expected: frozenset[str] | None = None
     """The columns of the first file."""
+    fields: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """For each name above that is a nested field: its column, and the way into it. `scan` fills this in."""
 
 
 @dataclass
@@ -154,13 +157,19 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
     columns = zip(table.column_names, table.columns, strict=True)
     arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
+    for holder, way in (plan.fields[name] for name in plan.ignore & plan.fields.keys()):
+        if holder in arrays:
+            arrays[holder] = without(arrays[holder], way)
     guessed = {
         name: kind_of_first_value(array, plan.spelling, piece.is_typed(name))
         for name, array in arrays.items()
         if name not in plan.kinds
     }
     absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
-    arrays |= {name: pa.nulls(rows) for name in sorted(absent)}
+    for name in sorted(absent):
+        holder, way = plan.fields.get(name, (name, ""))
+        is_held = way and holder in table.column_names
+        arrays[name] = pick(buffers.whole(table.column(holder)), way) if is_held else pa.nulls(rows)
     kinds = {name: plan.kinds.get(name) or guessed.get(name) or "empty" for name in arrays}
 
     row_hashes = np.zeros(0 if plan.digests_only else rows, np.uint64)
@@ -174,7 +183,12 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
             partial.values[name].append(keep(cells, arrays[name]))
         if name in plan.keep_hashes:
             partial.hashes[name].append(found.exact)
-        if plan.identity is None or name in plan.identity:
+        if name in plan.fields:
+            # Its column is locked, and counts in the row's hash.
+            observed[name] = found
+            if name in plan.drop_missing:
+                incomplete |= _is_missing(cells)
+        elif plan.identity is None or name in plan.identity:
             row_hashes += found.exact * row_hashing.column_factor(name)
             if may_be_blank:
                 any_tag |= cells.tags

@@ -1,16 +1,15 @@
 """A folder of files as a table: one row a file."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from splitlock.dataset.canonical import buffers
-from splitlock.dataset.canonical.buffers import Table
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.readers.objects import table_of
-from splitlock.dataset.sources.byte_hash import FileHash
-from splitlock.dataset.sources.files import File
+from splitlock.dataset.readers.pieces import Piece, in_memory
+from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import split_name
-from splitlock.errors import DataError
-from splitlock.phrases import counted, names, quoted
+from splitlock.dataset.sources.refusals import check_no_pointer
+from splitlock.dataset.sources.source import Source
 
 _MEDIA = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".wav", ".mp3", ".flac", ".mp4")
 
@@ -21,22 +20,20 @@ def _stem(path: str) -> str:
     return stem.rpartition(".")[0] if stem.lower().endswith(_MEDIA) else stem
 
 
-def table_of_files(files: Sequence[File], hashes: Sequence[FileHash], pattern: str | None) -> Table:
-    paths = [file.name for file in files]
-    columns = {
-        "path": paths,
-        "folder": [path.rpartition("/")[0] for path in paths],
-        "stem": list(map(_stem, paths)),
-        "content": [found.blake3 for found in hashes],
+def path_columns(paths: Sequence[str], in_part_folders: bool = False) -> dict[str, Arrow]:
+    folders = [path.rpartition("/")[0] for path in paths]
+    return {
+        "path": buffers.strings(paths),
+        "folder": buffers.strings([folder.partition("/")[2] for folder in folders] if in_part_folders else folders),
+        "stem": buffers.strings(list(map(_stem, paths))),
     }
-    if pattern:
-        regex = re.compile(pattern)
-        matches = [regex.search(path) for path in paths]
-        if strays := [path for path, match in zip(paths, matches, strict=True) if match is None]:
-            raise DataError(
-                f"--pattern {quoted(pattern)} does not match {counted(len(strays), 'file')}: {names(strays)}. "
-                "Widen the pattern, or select the files with --glob."
-            )
-        for name in regex.groupindex:
-            columns[name] = [match[name] or "" for match in matches if match]
-    return table_of({name: buffers.strings(values) for name, values in columns.items()})
+
+
+def read_folder(source: Source, sha256: bool) -> Iterator[tuple[int, Piece]]:
+    if Rule.REFUSALS not in source.revisions.withheld:
+        check_no_pointer(source.files)
+    columns = path_columns([file.name for file in source.files], source.has_part_folders)
+    table = table_of({**columns, "content": buffers.strings([found.blake3 for found in source.hashed(sha256)])})
+    for origin in range(len(source.locations)):
+        part = table.slice(source.origins.index(origin), source.origins.count(origin))
+        yield from ((origin, piece) for piece in in_memory(part))

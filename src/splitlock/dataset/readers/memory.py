@@ -16,7 +16,7 @@ from splitlock.dataset.readers.arrays import array_pieces, common_length
 from splitlock.dataset.readers.objects import from_array, from_objects, table_of
 from splitlock.dataset.readers.pieces import Piece, column_names, in_memory
 from splitlock.errors import DataError
-from splitlock.phrases import names, printable
+from splitlock.phrases import printable
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def column_of(values: Any) -> Arrow:
     if isinstance(values, Mapping | Set) or hasattr(values, "columns"):
         raise DataError(
             f"A {type(values).__name__} is not a column. Give lists or arrays, or one table; "
-            "for parts that are separate tables, join them and use predefined with column=."
+            "for parts that are separate tables, a dict that holds only those."
         )
     if framework == "scipy":
         return _from_sparse(values)
@@ -111,8 +111,6 @@ def _length(values: Any) -> int | None:
 
 
 def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
-    if framework_of(data) == "datasets" and isinstance(data, Mapping):
-        raise DataError(f"The data is several datasets: {names(list(data))}. Give one of them.")
     if (columns := columns_of(data)) is not None:
         rows = common_length({name: _length(values) for name, values in columns.items()}, "the data")
         # An ignored column may hold anything, so it is not converted.

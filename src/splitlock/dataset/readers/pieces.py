@@ -14,6 +14,7 @@ import pyarrow as pa
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.revisions import Revisions
 from splitlock.dataset.sources.byte_hash import Hasher
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import compression_of
@@ -37,6 +38,8 @@ class Piece:
     """The share of the file's bytes, for progress."""
     file: File | None = None
     """Set for a file whose rows all have the same columns, which the other files must have too."""
+    folder: str = ""
+    """Where the names of files in these rows start from, with a separator at its end."""
 
     def tables(self) -> Iterator[Table]:
         for table in self.load():
@@ -63,6 +66,10 @@ class Reading:
     """Sees every byte of a file that is read from start to end."""
     allow_ambiguous: bool = False
     """Whether to read a file that could be read in two ways, because the result is compared with a digest."""
+    revisions: Revisions = field(default_factory=Revisions)
+    folder: str = ""
+    """Where the names of files start from. A reader may find a better place than the file's own folder."""
+    is_one_of_several: bool = False
     sep: str | None = None
     """The separator that the reader found."""
 

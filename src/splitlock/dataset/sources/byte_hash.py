@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from operator import add
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from blake3 import blake3
 
 from splitlock import progress
 from splitlock.dataset.sources.files import File, changed_while_read
 from splitlock.dataset.sources.small_files import SMALL, WORTH_A_PROCESS, hash_small
-from splitlock.dataset.tasks import Future, Runner, thread_count
+from splitlock.dataset.tasks import Future, Runner, running, thread_count
 
 _BLOCK = 1 << 20
 _LARGE = 64 << 20
@@ -99,3 +99,15 @@ def listing_hash(files: Sequence[File], hashes: Sequence[FileHash]) -> FileHash:
     if all(published_hashes):
         published = hashlib.sha256("".join(map(add, published_hashes, endings)).encode()).hexdigest()
     return FileHash(sum(sizes), fast, published)
+
+
+def hash_all(files: Sequence[File], sha256: bool, executor: Any) -> list[FileHash]:
+    if len(files) <= 1 and executor is None:
+        return [hash_file(file, sha256) for file in files]
+    found: list[FileHash] = []
+    if files:
+        with running(executor) as runner:
+            for task in runner.ahead(submit_hashing(files, sha256, runner)):
+                found += task.result()
+                progress.report("Hashing", len(found), len(files))
+    return found

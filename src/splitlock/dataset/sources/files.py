@@ -86,7 +86,7 @@ def _remote(url: str) -> tuple[Any, str]:
     return system, path
 
 
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
+def stamp_of(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
@@ -109,7 +109,7 @@ def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]], files: li
                     f"Cannot read {shown(entry.path)}: {error.strerror}. If it is a broken link, mend it."
                 ) from None
             if stat.S_ISREG(found.st_mode):
-                files.append(File(entry.path, prefix + entry.name, found.st_size, _stamp(found)))
+                files.append(File(entry.path, prefix + entry.name, found.st_size, stamp_of(found)))
             elif stat.S_ISDIR(found.st_mode):
                 _walk(entry.path, f"{prefix}{entry.name}/", above | {(status.st_dev, status.st_ino)}, files)
     return files
@@ -130,14 +130,14 @@ def _local(location: str) -> list[File]:
         for match in glob.glob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
             name, status = Path(match).as_posix(), (base / match).stat()
             if stat.S_ISREG(status.st_mode) and not any(map(is_litter, name.split("/"))):
-                found.append(File(str(base / match), name, status.st_size, _stamp(status)))
+                found.append(File(str(base / match), name, status.st_size, stamp_of(status)))
         return found
     status = Path(location).stat()
     if stat.S_ISDIR(status.st_mode):
         return _walk(location, "", frozenset(), [])
     if not stat.S_ISREG(status.st_mode):
         raise DataError(f"{shown(location)} is not a regular file or a folder. Save the data to a file.")
-    return [File(location, "", status.st_size, _stamp(status))]
+    return [File(location, "", status.st_size, stamp_of(status))]
 
 
 def _listed_remotely(url: str) -> list[File]:
@@ -198,7 +198,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 def check_unchanged(files: Sequence[File]) -> None:
     for file in files:
         try:
-            now = _stamp(Path(file.location).stat()) if file.stamp else ()
+            now = stamp_of(Path(file.location).stat()) if file.stamp else ()
             # A listing on Windows gives 0 for the inode.
             same = now == file.stamp or (*now[:3], 0) == file.stamp
         except OSError:

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from splitlock.dataset.formats import BY_EXTENSION, FILES, READERS, Reader
 from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.files import File, natural_order, shown
 from splitlock.errors import DataError
 from splitlock.phrases import counted, names, quoted, without_credentials
@@ -24,16 +25,23 @@ def split_name(name: str) -> tuple[str, str, str | None]:
     return stem, extension, None
 
 
+def _split_location(file: File) -> tuple[str, str, str | None]:
+    # In a chain such as zip://a.csv::s3://b.zip, the first link is the file.
+    return split_name(without_credentials(file.location.partition("::")[0] if file.is_remote else file.location))
+
+
 def extension_of(file: File) -> str:
-    return split_name(without_credentials(file.location))[1]
+    return _split_location(file)[1]
 
 
 def compression_of(file: File) -> str | None:
-    return split_name(without_credentials(file.location))[2]
+    return _split_location(file)[2]
 
 
-def reader_of(file: File, options: ReadOptions) -> Reader:
-    return READERS[options.format] if options.format else BY_EXTENSION.get(extension_of(file), READERS["csv"])
+def reader_of(file: File, options: ReadOptions, recorded: ReadOptions | None = None) -> Reader:
+    """An extension that says nothing leaves the format as it was recorded, or else means delimited text."""
+    fallback = READERS["lines" if recorded and recorded.format == "lines" else "csv"]
+    return READERS[options.format] if options.format else BY_EXTENSION.get(extension_of(file), fallback)
 
 
 def partitions_of(file: File) -> dict[str, str]:
@@ -52,7 +60,7 @@ def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None
         parts = sorted({name.split("/")[0] for name in by_name if "/" in name})
         raise DataError(
             f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
-            "or each as PART=FOLDER to `create predefined`."
+            "or lock its parts with `create predefined`."
         )
     if not {"state.json", "dataset_info.json"} <= by_name.keys():
         return None
@@ -67,18 +75,42 @@ def _is_beside_the_data(file: File) -> bool:
     return is_hidden or (name.startswith(_NOTES) and extension_of(file) not in BY_EXTENSION)
 
 
-def shards_in(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
+def _tables_among_files(location: str, files: list[File]) -> list[File]:
+    """The tables in a folder that may also hold the files that they name. Those could be tables too."""
+    tables = [file for file in files if extension_of(file) in BY_EXTENSION and not _is_beside_the_data(file)]
+    tables = [file for file in tables if extension_of(file) not in _EITHER] or tables
+    if not tables:
+        raise DataError(f"--files names a column, and {shown(location)} holds no table. Name the table itself.")
+    return tables
+
+
+def shards_in(location: str, files: list[File], options: ReadOptions, revisions: Revisions) -> list[File] | None:
     """The shards of the table at `location`, in order. None if each file is a row."""
-    if options.format == FILES.name or options.pattern:
+    shards = _shards(location, files, options)
+    if shards and not any(glob.startswith("_") for glob in options.glob):
+        visible = [file for file in shards if not _is_hidden_shard(file, options)]
+        if 0 < len(visible) < len(shards) and revisions.apply(Rule.HIDDEN_SHARDS):
+            return visible
+    return shards
+
+
+def _is_hidden_shard(file: File, options: ReadOptions) -> bool:
+    """pandas, Arrow and Spark all pass over such a file."""
+    return file.name.rpartition("/")[2].startswith("_") and reader_of(file, options).name == "parquet"
+
+
+def _shards(location: str, files: list[File], options: ReadOptions) -> list[File] | None:
+    has_subject = options.files or (options.format and READERS[options.format].pattern_column)
+    if options.format == FILES.name or (options.pattern and not has_subject):
         return None
     if not files[0].name:
         return files
     if saved := _saved_dataset(location, {file.name: file for file in files}):
         return saved
+    if options.files and not options.glob and "*" not in location:
+        return sorted(_tables_among_files(location, files), key=lambda file: natural_order(file.name))
     if not options.format and not any(split_name(file.name)[1] in BY_EXTENSION for file in files):
         return None
-    if any(file.name.startswith("_delta_log/") for file in files):
-        raise DataError(f"{shown(location)} is a Delta table, whose folder also holds deleted rows. Export it first.")
     data = [file for file in files if not _is_beside_the_data(file)]
     tables = [file for file in data if extension_of(file) in BY_EXTENSION]
     if options.format:

@@ -1,94 +1,104 @@
 """Where a dataset is. Nothing here parses it, so a check of bytes needs no table engine."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from splitlock import progress
-from splitlock.dataset.formats import FILES
+from splitlock.dataset.formats import FILES, Reader
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.sources.byte_hash import FileHash, hash_file, submit_hashing
+from splitlock.dataset.revisions import Revisions, Rule
+from splitlock.dataset.sources.byte_hash import FileHash, hash_all
 from splitlock.dataset.sources.files import File, check_unchanged, find_files, is_litter, is_url, selects, shown
 from splitlock.dataset.sources.layout import shards_in
-from splitlock.dataset.tasks import running
-from splitlock.errors import DataError, OptionError, OutputError
+from splitlock.dataset.sources.locations import locations_of as locations_of
+from splitlock.dataset.sources.locations import named_locations as named_locations
+from splitlock.dataset.sources.locations import tables_by_part
+from splitlock.dataset.sources.named_files import NamedFiles
+from splitlock.dataset.sources.refusals import store_error
+from splitlock.errors import DataError, OutputError
 from splitlock.phrases import listed
-
-
-def _is_location(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _items(data: object) -> list[tuple[str | None, str]]:
-    """Each path in `data`, with the part that it is named for. Empty for data in memory."""
-    if isinstance(data, Mapping):
-        if not all(map(_is_location, data.values())):
-            return []
-        return [(str(name), os.fspath(path)) for name, path in data.items()]
-    items: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
-    if not all(map(_is_location, items)):
-        return []
-    found: list[tuple[str | None, str]] = []
-    for path in map(os.fspath, items):
-        named = re.fullmatch(r"([A-Za-z][\w-]*)=(.+)", path)
-        # A hive partition such as year=2024 looks the same, but exists.
-        is_named = named and not os.path.lexists(re.split(r"[/\\]", path)[0])
-        found.append((named[1], named[2]) if named and is_named else (None, path))
-    return found
-
-
-def named_locations(data: object) -> list[tuple[str, str]]:
-    """The pairs in train=a.csv test=b.csv, or in such a dict."""
-    items = _items(data)
-    named = [(name, path) for name, path in items if name is not None]
-    if 0 < len(named) < len(items):
-        raise OptionError("Name every file by its part, as in train=a.csv test=b.csv, or none of them.")
-    return named
-
-
-def locations_of(data: object) -> list[str]:
-    """The absolute paths or URLs that `data` names. Empty for data in memory."""
-    return [path if is_url(path) else _absolute(path) for _, path in _items(data)]
-
-
-def _absolute(path: str) -> str:
-    """The last link is not followed: git-annex and DVC keep the extension on the link alone."""
-    folder, name = os.path.split(os.path.expanduser(path).rstrip("/" + os.sep) or path)  # noqa: PTH111
-    return os.path.normpath(os.path.join(os.path.realpath(folder), name))  # noqa: PTH118
 
 
 class Source:
     """Files, or one object in memory."""
 
-    def __init__(self, data: Any, options: ReadOptions, executor: Any = None) -> None:
+    def __init__(
+        self, data: Any, options: ReadOptions, executor: Any = None, revisions: Revisions | None = None
+    ) -> None:
         self.executor = executor
-        self.globs = options.glob
+        self.options = options
+        self.revisions = revisions or Revisions()
         self.locations = locations_of(data)
         self.memory = None if self.locations else data
+        self.origin_count = len(self.locations or tables_by_part(data)) or 1
+        """The number of locations, or of tables in memory."""
         self.files: list[File] = []
         self.origins: list[int] = []
         """For each file, the location that it came from."""
-        kinds = set()
+        self.named_files = NamedFiles(executor)
+        readers = set()
         for origin, location in enumerate(self.locations):
-            found = find_files(location, options.glob)
-            shards = shards_in(location, found, options)
-            kinds.add(shards is None)
-            if shards is None and (len(self.locations) > 1 or not found[0].name):
-                # Several folders: each one's name is part of its files' paths.
-                base = shown(location).replace(os.sep, "/").rstrip("/").rpartition("/")[2]
-                found = [file._replace(name=f"{base}/{file.name}".rstrip("/")) for file in found]
-            self.files += shards or found
-            self.origins += [origin] * len(shards or found)
-        self.hashes: list[FileHash | None] = [None] * len(self.files)
-        self.row_file = FILES.row_file if True in kinds else None
-        """Set where each file is one row."""
-        if len(kinds) > 1:
+            reader, found = self._find(location)
+            readers.add(reader)
+            self.files += found
+            self.origins += [origin] * len(found)
+        if len(readers) > 1:
             raise DataError(f"{self.shown} mixes tables and folders of files. Pass --format to settle it.")
+        self.reader = readers.pop() if readers else None
+        """Set where the layout settles the format. Otherwise each file is a table, in a format of its own."""
+        self.row_file = FILES.row_file if self.reader is FILES else None
+        """Set where `files` are the rows."""
+        self.hashes: list[FileHash | None] = [None] * len(self.files)
         if len(self.locations) > 1:
             self._check_distinct()
+        is_by_part = Rule.PART_FOLDERS in self.revisions.applied or bool(named_locations(data))
+        self.has_part_folders = bool(self.row_file) and len(self.locations) > 1 and is_by_part
+        """Whether each path starts with the folder of a part, which is then no class."""
+        self.has_part_folders = self.has_part_folders and self.revisions.apply(Rule.PART_FOLDERS)
+
+    def _find(self, location: str) -> tuple[Reader | None, list[File]]:
+        found = find_files(location, self.options.glob)
+        if not self.options.files and (error := store_error(location, found)) and self.revisions.apply(Rule.REFUSALS):
+            raise error
+        if (shards := shards_in(location, found, self.options, self.revisions)) is not None:
+            return None, shards
+        if len(self.locations) > 1 or not found[0].name:
+            # Several folders: each one's name is part of its files' paths.
+            base = shown(location).replace(os.sep, "/").rstrip("/").rpartition("/")[2]
+            found = [file._replace(name=f"{base}/{file.name}".rstrip("/")) for file in found]
+        return FILES, found
+
+    @property
+    def samples(self) -> list[File]:
+        """The file of each row, where those are among `files`."""
+        return self.files
+
+    def folder_of(self, file: File | None) -> str:
+        """The folder that a table lies in, with a separator at its end. For data in memory, the working folder."""
+        if file is not None and file.is_remote:
+            return file.location.partition("?")[0].rpartition("/")[0] + "/"
+        return os.path.join(Path(file.location).parent if file else Path.cwd(), "")  # noqa: PTH118
+
+    def root(self, options: ReadOptions) -> str | None:
+        """Where --root is on this machine. A recorded one is relative to the first table's folder."""
+        if options.root is None:
+            return None
+        folder = self.folder_of(self.files[0] if self.files else None)
+        if is_url(options.root) or (is_url(folder) and not Path(options.root).is_absolute()):
+            return (options.root if is_url(options.root) else folder + options.root).removesuffix(".").rstrip("/") + "/"
+        return os.path.join(os.path.normpath(Path(folder, options.root)), "")  # noqa: PTH118
+
+    def portable_root(self, options: ReadOptions) -> str | None:
+        """--root as a manifest records it. None if no relative path leads there from the table."""
+        root, folder = self.root(options), self.folder_of(self.files[0] if self.files else None)
+        if root is None or is_url(root) or is_url(folder):
+            return root.removeprefix(folder).rstrip("/") or "." if root and root.startswith(folder) else None
+        try:
+            return Path(os.path.relpath(root, folder)).as_posix()
+        except ValueError:  # another drive, on Windows
+            return None
 
     def _check_distinct(self) -> None:
         seen: set[str] = set()
@@ -119,7 +129,9 @@ class Source:
         if not target.is_relative_to(real):
             return False
         name = target.relative_to(real).as_posix()
-        return (is_folder or not self.globs or selects(self.globs, name)) and not any(map(is_litter, name.split("/")))
+        return (is_folder or not self.options.glob or selects(self.options.glob, name)) and not any(
+            map(is_litter, name.split("/"))
+        )
 
     def check_outside(self, path: str | os.PathLike[str], is_folder: bool = False) -> None:
         """Refuse an output that would replace data, or become part of it."""
@@ -127,8 +139,9 @@ class Source:
         local = [location for location in self.locations if not is_url(location)]
         inode = target.stat().st_ino if os.path.isfile(target) else None  # noqa: PTH113
         is_data = inode is not None and any(
-            inode in file.stamp and target.samefile(file.location) for file in self.files
+            inode in file.stamp and target.samefile(file.location) for file in (*self.files, *self.named_files.files)
         )
+        local += {file.location.removesuffix(file.name) for file in self.named_files.files if file.name}
         if is_data or any(self._would_change(location, target, is_folder) for location in local):
             raise OutputError(
                 f"Writing {path} would change the dataset itself ({self.shown}). Choose a path outside of it."
@@ -149,14 +162,5 @@ class Source:
     def hashed(self, sha256: bool) -> list[FileHash]:
         """The hash of each file, computed at most once."""
         places = self.unhashed(sha256)
-        files = [self.files[place] for place in places]
-        found: list[FileHash] = []
-        if len(files) == 1 and self.executor is None:
-            found = [hash_file(files[0], sha256)]
-        elif files:
-            with running(self.executor) as runner:
-                for task in runner.ahead(submit_hashing(files, sha256, runner)):
-                    found += task.result()
-                    progress.report("Hashing", len(found), len(files))
-        self.remember(places, found)
+        self.remember(places, hash_all([self.files[place] for place in places], sha256, self.executor))
         return list(filter(None, self.hashes))
