@@ -13,24 +13,22 @@ from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
 from splitlock.dataset.sources.source import named_locations
 from splitlock.drawing.carving import Parent
-from splitlock.drawing.groups import groups_of
+from splitlock.drawing.notes import notes_on
 from splitlock.drawing.recipe import DrawResult, Recipe, draw
 from splitlock.errors import OptionError, SplitlockWarning
 from splitlock.identity.columns import Identity
-from splitlock.identity.copies import copy_hashes, copy_sets
 from splitlock.loader.access import Verified
 from splitlock.loader.manifest import Manifest
 from splitlock.locking.locating import locate, recorded_options
-from splitlock.locking.record import LockedDataset, lock_dataset, lock_of, open_dataset, seal_splits
+from splitlock.locking.record import lock_dataset, lock_of, open_dataset, seal_splits
 from splitlock.locking.rereading import reread
 from splitlock.locking.roles import Roles, exact_names
-from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.packing import pack_list
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.manifest.text import Json
 from splitlock.options import DrawOptions
-from splitlock.phrases import counted, flag, names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.report import Report
 from splitlock.rows import part_name
 from splitlock.strategies.declaration import Strategy
@@ -71,7 +69,7 @@ def _inherit_groups(parent: StoredManifest, strategy: Strategy, given: dict[str,
     grouping = {name: value for name in ("group", "group_duplicates") if (value := getattr(params, name, None))}
     notes = []
     if grouping and "group" in strategy.params.model_fields and not given.get("group"):
-        given |= grouping
+        given |= {name: value for name, value in grouping.items() if name == "group" or given.get(name) is None}
         notes.append("The parent's groups are kept together here too. --group names others.")
     elif grouping and not given.get("group"):
         notes.append(f"The parent keeps groups together, and {strategy.name} cannot: they may cross the new parts.")
@@ -98,27 +96,6 @@ def _open_parents_data(
     return dataset, lock_of(record, found).model_copy(update=own)
 
 
-def _leak_notes(stored: StoredManifest, locked: LockedDataset, recipe: Recipe) -> list[str]:
-    """What create sees in passing, in the first split. The audit looks at them all."""
-    notes, roles, found = [], recipe.roles, locked.scan
-    is_labels = len(found.columns) == 1 and bool(roles.columns)
-    if not roles.group_duplicates and not is_labels:
-        sets = copy_sets(copy_hashes(found, roles.identity, roles.part_columns))
-        if sets is not None and len(crossing := Crossing(Clusters(sets), stored.splits, 0)):
-            held = sum(rows for part, rows in crossing.rows.items() if part != "train")
-            notes.append(
-                f"{counted(held, f'held-out {roles.identity.noun}')} {'has' if held == 1 else 'have'} an identical "
-                "copy in another part. --group-duplicates keeps copies together; `splitlock audit` lists them."
-            )
-    groups = groups_of(found, roles, None, []) if recipe.parent else None
-    if groups and len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), stored.splits, 0)):
-        notes.append(
-            f"The parent's parts already share {counted(len(crossing), 'group')}, and still do. "
-            "`splitlock audit` names them."
-        )
-    return notes
-
-
 def draw_manifest(
     data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None, version: int | None = None
 ) -> Created:
@@ -131,6 +108,8 @@ def draw_manifest(
     parents = list(map(recorded_strategy, rules))
     if stored and parents[-1][0].hash_ranges and strategy.hash_ranges and stored.document.seed == settings.seed:
         raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another --seed.")
+    if given.pop("no_group_duplicates", False):
+        given["group_duplicates"] = False
     notes = _inherit_groups(stored, strategy, given) if stored else []
     params = parse_params(strategy, given)
 
@@ -162,6 +141,7 @@ def draw_manifest(
 
     params = exact_names(params.completed(parent.inherited if parent else ()), dataset, lock.ignore)
     roles = Roles.of(params, Identity.of_dataset(dataset, lock.key), dataset.names, (rule for _, rule in parents))
+    roles = roles.under(strategy, params)
     locked = lock_dataset(dataset, lock, roles, kinds)
     locked.parts = parts
     features = (
@@ -173,8 +153,8 @@ def draw_manifest(
     sealed = seal_splits(
         locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
     )
-    notes += [*locked.notes, *drawn.notes, *_leak_notes(sealed, locked, recipe)]
-    if roles.groups or roles.group_duplicates or roles.time:
+    notes += [*locked.notes, *drawn.notes, *notes_on(drawn, recipe, sealed.splits)]
+    if roles.groups or roles.group_duplicates or roles.time or drawn.kept_together:
         notes += check_sizes(drawn.asked, sealed.splits).warnings
     return Created(Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, drawn, notes)
 

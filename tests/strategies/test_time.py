@@ -44,7 +44,7 @@ def test_cutoffs_start_parts_and_backtests():
         "2024-02-14 11:00:00",
         "2024-02-15 00:00:00",
     ]
-    assert list(map(len, lists(create(HOURS, cutoff="2024-02-10", horizon="1w")))) == [168, 168, 144]
+    assert list(map(len, lists(create(HOURS, cutoff="2024-02-10", horizon="1w")))) == [168, 168]
 
 
 def test_a_row_whose_label_reaches_into_test_is_purged():

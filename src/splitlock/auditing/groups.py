@@ -4,12 +4,14 @@ import numpy as np
 
 from splitlock.auditing.crossings import crossing_splits, which_splits
 from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.drawing.groups import id_codes
+from splitlock.drawing.groups import id_codes, lone_groups
 from splitlock.locking.roles import Roles
+from splitlock.locking.suspects import near_twins
 from splitlock.manifest.crossing import Clusters
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, listed, names, quoted
 from splitlock.report import Check, failed, passed
+from splitlock.rows import complement
 
 
 def check_groups(found: Scan, roles: Roles, splits: SplitSet) -> Check:
@@ -28,4 +30,16 @@ def check_groups(found: Scan, roles: Roles, splits: SplitSet) -> Check:
             )
     if said:
         return failed("groups", "groups_cross", " ".join(said), "Draw the split again with --group.", findings=findings)
-    return passed("groups", "groups_whole", f"No group of {names(list(map('+'.join, roles.groups)))} is in two parts.")
+    noun = roles.identity.noun
+    warnings = [
+        twins
+        for column in dict.fromkeys(column for columns in roles.groups for column in columns)
+        for twins in near_twins(found.values[column].levels, "groups", column)
+    ]
+    lone = lone_groups(found, roles, complement(found.rows, [found.dropped]) if len(found.dropped) else None)
+    nothing = f"Every value of {names(lone)} is seen in one {noun} only, so no group could be in two parts."
+    if not (tested := [name for name in map("+".join, roles.groups) if name not in lone]):
+        step = f"Name the column that several {noun}s share with --group."
+        return Check("groups", "not run", "groups_seen_once", nothing, step, warnings)
+    warnings += [nothing] if lone else []
+    return passed("groups", "groups_whole", f"No group of {names(tested)} is in two parts.", warnings)

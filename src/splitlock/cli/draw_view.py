@@ -25,14 +25,18 @@ def say_sizes(stored: StoredManifest, asked: Mapping[str, int]) -> None:
     splits = stored.document.splits
     total = stored.document.dataset.rows - len(stored.splits.excluded)
     parts = in_part_order({part for split in splits for part in split.sizes})
-    rows = [["split", *parts]]
-    for split in splits[:SHOWN_SPLITS]:
-        sizes = [split.sizes.get(part, 0) for part in parts]
+    shown = splits[:SHOWN_SPLITS]
+    # A bootstrap's train counts a row as often as it was drawn, and its test holds all the others.
+    unused = [0 if stored.document.strategy.resampled else total - sum(split.sizes.values()) for split in shown]
+    rows = [["split", *parts, *["(unused)"] * any(unused)]]
+    for split, left in zip(shown, unused, strict=True):
+        sizes = [*(split.sizes.get(part, 0) for part in parts), *[left] * any(unused)]
         rows.append([split.name, *(f"{size:,} ({size / max(1, total):.1%})" for size in sizes)])
     if any(split.sizes.get(part) != size for split in splits for part, size in asked.items()):
         rows.append(
             ["asked", *(f"{asked[part]:,} ({asked[part] / total:.1%})" if part in asked else "" for part in parts)]
         )
+        rows[-1] += [""] * any(unused)
     say_table(rows)
     if len(splits) > SHOWN_SPLITS:
         say(f"  and {counted(len(splits) - SHOWN_SPLITS, 'more split')}")

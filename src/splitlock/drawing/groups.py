@@ -46,17 +46,21 @@ def linked(one: Codes, other: Codes) -> Codes:
     return Codes.dense(roots[one.values], one.count)
 
 
+def codes_of_sets(sets: Indices) -> Codes:
+    """A code for each set, and for each row in none. Codes follow first rows, so no hash value decides a draw."""
+    firsts, rows = np.arange(len(sets)), np.flatnonzero(sets >= 0)
+    lowest = np.full(int(sets.max()) + 1, len(sets))
+    np.minimum.at(lowest, sets[rows], rows)
+    firsts[rows] = lowest[sets[rows]]
+    return Codes.dense(firsts, len(firsts))
+
+
 def duplicate_codes(scan: Scan, roles: Roles, pool: Indices | None) -> Codes:
-    """Identical rows share a code. Codes follow first rows, so no hash value decides a draw."""
+    """The groups that --group-duplicates makes in version 1: rows that are identical in all but the key."""
     hashes = copy_hashes(scan, roles.identity, roles.part_columns)
     hashes = hashes if pool is None else hashes[pool]
-    firsts = np.arange(len(hashes))
-    if (sets := copy_sets(hashes)) is not None:
-        rows = np.flatnonzero(sets >= 0)
-        lowest = np.full(int(sets.max()) + 1, len(hashes))
-        np.minimum.at(lowest, sets[rows], rows)
-        firsts[rows] = lowest[sets[rows]]
-    return Codes.dense(firsts, len(firsts))
+    sets = copy_sets(hashes)
+    return Codes(np.arange(len(hashes)), len(hashes)) if sets is None else codes_of_sets(sets)
 
 
 def groups_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) -> Codes | None:
@@ -69,3 +73,40 @@ def groups_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
     for other in found[1:]:
         groups = groups and linked(groups, other)
     return groups
+
+
+def _value_name(scan: Scan, columns: Sequence[str], row: int) -> str:
+    return "+".join(levels.name(int(levels.codes[row])) for levels in (scan.values[name].levels for name in columns))
+
+
+def chain_note(scan: Scan, roles: Roles, groups: Codes | None, pool: Indices | None) -> str | None:
+    """Where several --group columns chain most rows into one group, the values that link the most."""
+    if len(roles.groups) < 2 or groups is None or 2 * groups.sizes.max() <= len(groups.values):
+        return None
+    ids = [id_codes(scan, columns, pool) for columns in roles.groups]
+    if max(codes.sizes.max() for codes in ids) == groups.sizes.max():
+        return None
+    found = []
+    for place, codes in enumerate(ids):
+        for other_place, other in enumerate(ids):
+            meetings = codes.crossed(other)
+            reach = np.bincount(codes.values[meetings.order[meetings.starts]])
+            for code in np.argsort(-reach, kind="stable")[:3].tolist():
+                row = int(codes.order[codes.starts[code]])
+                found.append((int(reach[code]), place, other_place, row if pool is None else int(pool[row])))
+    said = [
+        f"{quoted(_value_name(scan, roles.groups[place], row))} of {quoted('+'.join(roles.groups[place]))} "
+        f"joins {reach:,} values of {quoted('+'.join(roles.groups[other]))}"
+        for reach, place, other, row in sorted(found, key=lambda entry: -entry[0])[:3]
+        if reach > 1
+    ]
+    return (
+        f"The --group columns chain {groups.sizes.max():,} of {len(groups.values):,} rows into one group: "
+        f"{'; '.join(said)}. Remove the rows of such values, group by one column, or write A+B for one id of two."
+    )
+
+
+def lone_groups(scan: Scan, roles: Roles, pool: Indices | None) -> list[str]:
+    """The --group ids whose every value is seen once, and that therefore keep nothing together."""
+    rows = scan.rows if pool is None else len(pool)
+    return ["+".join(columns) for columns in roles.groups if id_codes(scan, columns, pool).count == rows]

@@ -8,8 +8,9 @@ import numpy as np
 
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.carving import Parent, inherit
+from splitlock.drawing.groups import chain_note, groups_of
+from splitlock.drawing.links import Links
 from splitlock.drawing.sampling import PreparedSample, named_ids, named_keys, sample_of
-from splitlock.drawing.strata import note_rare
 from splitlock.errors import OptionError, UnsupportedVersionError
 from splitlock.locking.roles import Roles, roles_of
 from splitlock.manifest.indices import decode_list
@@ -17,7 +18,7 @@ from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
 from splitlock.phrases import quoted
 from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, Rest, Shared, complement, expand, label_type
-from splitlock.strategies.declaration import Strategy
+from splitlock.strategies.declaration import Linking, Strategy
 from splitlock.strategies.params import Params
 from splitlock.strategies.registry import recorded_strategy
 from splitlock.strategies.sample import Codes, Context, Named, Sample
@@ -36,6 +37,8 @@ class Recipe:
     is_locked: Mask | None = None
     """In an update, the rows of the dataset that the manifest already had."""
     anchor: Mapping[str, str] = field(default_factory=dict)
+    is_recorded: bool = False
+    """Whether it comes from a manifest, which has already settled the strategy's version."""
 
 
 @dataclass
@@ -46,6 +49,9 @@ class DrawResult:
     asked: dict[str, int]
     notes: list[str]
     anchor: dict[str, str]
+    links: Links
+    kept_together: bool
+    """Whether the draw departs from version 1 to keep copies or the files of one sample together."""
 
 
 def _with_names(sample: Sample, recipe: Recipe, scan: Scan, pool: Indices | None) -> Sample:
@@ -80,6 +86,50 @@ def _place(draws: list[Draw], pool: Indices, total: int, placed: dict[Labelling 
         _place(draw.inner, pool, total, placed)
 
 
+def _with_links(sample: Sample, recipe: Recipe, links: Links, pool: Indices | None, context: Context) -> Sample:
+    """`sample`, with copies and the files of one sample in the form that the strategy has declared."""
+    roles, way = recipe.roles, recipe.strategy.links
+    if way is Linking.NONE or roles.copies_apart:
+        return sample
+    if way is Linking.AS_IDS:
+        # A row's id must not change when its file gains or loses a partner, so an update always goes by the sample.
+        is_by_path = roles.identity.row_file and not roles.identity.key and not roles.groups
+        if not is_by_path or (links.pairs is None and not recipe.is_recorded):
+            return sample
+        context.has_departed = context.kept_together = True
+        rows = np.arange(links.scan.rows) if pool is None else pool
+        return replace(sample, ids=Named(Codes(rows, links.scan.rows), links.sample_names))
+    if way is Linking.MENDED and not roles.group_duplicates:
+        joined = links.joined(sample.groups, pool, copies=getattr(recipe.params, "shuffle", False), pairs=True)
+        return sample if joined is sample.groups else replace(sample, copies=joined)
+    named = sample.groups
+    if roles.group_duplicates:
+        named = groups_of(links.scan, replace(roles, group_duplicates=False), pool, [])
+        named = named or Codes(np.arange(sample.rows), sample.rows)
+    groups = links.joined(named, pool, copies=roles.group_duplicates, pairs=True)
+    if groups is None or (sample.groups is not None and np.array_equal(groups.values, sample.groups.values)):
+        return sample
+    context.has_departed = context.kept_together = True
+    return replace(sample, groups=groups)
+
+
+def _run(
+    recipe: Recipe, sample: Sample, links: Links, pool: Indices | None, context: Context
+) -> tuple[list[Draw], Context]:
+    assert recipe.strategy.draw is not None
+    untouched = replace(context, notes=list(context.notes))
+    linked = _with_links(sample, recipe, links, pool, context)
+    try:
+        return recipe.strategy.draw(recipe.params, linked, context), context
+    except OptionError as error:
+        if linked.groups is sample.groups:
+            if chain := chain_note(links.scan, recipe.roles, sample.groups, pool):
+                raise OptionError(f"{error} {chain}") from None
+            raise
+    # Links that leave too few groups must not fail a draw that works without them. Create then says what crosses.
+    return recipe.strategy.draw(recipe.params, sample, untouched), untouched
+
+
 def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
     pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
@@ -88,26 +138,24 @@ def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     context = Context(recipe.seed, anchor=dict(recipe.anchor))
     if recipe.is_locked is not None:
         context.is_locked = recipe.is_locked if pool is None else recipe.is_locked[pool]
-    sampled = sample_of(scan, recipe.roles, pool, context.notes)
-    sample = _with_names(sampled.sample, recipe, scan, pool)
-    assert strategy.draw is not None
-    draws = strategy.draw(params, sample, context)
-    if sampled.classes:
-        if sampled.classes.bins:
-            params = params.model_copy(update={"bins": sampled.classes.bins})
-        if sample.groups is None and params.shares_out_classes:
-            note_rare(sampled.classes, getattr(params, "folds", None), context.notes)
+    sampled, links = sample_of(scan, recipe.roles, pool, context.notes), Links(scan, recipe.roles)
+    draws, context = _run(recipe, _with_names(sampled.sample, recipe, scan, pool), links, pool, context)
+    if sampled.classes and sampled.classes.bins:
+        params = params.model_copy(update={"bins": sampled.classes.bins})
     if pool is not None:
         _place(draws, pool, scan.rows, {})
     renamed = inherit(draws, parent, scan) if parent else {}
 
-    entry: Json = {"name": strategy.name, "version": strategy.version, "params": params.recorded()}
+    # The lowest version that gives these rows is recorded, so that older releases can replay them.
+    is_as_before = not context.has_departed and not recipe.is_recorded
+    version = strategy.refines if strategy.refines and is_as_before else strategy.version
+    entry: Json = {"name": strategy.name, "version": version, "params": params.recorded_as(version)}
     if cover := params.cover:
         entry["cover"] = renamed.get(cover, cover)
     if params.is_resampled:
         entry["resampled"] = True
     asked = {renamed.get(part, part): rows for part, rows in context.asked.items()}
-    return DrawResult(draws, entry, sampled, asked, context.notes, context.anchor)
+    return DrawResult(draws, entry, sampled, asked, context.notes, context.anchor, links, context.kept_together)
 
 
 def recipe_of(stored: StoredManifest) -> Recipe:
@@ -132,4 +180,5 @@ def recipe_of(stored: StoredManifest) -> Recipe:
         parent,
         [(source.part, source.rows) for source in document.dataset.sources],
         document.dataset.features,
+        is_recorded=True,
     )

@@ -99,6 +99,7 @@ def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
         strata=classes.strata if classes else None,
         labels=classes.labels if classes else None,
         groups=groups_of(scan, roles, pool, notes),
+        are_bins=bool(classes and classes.bins),
         times=_times(scan, roles, timeline, pool) if timeline else None,
     )
     return PreparedSample(sample, pool, classes, timeline)

@@ -13,7 +13,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError, OptionError
 from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
-from splitlock.phrases import counted, listed, quoted
+from splitlock.phrases import quoted
 from splitlock.rows import Array, Indices, count_codes, label_type, runs_of
 from splitlock.strategies.sample import Codes, Labels
 
@@ -208,16 +208,3 @@ def classes_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str])
     ]
     classes = _together(parts) if separators else _crossed(parts)
     return Classes(classes.name, classes.strata, classes.labels, bins if measured else None)
-
-
-def note_rare(classes: Classes, folds: int | None, notes: list[str]) -> None:
-    if classes.strata is None:
-        return
-    rare = np.flatnonzero(classes.strata.sizes < (folds or 2))
-    if len(rare):
-        which = listed((quoted(classes.name(int(code))) for code in rare), len(rare))
-        problem = (
-            f"fewer rows than the {folds} folds, so some folds lack it" if folds else "one row, which goes to train"
-        )
-        subject = f"Class {which} has" if len(rare) == 1 else f"Each of {counted(len(rare), 'class')} ({which}) has"
-        notes.append(f"{subject} {problem}. scikit-learn would {'warn' if folds else 'refuse'} here.")

@@ -18,6 +18,7 @@ from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import Document
 from splitlock.options import Options, Role
 from splitlock.phrases import flag, names, quoted
+from splitlock.strategies.declaration import Linking, Strategy
 from splitlock.strategies.registry import recorded_strategy
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
@@ -77,12 +78,17 @@ class Roles:
             getattr(options, "bins", None),
             getattr(options, "multilabel", None),
             tuple(id_columns(name, columns) for name in _named(options, Role.GROUP)),
-            getattr(options, "group_duplicates", False),
+            bool(getattr(options, "group_duplicates", False)),
             _named(options, Role.TIME),
             next(iter(_named(options, Role.UNTIL)), None),
             {option: held for option, role, held in options.column_options() if role in (Role.PARTS, Role.VALUES)},
             tuple(name for recipe in (*parents, options) for name in _named(recipe, Role.PARTS)),
         )
+
+    def under(self, strategy: Strategy, params: Options) -> Roles:
+        """With what depends on the strategy's version."""
+        is_refused = getattr(params, "group_duplicates", None) is False
+        return replace(self, copies_apart=is_refused and strategy.links is not Linking.NONE)
 
     @property
     def columns(self) -> set[str]:
@@ -99,9 +105,9 @@ class Roles:
     def comparison(self, scan: Scan) -> Comparison:
         """How rows are compared to find copies. The scan must have been planned by `plan`."""
         found = comparison_of(scan, self.identity, self.part_columns, self.stratify, self.columns)
-        # With --group-duplicates the user says that equal rows are copies, if more than their class is equal.
-        is_vouched = self.group_duplicates and not set(found.columns) <= set(self.stratify)
-        return replace(found, is_telling=True) if is_vouched else found
+        # With --group-duplicates the user says that equal rows are copies, but a counter and a class is no copy.
+        is_bare = bool(found.counters) and set(found.columns) <= set(self.stratify)
+        return replace(found, is_telling=True) if self.group_duplicates and not is_bare else found
 
     def telling_columns(self, scan: Scan) -> list[str]:
         """The columns in which copies agree. Empty where equal rows would be equal by chance."""
@@ -122,7 +128,8 @@ class Roles:
 def roles_of(document: Document) -> Roles:
     columns = document.dataset.content.kinds
     parents = [recorded_strategy(rule)[1] for rule in document.origin.rules]
-    roles = Roles.of(recorded_strategy(document.strategy)[1], Identity.of_record(document.dataset), columns, parents)
+    strategy, params = recorded_strategy(document.strategy)
+    roles = Roles.of(params, Identity.of_record(document.dataset), columns, parents).under(strategy, params)
     if unknown := sorted(roles.columns - columns.keys()):
         raise ManifestError(f"The recipe uses the column {names(unknown)}, which is not locked. {RESTORE}")
     return roles

@@ -16,7 +16,7 @@ _TOTAL = re.compile(r"\s*(grand\s+)?(totals?|sum)\s*:?\s*", re.IGNORECASE)
 
 
 def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
-    """Values that differ only in letter case or width, or by a full stop, or as 7 from 7.0."""
+    """Values that differ only in letter case or width, or by a full stop, or as 7 from 7.0 and 007."""
     if levels.numbers is not None:
         return []
     text = levels.text
@@ -24,13 +24,15 @@ def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
     folded = pc.utf8_rtrim(pc.utf8_lower(text if is_ascii else pc.utf8_normalize(text, "NFKD")), ".")
     if pc.any(pc.ends_with(folded, ".0")).as_py():
         folded = pc.replace_substring_regex(folded, r"^(-?[0-9]+)\.0$", r"\1")
+    if pc.any(pc.starts_with(folded, "0")).as_py():
+        folded = pc.replace_substring_regex(folded, r"^0+([0-9]+)$", r"\1")
     if folded.equals(text):
         return []
     codes = buffers.to_numpy(folded.dictionary_encode().indices, np.int32)
     twins = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes) > 1)[:1]]
     return [
         f"The {noun} {quoted(levels.name(int(one)))} and {quoted(levels.name(int(other)))} in {quoted(column)} "
-        "differ only in letter case or punctuation. They count as two; if they are one, mend the data."
+        "differ only in letter case, punctuation or leading zeros. They count as two; if they are one, mend the data."
         for one, other, *_ in twins
     ]
 

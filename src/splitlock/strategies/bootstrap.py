@@ -1,5 +1,6 @@
 """Bootstrap and bagging: rows and feature columns, with or without replacement. Test is the out-of-bag rows."""
 
+import dataclasses
 import math
 from fractions import Fraction
 from typing import Annotated
@@ -11,7 +12,7 @@ from splitlock.options import option
 from splitlock.phrases import counted
 from splitlock.rows import Draw, Indices, complement
 from splitlock.strategies.balance import Units
-from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count
 from splitlock.strategies.partition import RandomState, quotas
 from splitlock.strategies.sample import Codes, Context, Sample
@@ -100,3 +101,4 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
 
 
 BOOTSTRAP = Strategy("bootstrap", 1, Bootstrap, draw_bootstrap, lambda _: NewRows.NO_CHANGE, unlisted_are_unused=True)
+BOOTSTRAP_2 = dataclasses.replace(BOOTSTRAP, version=2, refines=1, links=Linking.AS_GROUPS)

@@ -31,6 +31,19 @@ class NewRows(Enum):
     """They join the part whose span of time holds them. Without a time column, file order is time."""
 
 
+class Linking(Enum):
+    """How a strategy learns of copies, and of the files of one sample."""
+
+    NONE = auto()
+    """It does not, but --group-duplicates makes groups of rows that are identical in all but the key."""
+    MENDED = auto()
+    """They are in `Sample.copies`, and it mends a draw that parts them."""
+    AS_GROUPS = auto()
+    """The files of one sample are a group, and so are copies under --group-duplicates."""
+    AS_IDS = auto()
+    """The files of one sample share their id."""
+
+
 @dataclass(frozen=True)
 class Strategy:
     """The defaults promise nothing, so whatever a strategy does not declare is refused."""
@@ -43,6 +56,9 @@ class Strategy:
     draw: Callable[[Any, Sample, Context], list[Draw]] | None = None
     """None for splits that were made elsewhere."""
     new_rows: Callable[[Any], NewRows] = lambda _: NewRows.REFUSED
+    refines: int | None = None
+    """An earlier version that gives the same rows unless the draw sets `Context.has_departed`, and is then recorded."""
+    links: Linking = Linking.NONE
     in_time_order: bool = False
     """Whether train is earlier than every other part."""
     unlisted_are_unused: bool = False

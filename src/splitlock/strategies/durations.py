@@ -12,8 +12,8 @@ from pydantic import BeforeValidator
 from splitlock.errors import OptionError
 
 _SECOND = 1_000_000
-_DAY = 86_400 * _SECOND
-_MICROSECONDS = {"ms": 1000, "s": _SECOND, "min": 60 * _SECOND, "h": 3600 * _SECOND, "d": _DAY, "w": 7 * _DAY}
+DAY = 86_400 * _SECOND
+_MICROSECONDS = {"ms": 1000, "s": _SECOND, "min": 60 * _SECOND, "h": 3600 * _SECOND, "d": DAY, "w": 7 * DAY}
 _MONTHS = {"mo": 1, "y": 12}
 _SPELLINGS = {
     "sec": "s",
@@ -67,7 +67,8 @@ class Length:
 def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> Length:
     """`scale` is None for dates; for numbers, the ticks in one unit, or 0 if only their order counts."""
     match = _DURATION.fullmatch(duration)
-    assert match is not None
+    if match is None:
+        raise ValueError(f"{duration} is not a length")
     amount, unit = Fraction(match[1]), match[2]
     if not amount:
         return Length()
@@ -80,7 +81,8 @@ def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> 
         if unit:
             raise OptionError(
                 f"{option} {duration} has a unit of time, and the --time column holds plain numbers. "
-                "Give a number in the column's own unit, or rows, or pass --time-format if they are dates."
+                "Give a number in the column's own unit, or rows. If they are dates, pass --time-format: "
+                "%s for Unix seconds, or one like %Y%m%d."
             )
         return Length(ticks=int(amount * scale))
     if not unit:
@@ -96,6 +98,10 @@ def _month_start(month: int) -> int:
 
 def _month_of(tick: int) -> int:
     return int(np.datetime64(tick, "us").astype("M8[M]").astype(np.int64))
+
+
+def month_start(tick: int) -> int:
+    return _month_start(_month_of(tick))
 
 
 def next_month(tick: int) -> int:

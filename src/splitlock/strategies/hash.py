@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Self
 
@@ -10,7 +11,7 @@ from pydantic import model_validator
 
 from splitlock.errors import OptionError
 from splitlock.rows import REST, Array, Draw, Labelled, Labelling, Rows, label_type
-from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import FOLDS, Grouped, Parted
 from splitlock.strategies.sample import Context, Named, Sample
 from splitlock.strategies.sizes import is_count
@@ -95,3 +96,4 @@ HASH = Strategy(
     needs_ids=True,
     hash_ranges=lambda params: [(int(part) if params.folds else part, stop) for part, stop in params.bounds()],
 )
+HASH_2 = replace(HASH, version=2, refines=1, links=Linking.AS_IDS)

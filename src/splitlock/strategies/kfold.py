@@ -1,6 +1,9 @@
 """K-fold cross-validation: repeated, nested, or with a test part set aside."""
 
 import heapq
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -11,7 +14,8 @@ from splitlock.limits import MAX_SPLITS
 from splitlock.options import option
 from splitlock.rows import REST, Array, Draw, Labelled, Labelling, complement, expand, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
-from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.declaration import Linking, NewRows, Strategy
+from splitlock.strategies.guards import guarded, guarded_partition
 from splitlock.strategies.params import (
     FOLDS,
     TEST,
@@ -112,31 +116,34 @@ def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | 
     return balance_rows(sample, sizes, by_groups, rng or RandomState(0))
 
 
-def _folds_within(pool: Array, sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
+def _folds_within(pool: Array, sample: Sample, folds: int, deal: Callable[[Sample, int], Array]) -> Array:
     """A fold for each row of `pool`, and the label `folds` for all others."""
     labels = np.full(sample.rows, folds, label_type(folds))
-    labels[pool] = fold_labels(sample.subset(pool), folds, by_groups, rng)
+    labels[pool] = deal(sample.subset(pool), folds)
     return labels
 
 
-def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
+def draw_kfold(params: KFold, sample: Sample, context: Context, *, is_guarded: bool = False) -> list[Draw]:
     check_repeats(params.repeats, params.shuffle)
     folds, inner_folds = params.folds, params.inner_folds
     check_split_count(folds * params.repeats * (1 + (inner_folds or 0)), f"{params.repeats:,} x {folds:,} folds")
     check_draw_count(params.repeats * (folds if inner_folds else 1), sample.rows, 1)
     rng, by_groups = context.rng if params.shuffle else None, params.size_by == "groups"
+    cut = partial(guarded_partition, context=context) if is_guarded else partition
+
+    def deal(rows: Sample, count: int) -> Array:
+        plain = partial(fold_labels, folds=count, by_groups=by_groups, rng=rng)
+        return guarded(plain(rows), count, rows, by_groups, rng, context, plain) if is_guarded else plain(rows)
+
     pool = None
     if params.test is not None:
         counts = counts_for(sample, {"test": params.test}, by_groups, context)
         context.asked = {part: rows for part, rows in context.asked.items() if part == "test"}
-        pool = complement(sample.rows, [expand(partition(sample, counts, by_groups, rng)["test"])])
+        pool = complement(sample.rows, [expand(cut(sample, counts, by_groups, rng)["test"])])
 
     draws = []
     repeats = [
-        fold_labels(sample, folds, by_groups, rng)
-        if pool is None
-        else _folds_within(pool, sample, folds, by_groups, rng)
-        for _ in range(params.repeats)
+        deal(sample, folds) if pool is None else _folds_within(pool, sample, folds, deal) for _ in range(params.repeats)
     ]
     labellings = list(map(Labelling, repeats))
     aside = Labelled(labellings[0], folds)
@@ -150,7 +157,7 @@ def draw_kfold(params: KFold, sample: Sample, context: Context) -> list[Draw]:
     for place, draw in enumerate(draws if inner_folds else []):
         outer = repeats[place // folds]
         train = np.flatnonzero((outer != draw.fold) & (outer != folds))
-        labels = Labelling(_folds_within(train, sample, inner_folds or 0, by_groups, rng))
+        labels = Labelling(_folds_within(train, sample, inner_folds or 0, deal))
         draw.inner = [
             Draw(f"inner-{fold}", {"train": REST, "val": Labelled(labels, fold)}, fold=fold)
             for fold in range(inner_folds or 0)
@@ -166,3 +173,4 @@ KFOLD = Strategy(
     lambda params: NewRows.BY_TIME if params.test and not params.shuffle else NewRows.BALANCED,
     unlisted_are_unused=True,
 )
+KFOLD_2 = replace(KFOLD, version=2, refines=1, links=Linking.MENDED, draw=partial(draw_kfold, is_guarded=True))

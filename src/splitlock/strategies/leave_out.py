@@ -1,6 +1,7 @@
 """Every choice of p rows, or of p groups, as a test part."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from splitlock.errors import OptionError
 from splitlock.limits import MAX_ROWS
 from splitlock.options import option
 from splitlock.rows import NO_ROWS, REST, Draw, Labelled, Labelling, Rows
-from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Grouped, check_split_count
 from splitlock.strategies.sample import Context, Sample
 
@@ -50,3 +51,4 @@ LEAVE_OUT = Strategy(
     lambda params: NewRows.KNOWN_GROUPS if params.p == 1 else NewRows.REFUSED,
     unlisted_are_unused=True,
 )
+LEAVE_OUT_2 = replace(LEAVE_OUT, version=2, refines=1, links=Linking.AS_GROUPS)

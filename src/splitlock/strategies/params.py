@@ -1,7 +1,7 @@
 """The options that several strategies share, each declared once."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -59,6 +59,10 @@ class Params(Options):
         """The size that is asked of each part."""
         return {}
 
+    def recorded_as(self, version: int) -> dict[str, Any]:
+        """The options as a manifest holds them, for this version of the strategy."""
+        return self.recorded()
+
     def completed(self, inherited: Collection[str]) -> Self:
         """With the defaults that depend on other options, and on the parts that a parent already has."""
         return self
@@ -70,11 +74,19 @@ class Grouped(Params):
         Role.GROUP,
         option("COL", "Keep rows that share this column's value together. Repeatable; A+B is one id."),
     ] = ()
-    group_duplicates: Annotated[bool, option("", "Keep identical rows together.")] = False
+    group_duplicates: Annotated[
+        bool | None,
+        option("", "Whether identical rows stay together. Default: in shuffled holdout and kfold, unless by chance."),
+    ] = None
 
     @property
     def is_grouped(self) -> bool:
-        return bool(self.group) or self.group_duplicates
+        return bool(self.group) or bool(self.group_duplicates)
+
+    def recorded_as(self, version: int) -> dict[str, Any]:
+        # Version 1 has no default that keeps copies together, so it does not tell unset from false.
+        unset = version == 1 and self.group_duplicates is None
+        return (self.model_copy(update={"group_duplicates": False}) if unset else self).recorded()
 
 
 class Balanced(Grouped):

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from splitlock.errors import ManifestError, OptionError
 from splitlock.manifest.models import StrategyRecord
 from splitlock.phrases import flag, quoted
-from splitlock.strategies.bootstrap import BOOTSTRAP
+from splitlock.strategies.bootstrap import BOOTSTRAP, BOOTSTRAP_2
 from splitlock.strategies.declaration import Strategy
-from splitlock.strategies.hash import HASH
-from splitlock.strategies.holdout import HOLDOUT
+from splitlock.strategies.hash import HASH, HASH_2
+from splitlock.strategies.holdout import HOLDOUT, HOLDOUT_2
 from splitlock.strategies.imported import FROM_SPLITTER, IMPORTED
-from splitlock.strategies.kfold import KFOLD
-from splitlock.strategies.leave_out import LEAVE_OUT
+from splitlock.strategies.kfold import KFOLD, KFOLD_2
+from splitlock.strategies.leave_out import LEAVE_OUT, LEAVE_OUT_2
 from splitlock.strategies.params import Params
 from splitlock.strategies.predefined import PREDEFINED
-from splitlock.strategies.time import TIME_SPLIT
+from splitlock.strategies.time import TIME_SPLIT, TIME_SPLIT_2
 
 REGISTRY: dict[tuple[str, int], Strategy] = {}
 STRATEGIES: dict[str, Strategy] = {}
@@ -29,6 +29,7 @@ def register(*strategies: Strategy) -> None:
 
 
 register(HOLDOUT, KFOLD, LEAVE_OUT, PREDEFINED, BOOTSTRAP, TIME_SPLIT, HASH, IMPORTED, FROM_SPLITTER)
+register(HOLDOUT_2, KFOLD_2, LEAVE_OUT_2, BOOTSTRAP_2, TIME_SPLIT_2, HASH_2)
 
 
 def strategy_named(name: str, version: int | None = None) -> Strategy:

@@ -92,6 +92,10 @@ class Sample:
     strata: Codes | None = None
     labels: Labels | None = None
     groups: Codes | None = None
+    copies: Codes | None = None
+    """`groups`, or else single rows, joined where they are copies or the files of one sample. None if none are."""
+    are_bins: bool = False
+    """Whether the strata are ranges of a measurement, and not classes."""
     times: Times | None = None
     ids: Named | None = None
     """The id of each row's group, or else of the row, as text."""
@@ -104,7 +108,8 @@ class Sample:
     def subset(self, rows: Indices) -> Sample:
         """For a draw within a draw, which needs only strata and groups."""
         return replace(
-            Sample(len(rows)),
+            Sample(len(rows), are_bins=self.are_bins),
+            copies=self.copies and self.copies.subset(rows),
             strata=self.strata and self.strata.subset(rows),
             labels=self.labels and self.labels.subset(rows, self.rows),
             groups=self.groups and self.groups.subset(rows),
@@ -118,6 +123,10 @@ class Context:
     """What the user should know about the result."""
     asked: dict[str, int] = field(default_factory=dict)
     """The rows that were asked for in each part."""
+    has_departed: bool = False
+    """Whether the rows differ from those of the version that the strategy refines."""
+    kept_together: bool = False
+    """Whether rows were moved to keep `Sample.copies` together."""
     is_locked: Mask | None = None
     """In an update, the rows that the manifest already had."""
     anchor: dict[str, str] = field(default_factory=dict)

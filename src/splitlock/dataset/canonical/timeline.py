@@ -71,7 +71,16 @@ def _dated(fields: Fields, swapped: bool = False) -> tuple[Array, Mask]:
     return date + clock, is_date & is_clock
 
 
+def _unix_seconds(text: Arrow) -> tuple[Array, Mask]:
+    """Python's strptime lacks %s. Eleven digits reach the year 5138, so milliseconds do not fit by mistake."""
+    valid = buffers.matches(text, r"-?[0-9]{1,11}(?:\.[0-9]+)?")
+    seconds = buffers.to_numpy(buffers.take(text, np.arange(len(text)), valid).cast(pa.float64()), np.float64)
+    return np.rint(np.where(valid, seconds, 0) * SECOND).astype(np.int64), valid
+
+
 def _with_format(text: Arrow, time_format: str) -> tuple[Array, Mask]:
+    if time_format == "%s":
+        return _unix_seconds(text)
     ticks, valid = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
     for place, cell in enumerate(text.to_pylist()):
         try:
@@ -108,6 +117,11 @@ def parse_dates(text: Arrow, time_format: str | None, where: str) -> Array:
             )
         found, fits = max(readings, key=lambda reading: int(reading[1].sum()))
         ticks, valid = np.where(fits, found, ticks), valid | fits
+    if not valid.all() and time_format == "%s":
+        raise DataError(
+            f"{where} has {quoted(text[int(valid.argmin())].as_py())}, which is not a time in Unix seconds. "
+            "For milliseconds, leave out --time-format and give lengths in them: a day is 86400000."
+        )
     if not valid.all():
         advice = "does not fit --time-format" if time_format else "is not a date like the others"
         raise DataError(

@@ -1,0 +1,77 @@
+"""The options of splits in time order, and the boundaries that --gap and --window put around held-out parts."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from splitlock.options import Role, Texts, option
+from splitlock.strategies.durations import Duration, parse_duration
+from splitlock.strategies.params import FOLDS, TEST, VAL, Params
+from splitlock.strategies.sizes import parse_size
+from splitlock.strategies.time_axis import EARLIEST, Axis, Mark
+
+Bounds = dict[str, tuple[Mark, Mark]]
+"""Where each part of a split starts and stops, earliest first."""
+
+
+def has_unit(size: object) -> bool:
+    return isinstance(size, str) and re.search("[a-zA-Z]", size) is not None
+
+
+SizeOrDuration = Annotated[str, BeforeValidator(lambda size: (parse_duration if has_unit(size) else parse_size)(size))]
+Moments = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: tuple(map(str, value if isinstance(value, list | tuple) else [value]))),
+]
+
+
+class Time(Params):
+    example = "data.csv --time date --folds 8 --horizon 7d --gap 1d"
+
+    time: Annotated[
+        Texts, Role.TIME, option("COL", "The column of times; again for an hour. Default: file order.")
+    ] = ()
+    folds: Annotated[int | None, FOLDS] = None
+    horizon: Annotated[Duration | None, option("LENGTH", "The length of each test window: 7d, 1mo, 24rows.")] = None
+    step: Annotated[Duration | None, option("LENGTH", "From one test window to the next. Default: the horizon.")] = None
+    window: Annotated[Duration | None, option("LENGTH", "The length of train. Default: all that is earlier.")] = None
+    gap: Annotated[Duration | None, option("LENGTH", "What is left out before each held-out part.")] = None
+    until: Annotated[
+        str | None,
+        Role.UNTIL,
+        option("COL", "When each row's label is known. Rows that reach a later part are purged."),
+    ] = None
+    test: Annotated[SizeOrDuration | None, TEST] = None
+    val: Annotated[SizeOrDuration | None, VAL] = None
+    cutoff: Annotated[Moments, option("TIME", "Where test starts. Given twice: where val and test start.")] = ()
+
+    @property
+    def is_backtest(self) -> bool:
+        return bool(self.folds or self.horizon or self.step) or not (self.test or self.val or self.cutoff)
+
+    @model_validator(mode="after")
+    def _check_mode(self) -> Self:
+        if self.is_backtest and (self.test or self.val or len(self.cutoff) > 1):
+            raise ValueError(
+                "--folds, --horizon and --step make a backtest; --test, --val and two --cutoff make one split. "
+                "Choose one kind."
+            )
+        if len(self.cutoff) > 2 or (self.cutoff and self.test) or (len(self.cutoff) == 2 and self.val):
+            raise ValueError("Give each part's start once: by --cutoff, at most twice, or by its size.")
+        if self.until and not self.time:
+            raise ValueError("--until needs --time, the column that says when each row starts.")
+        return self
+
+    def completed(self, inherited: Collection[str]) -> Self:
+        if self.is_backtest:
+            return self if self.folds or (self.cutoff and self.horizon) else self.model_copy(update={"folds": 5})
+        return self if self.test or self.cutoff or inherited else self.model_copy(update={"test": "0.25"})
+
+    def bounds(self, axis: Axis, starts: dict[str, Mark], end: Mark) -> Bounds:
+        """Train, then a part from each of `starts` up to the gap before the next."""
+        gap, window = axis.length("gap", self.gap), axis.length("window", self.window)
+        stops = [*(axis.moved(mark, gap * -1) for mark in starts.values()), end]
+        first = axis.moved(stops[0], window * -1) if window else axis.at_tick(EARLIEST)
+        return dict(zip(["train", *starts], zip([first, *starts.values()], stops, strict=True), strict=True))
