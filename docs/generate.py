@@ -8,7 +8,7 @@ import typer
 
 import splitlock
 from splitlock.cli.app import app
-from splitlock.diffing.diff import Diff
+from splitlock.diffing.report import Diff
 from splitlock.loader.splitter import Splitter
 from splitlock.report import Check
 

@@ -27,7 +27,7 @@ VALIDATOR = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas/manifest
 def scratch(tmp_path, monkeypatch):
     """Each test runs in its own folder, and each manifest that it saves must fit the published schema."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SPLITLOCK_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setenv("SPLITLOCK_CACHE", f"{tmp_path}-cache")
     write_file = saving.write_file
 
     def validated(path, content, force):

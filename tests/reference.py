@@ -252,8 +252,7 @@ def fingerprint(columns, kinds):
     count = len(next(iter(cells.values())))
     entries, rows = [], [0] * count
     for name, found in cells.items():
-        factor = int.from_bytes(blake3(name.encode())[:8], "little") | 1
-        rows = [row + factor * cell_hash(one) for row, one in zip(rows, found, strict=True)]
+        rows = [row + factor(name) * cell_hash(one) for row, one in zip(rows, found, strict=True)]
         hashes = [cell_hash(coarse(one)) for one in found]
         entries.append(
             {
@@ -274,3 +273,61 @@ def fingerprint(columns, kinds):
         "unordered": f"{sum(map(mix, rows)) & MASK:016x}",
         "ranges": "".join(sequence(rows[start : start + size]) for start in range(0, count, size)),
     }
+
+
+def factor(name):
+    return int.from_bytes(blake3(name.encode())[:8], "little") | 1
+
+
+def id_hash(id):
+    return cell_hash(text(id))
+
+
+def group_hash(ids):
+    """The mark of a group, given each of its columns' ids by name."""
+    return (1 + sum(factor(name) * id_hash(id) for name, id in ids.items())) & MASK
+
+
+def serials(manifest):
+    rows, origin = manifest["dataset"]["rows"], manifest["origin"]
+    return row_list(origin.get("serials", list(range(rows))), origin.get("issued", rows))
+
+
+def stream(secret, length):
+    from blake3 import blake3 as hasher
+
+    return hasher(secret, derive_key_context="splitlock 2 paths").digest(length)
+
+
+def xor(one, other):
+    return bytes(a ^ b for a, b in zip(one, other, strict=True))
+
+
+def read_side_file(manifest, raw, contents=()):
+    """The marks of the rows and then of the former rows, the former rows' serials and sides, and the paths.
+
+    `contents` are the BLAKE3 digests, in hex, of some of the dataset's files.
+    """
+    assert blake3(raw).hex() == manifest["dataset"]["tracked"]
+    rows = manifest["dataset"]["rows"]
+
+    def arrays(source, names, count, code):
+        size = struct.calcsize(f"<{count}{code}")
+        found = {name: list(struct.unpack_from(f"<{count}{code}", source, at * size)) for at, name in enumerate(names)}
+        return found, source[size * len(names) :]
+
+    if raw[:16] == b"splitlock rows 1":
+        names = ["values", "key" if "key" in manifest["dataset"] else "path"][: struct.unpack_from("<I", raw, 24)[0]]
+        return {"marks": arrays(raw[32:], names, rows, "Q")[0], "serials": [], "sides": {}, "paths": None}
+    end = 24 + struct.unpack_from("<Q", raw, 16)[0]
+    table = json.loads(raw[24:end])
+    marks, rest = arrays(raw[end:], table["open"], rows + table["former"], "Q")
+    sides, rest = arrays(rest, [None, *table["axes"]], table["former"], "i")
+    locks, rest, paths = [rest[40 * at :][:40] for at in range(table["locks"])], rest[40 * table["locks"] :], None
+    for opened in (xor(lock, stream(content.encode(), 40)) for lock in locks for content in contents):
+        if opened[:8] == bytes(8) and paths is None:
+            hidden, names = arrays(
+                xor(rest, stream(opened[8:], len(rest))), table["masked"], rows + table["former"], "Q"
+            )
+            marks, paths = marks | hidden, names.decode().split("\0")
+    return {"marks": marks, "serials": sides.pop(None), "sides": sides, "paths": paths}

@@ -11,7 +11,7 @@ import numpy as np
 from splitlock.auditing.evenness import check_sizes
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.sources.source import named_locations
+from splitlock.dataset.sources.locations import named_locations
 from splitlock.drawing.carving import Parent
 from splitlock.drawing.notes import notes_on
 from splitlock.drawing.recipe import DrawResult, Recipe, draw

@@ -1,6 +1,6 @@
 """What checks return. The terminal, JSON and HTML are views of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -64,3 +64,33 @@ class Report:
         for check in self.checks:
             if check.status == "failed":
                 raise VerificationError(f"{self.manifest}: {check.message} {check.next_step}")
+
+
+@dataclass
+class Reports:
+    """The reports on a folder of manifests."""
+
+    reports: list[Report]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no check of any manifest failed."""
+        return all(report.ok for report in self.reports)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __iter__(self) -> Iterator[Report]:
+        return iter(self.reports)
+
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The reports as `--json` prints them."""
+        return {"ok": self.ok, "reports": [report.to_dict() for report in self.reports]}
+
+    def require(self) -> None:
+        """Raise `VerificationError` if a check failed."""
+        for report in self.reports:
+            report.require()

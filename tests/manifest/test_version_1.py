@@ -31,7 +31,16 @@ def draw(name):
     splitlock.create(LARGE if name.startswith("large") else "visits.csv", strategy, **options).save(f"{name}.json")
 
 
-@pytest.mark.parametrize("name", RECIPES)
+def test_a_grouped_and_tracked_recipe_differs_only_in_a_side_file_that_holds_the_groups():
+    draw("holdout-grouped")
+    now, released = (json.loads((folder / "holdout-grouped.json").read_bytes()) for folder in (Path(), FIXTURES))
+    assert (now["schema_version"], now["dataset"].pop("ledger")) == (2, "open")
+    for document in (now, released):
+        del document["schema_version"], document["digest"], document["dataset"]["tracked"]
+    assert now == released
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != "holdout-grouped"])
 def test_a_recipe_gives_the_same_bytes_as_when_it_was_released(name):
     draw(name)
     for path in Path().glob(f"{name}.*"):
@@ -135,7 +144,7 @@ def test_a_released_manifest_takes_appended_rows_and_no_old_row_moves(origin):
     else:
         appended = VISITS.read_bytes().splitlines(keepends=True)[100:120]
         write("data.csv", b"".join([Path("data.csv").read_bytes(), *appended]))
-    assert splitlock.update("m.json")["update"].code == "updated"
+    assert {report["update"].code for report in splitlock.update(".")} == {"updated"}
     updated = loaded_rows()
     assert updated.keys() == released.keys()
     for name, parts in updated.items():

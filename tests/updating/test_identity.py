@@ -26,7 +26,7 @@ def code(data, **options):
 def test_an_edit_to_the_one_telling_column_is_followed_in_place_and_refused_after_a_sort(texts, changed):
     lock(texts)
     before, edited = held_out(texts, "text"), texts.replace({"Query 7": "Query seven"})
-    assert code(edited.sort_values("text"), old=texts, changed=changed) == "ambiguous_rows"
+    assert code(edited.sort_values("text"), old=texts) == "ambiguous_rows"
     assert code(edited, old=texts, changed=changed) == "updated"
     assert held_out(edited, "text") == {"Query seven" if text == "Query 7" else text for text in before}
 
@@ -60,7 +60,8 @@ def test_edited_rows_that_moved_to_the_end_are_not_taken_for_new_ones(frame):
     before = held_out(frame, "id")
     dumped = pd.concat([frame[:100], frame[140:], frame[100:140].assign(age=1)])
     assert code(dumped) == "ambiguous_rows"
-    assert code(dumped, old=frame) == "updated"
+    assert code(dumped, old=frame) == "ambiguous_rows"
+    assert code(dumped, old=frame, key="id") == "updated"
     assert held_out(dumped, "id") == before
 
 
@@ -91,7 +92,7 @@ def test_a_parent_s_new_test_rows_stay_out_of_training(frame, parts, strategy, o
 def test_a_parent_s_rule_that_cannot_be_followed_needs_new_to(frame, strategy, options):
     lock(frame[:500], strategy, path="parent.json", key="id", **options)
     lock(frame[:500], "kfold", from_="parent.json:train")
-    assert code(frame) == "no_sound_update"
+    assert code(frame) == "parent_needed"
     assert code(frame, new_to="test") == "updated"
     assert set(range(500, 600)) <= set(splitlock.load("m.json", frame).test)
 
@@ -99,7 +100,7 @@ def test_a_parent_s_rule_that_cannot_be_followed_needs_new_to(frame, strategy, o
 def test_a_parent_s_groups_hold_in_the_child_and_through_updates(frame):
     lock(frame[:400], path="parent.json", group="patient")
     lock(frame[:400], from_="parent.json:train", val=0.2)
-    assert code(frame) == "updated"
+    assert splitlock.update(".", frame).ok
     assert splitlock.audit("m.json", frame)["groups"].status == "passed"
 
 
@@ -124,7 +125,8 @@ def test_rows_edited_in_several_columns_keep_their_sides(then):
     edited.loc[10:39, ["a", "b"]] += 100
     edited = edited.drop(9) if then == "delete a neighbour" else edited.sample(frac=1, random_state=0)
     before = set(lock(frame).test)
-    assert code(edited, old=frame) == "updated"
+    assert code(edited, old=frame, track_rows=True) == "ambiguous_rows"
+    assert code(edited, old=frame, track_rows=True, changed=["a", "b"]) == "updated"
     assert set(edited.index[splitlock.load("m.json", edited).test]) == before & set(edited.index)
 
 
@@ -150,9 +152,9 @@ def test_naming_a_column_does_not_excuse_keys_numbered_anew(texts):
     assert code(texts.assign(text=[*texts["text"][1::-1], *texts["text"][2:]]), changed="text") == "updated"
 
 
-def test_a_small_edit_is_plainly_in_place_and_a_large_one_can_be_declared_so(texts):
+def test_an_edit_that_the_other_columns_cannot_pin_takes_the_user_s_word(texts):
     lock(texts)
-    assert code(texts.replace({"Query 7": "Query seven"}), changed="text", dry_run=True) == "would_update"
+    assert code(texts.assign(text=texts["text"].str.lower()), changed="text") == "rows_unknown"
     assert code(texts.assign(text=texts["text"].str.lower()), changed="text", in_place=True) == "updated"
 
 
@@ -160,7 +162,7 @@ def test_a_carved_hash_split_leaves_the_parent_s_groups_in_test(frame):
     lock(frame[:300], path="parent.json", group="patient")
     lock(frame[:300], "hash", from_="parent.json:train", val=0.2)
     for rows in (450, 600):
-        assert code(frame[:rows]) == "updated"
+        assert splitlock.update(".", frame[:rows]).ok
         assert splitlock.audit("m.json", frame[:rows])["groups"].status == "passed"
 
 
@@ -173,4 +175,4 @@ def test_a_new_copy_of_a_row_does_not_take_the_place_of_the_old_ones():
 
 def test_a_key_that_only_counts_rows_proves_no_order(texts):
     lock(texts.assign(id=range(300)), key="id")
-    assert code(texts.sort_values(["y", "text"]).assign(id=range(300)), changed="text") == "rows_unknown"
+    assert code(texts.sort_values(["y", "text"]).assign(id=range(300)), changed="text") == "ambiguous_rows"

@@ -52,7 +52,7 @@ RECIPES = [
 ]
 
 
-@pytest.mark.parametrize("identity", ["key, tracked", "key, old", "content, old"])
+@pytest.mark.parametrize("identity", ["key, tracked", "key, old", "key, cached"])
 @pytest.mark.parametrize("number", range(2 * len(RECIPES)))
 def test_through_any_changes_no_row_moves_no_group_straddles_and_sizes_hold(number, identity, monkeypatch):
     strategy, options = RECIPES[number % len(RECIPES)]
@@ -60,18 +60,18 @@ def test_through_any_changes_no_row_moves_no_group_straddles_and_sizes_hold(numb
         monkeypatch.setattr(packing, "PLAIN_UP_TO", 0)
     rng = np.random.default_rng(number)
     frame = rows(rng, 0, 300)
-    lock(frame, strategy, key="id" if "key" in identity else None, track_rows="tracked" in identity, **options)
+    lock(frame, strategy, key="id", track_rows="tracked" in identity, **options)
     for step in range(1, 5):
         old, before = frame.copy(), sides(frame)
         frame = frame.drop(frame.index[rng.choice(len(frame), rng.integers(15), replace=False)])
         frame.loc[frame.index[rng.choice(len(frame), rng.integers(9))], "x"] = rng.random()
         frame = pd.concat([frame, rows(rng, 1000 * step, 90)], ignore_index=True)
         frame = frame.sample(frac=1, random_state=step) if rng.random() < 0.5 else frame
-        assert outcome(frame, old=old if "old" in identity else None).code == "updated"
+        assert outcome(frame, old=old if "old" in identity else None, track_rows=True).code == "updated"
         after, alive = sides(frame), set(frame["id"])
         assert all(after.get(place) == part for place, part in before.items() if place[1] in alive)
         assert splitlock.audit("m.json", frame).ok
-    assert len(list(Path().glob("*.rows"))) == ("tracked" in identity)
+    assert len(list(Path().glob("*.rows"))) == 1
     for split in splitlock.load("m.json", frame).splits if "group" not in options else ():
         assert len(split.test) / len(frame) == pytest.approx(options.get("test", 1 / 3), abs=0.01)
         if "stratify" in options:
@@ -96,7 +96,12 @@ def test_an_append_needs_only_the_manifest_and_keeps_the_drawn_order(visits, gro
     assert outcome().details["added"] == 100
     new = splitlock.load("m.json")
     assert (new.test[:120].tolist(), len(new.test)) == (old.test.tolist(), 140)
-    assert new.to_dict()["origin"] == {"kind": "updated", "parent": old.digest, "aligned": True}
+    assert new.to_dict()["origin"] == {
+        "kind": "updated",
+        "parent": old.digest,
+        "aligned": True,
+        "updates": [{"parent": old.digest, "added": {"train": 80, "test": 20}}],
+    }
     assert splitlock.verify("m.json", replay=True)["replay"].status == "not run"
     assert outcome().code == "up_to_date"
 
@@ -137,11 +142,11 @@ def test_a_reordering_cannot_pass_as_a_named_edit():
     assert outcome(frame.iloc[[3, 2, 1, 0, 4, 5, 6, 7]], changed="text").code == "rows_unknown"
 
 
-def test_without_a_key_what_may_be_an_edit_is_refused_until_the_old_data_is_given(visits, frame):
+def test_without_a_key_edits_are_followed_only_where_the_other_columns_pin_the_rows(visits, frame):
     old = lock(visits, track_rows=True)
     frame.loc[old.test[:20], "age"] = 0
-    assert outcome(frame).code == "ambiguous_rows"
-    assert outcome(frame, old=visits).details["added"] == 0
+    assert outcome(frame[::-1]).code == "ambiguous_rows"
+    assert outcome(frame).details["parts"] == {"added": {}, "removed": {}, "edited": {"test": 20}}
     assert lists(splitlock.load("m.json", frame)) == lists(old)
 
 
@@ -198,7 +203,7 @@ def test_new_rows_go_by_time_and_a_broken_order_is_refused(visits, frame, grown)
 
 @pytest.mark.parametrize(
     ("strategy", "options"),
-    [("bootstrap", {}), ("leave-out", {"group": "patient"}), ("time", {"time": "date"})],
+    [("bootstrap", {}), ("leave-out", {"group": "patient"})],
 )
 def test_a_strategy_with_no_sound_update_says_so(visits, grown, strategy, options):
     lock(visits, strategy, **options)
@@ -206,10 +211,10 @@ def test_a_strategy_with_no_sound_update_says_so(visits, grown, strategy, option
 
 
 @pytest.mark.parametrize("strategy", ["holdout", "kfold", "hash"])
-def test_an_inherited_test_part_takes_no_new_rows(visits, grown, strategy):
+def test_an_inherited_test_part_takes_no_new_rows_that_are_sent_to_train(visits, grown, strategy):
     parent = lock(visits, path="parent.json", key="id")
     lock(None, strategy, from_="parent.json:train")
-    outcome(grown)
+    outcome(grown, new_to="train")
     new = splitlock.load("m.json", grown)
     assert new.test.tolist() == parent.test.tolist()
     assert sum(new.splits[0].sizes.values()) == 700

@@ -9,7 +9,10 @@ from splitlock.errors import SplitlockError
 
 ManifestPath = Annotated[str, typer.Argument(metavar="MANIFEST", help="A manifest.")]
 Data = Annotated[list[str] | None, typer.Option("--data", metavar="PATH", help="Where the data is now. Repeatable.")]
-Old = Annotated[list[str] | None, typer.Option("--old", metavar="PATH", help="The data as it was locked. Repeatable.")]
+Old = Annotated[
+    list[str] | None,
+    typer.Option("--old", metavar="PATH", help="The data as it was locked; REV:PATH from git. Repeatable."),
+]
 Output = Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="The manifest to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a different file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from splitlock.manifest.summary import USUAL_SETTINGS
+from splitlock.manifest.summary import USUAL_SETTINGS, changes_by_part
 from splitlock.phrases import counted, names, printable
 
 if TYPE_CHECKING:
-    from splitlock.diffing.diff import Diff
+    from splitlock.diffing.report import Diff
 
 
 def _code(value: object) -> str:
@@ -23,10 +23,10 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
     moved = sum(move.rows for move in diff.moves)
     if diff.is_new or diff.same:
         verdict = "The manifest is new." if diff.is_new else "No change."
+    elif diff.is_deleted:
+        verdict = "The manifest is gone, so nothing keeps its rows on their sides."
     elif diff.compared_by is None:
-        verdict = (
-            "The data differs, so positions cannot be compared. That takes --key, --track-rows and both side files."
-        )
+        verdict = "The data differs and neither was updated from the other, so the rows cannot be compared."
     elif moved:
         verdict = f"{counted(moved, 'row')} changed sides, {diff.test_to_train:,} of them from test to train."
     elif diff.splits_removed:
@@ -38,7 +38,12 @@ def diff_lines(diff: Diff, markdown: bool) -> list[str]:
         if any(value not in (None, USUAL_SETTINGS.get(name, False)) for value in values) or name == "seed":
             was, now = (", ".join(v) if isinstance(v, list) else "(none)" if v is None else v for v in values)
             facts.append(f"{show(name)}: {show(was)} -> {show(now)}")
+    facts += map(show, changes_by_part(diff.parts))
+    if forgotten := diff.parts.get("forgotten"):
+        facts.append(f"{counted(forgotten, 'removed row')} forgotten: one that has returned counts as added")
     for name, value in diff.dataset.items():
+        if name in ("rows_added", "rows_removed"):
+            continue
         if name == "rows":
             facts.append(f"rows: {value[0]:,} -> {value[1]:,}")
         elif name == "resaved":

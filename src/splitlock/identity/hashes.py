@@ -1,6 +1,6 @@
 """The ids and hashes by which rows are recognised."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,8 +12,6 @@ from splitlock.dataset.canonical.values import ITEM_SEPARATOR, Kept, Values
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError
-from splitlock.identity.columns import Identity
-from splitlock.manifest.side_file import RowHashes, mask_paths
 from splitlock.phrases import counted, quoted
 from splitlock.rows import Array, Hashes, repeated
 
@@ -28,11 +26,8 @@ def hashes_of(scan: Scan, columns: Collection[str]) -> Hashes:
     return hashes
 
 
-def value_hashes(scan: Scan, identity: Identity, without: Collection[str | None] = ()) -> Hashes:
-    """A hash for each row that changes when the row is edited, and not when it gets another key or path."""
-    if identity.row_file:
-        return scan.hashes[identity.row_file.content]
-    return hashes_of(scan, scan.columns.keys() - {*identity.key_columns, *without})
+def text_hashes(texts: Sequence[str]) -> Hashes:
+    return row_hashing.cell_hashes(Cells.of_bytes(TEXT, buffers.strings(texts)))
 
 
 def id_values(scan: Scan, name: str) -> Values:
@@ -78,15 +73,3 @@ def check_key(scan: Scan, key: str) -> None:
                     f"The key {quoted(key)} is {quoted(id)} in rows {first[id]:,} and {row:,}. A key must identify "
                     "one row; for an id that rows share, use --group."
                 )
-
-
-def paths_and_contents(scan: Scan) -> tuple[list[str], list[str]]:
-    source = scan.dataset.source
-    return [file.name for file in source.files], [found.blake3 for found in source.hashed(False)]
-
-
-def row_hashes_of(scan: Scan, identity: Identity) -> RowHashes:
-    ids = id_hashes(id_values(scan, identity.id)) if identity.id else None
-    return RowHashes(
-        value_hashes(scan, identity), ids, mask_paths(*paths_and_contents(scan)) if identity.row_file else b""
-    )

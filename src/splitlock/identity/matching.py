@@ -1,24 +1,37 @@
 """Which row of today's data is which row of the locked data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splitlock.manifest.side_file import RowHashes
-from splitlock.rows import Array, Hashes, Indices, repeated
+from splitlock.identity.ledger import COPIES, KEY, PATH, SAMPLE, VALUES, Marks, mark
+from splitlock.rows import Array, Hashes, Indices, Mask, repeated
+
+
+def _sorted(hashes: Array) -> tuple[Indices, Array]:
+    """A stable order. The unstable sort is several times faster, and is the same where no two are equal."""
+    order = np.argsort(hashes)
+    ordered = hashes[order]
+    return np.argsort(hashes, kind="stable") if (ordered[1:] == ordered[:-1]).any() else order, ordered
 
 
 def pair(old: Array, new: Array) -> Indices:
     """For each of `new`, the place of its equal in `old`, or -1. Copies pair up in order."""
-    if not len(old):
-        return np.full(len(new), -1)
-    old_order, new_order = np.argsort(old, kind="stable"), np.argsort(new, kind="stable")
-    old, new = old[old_order], new[new_order]
-    places = np.searchsorted(old, new) + np.arange(len(new)) - np.searchsorted(new, new)
+    if np.array_equal(old, new[: len(old)]):
+        return np.concatenate([np.arange(len(old)), np.full(len(new) - len(old), -1)])
+    (old_order, old), (new_order, new) = _sorted(old), _sorted(new)
+    places = np.searchsorted(old, new)
+    if (new[1:] == new[:-1]).any():
+        places += np.arange(len(new)) - np.searchsorted(new, new)
     inside = places.clip(max=len(old) - 1)
     paired = np.empty(len(new), np.int64)
     paired[new_order] = np.where((places < len(old)) & (old[inside] == new), old_order[inside], -1)
     return paired
+
+
+def occurs_once(hashes: Hashes) -> Mask:
+    return ~np.isin(hashes, repeated(hashes), kind="sort")
 
 
 @dataclass
@@ -47,20 +60,18 @@ class Matching:
         return bool((np.diff(self.sources[self.sources >= 0]) > 0).all())
 
     def pair_rest(self, old: Array, new: Array) -> None:
-        """Pair the unmatched rows by `old` and `new`, which have one item for each."""
+        """Pair the rows that are still unmatched where `old` equals `new`, and is not 0."""
         added, removed = self.added, self.removed
-        places = pair(old, new)
+        added, removed = added[new[added] != 0], removed[old[removed] != 0]
+        places = pair(old[removed], new[added])
         self.sources[added[places >= 0]] = removed[places[places >= 0]]
 
-    def pair_in_place(self, old: Hashes | int = 0, new: Hashes | int = 0, evenly: bool = True) -> None:
+    def pair_in_place(self, old: Hashes, new: Hashes) -> None:
         """Pair rows that vanished with rows that appeared between the same neighbours, where `old` equals `new`."""
-        gaps = [(rows - np.arange(len(rows))).astype(np.uint64) for rows in (self.removed, self.added)]
-        before, after = gaps[0] + old, gaps[1] + new
-        if evenly:
-            # Where more vanished than appeared, or fewer, the order does not say which is which.
-            uneven = np.concatenate([before[pair(after, before) < 0], after[pair(before, after) < 0]])
-            before = np.where(np.isin(before, uneven, kind="sort"), ~before, before)
-        self.pair_rest(before, after)
+        old, new = old.copy(), new.copy()
+        for hashes, rows in ((old, self.removed), (new, self.added)):
+            hashes[rows] += (rows - np.arange(len(rows)) + 1).astype(np.uint64)
+        self.pair_rest(old, new)
 
 
 def _by_content(old: Hashes, new: Hashes) -> Matching:
@@ -72,36 +83,40 @@ def _by_content(old: Hashes, new: Hashes) -> Matching:
     placed = Matching(np.where(has_copies, -1, matching.sources), len(old))
     if not placed.is_in_order:
         return matching
-    placed.pair_in_place(old[placed.removed], new[placed.added], evenly=False)
-    placed.pair_rest(old[placed.removed], new[placed.added])
+    placed.pair_in_place(old, new)
+    # A row with no values has the hash 0, and is matched like any other.
+    placed.pair_rest(old | 1, new | 1)
     return placed
 
 
-def match(old: RowHashes, new: RowHashes) -> Matching:
-    """By key, or else by content. A file that was moved or renumbered is still the same file."""
-    if old.keys is None or new.keys is None:
-        return _by_content(old.rows, new.rows)
-    if not old.masked_paths:
-        matching = Matching(pair(old.keys, new.keys), len(old.rows))
-        if len(matching.removed) and len(matching.added):
-            # Values that no other row had single a row out, whatever became of its key.
-            values = old.rows[matching.removed]
-            values[np.isin(values, repeated(old.rows), kind="sort")] = 1
-            matching.pair_rest(values, new.rows[matching.added])
-        return matching
-    matching = Matching(pair(old.keys + old.rows, new.keys + new.rows), len(old.rows))
-    for before, after in ((old.rows, new.rows), (old.keys, new.keys)):
-        matching.pair_rest(before[matching.removed], after[matching.added])
+def match(old: Marks, new: Marks, locked: int | None = None) -> Matching:
+    """By key, else by file, else by content. Only equal marks pair rows, and never marks that are merely alike.
+
+    `old` may go on past the `locked` rows, with rows that were removed earlier.
+    """
+    if KEY in old and KEY in new:
+        matching = Matching(pair(old[KEY], new[KEY]), len(old[KEY]))
+    elif PATH in old and PATH in new:
+        matching = Matching(pair(old[PATH] + old[VALUES], new[PATH] + new[VALUES]), len(old[PATH]))
+    else:
+        matching = replace(_by_content(old[VALUES][:locked], new[VALUES]), old_rows=len(old[VALUES]))
+    steps: list[Callable[[Marks], Hashes]] = [lambda marks: marks[VALUES] * occurs_once(marks[VALUES])]
+    if KEY not in old or KEY not in new:
+        # Content comes before the path, since files are renamed and numbered anew more often than swapped.
+        steps += [lambda marks: mark(marks, COPIES), lambda marks: mark(marks, PATH)]
+    if PATH in old and PATH in new:
+        steps.append(lambda marks: mark(marks, SAMPLE))
+    for step in steps:
+        if len(matching.added) and len(matching.removed):
+            matching.pair_rest(step(old), step(new))
     return matching
 
 
-def rekeyed_rows(matching: Matching, old: RowHashes, new: RowHashes) -> Indices:
-    """Rows whose key stands for one locked row while their values are those of another, which is gone."""
-    is_unchanged = (matching.sources >= 0) & (old.rows[matching.sources] == new.rows)
+def rekeyed_rows(matching: Matching, old: Hashes, new: Hashes) -> Indices:
+    """Rows whose key stands for one locked row, while their values are those of another whose values are gone."""
+    is_unchanged = (matching.sources >= 0) & (old[matching.sources] == new)
     edited = np.flatnonzero((matching.sources >= 0) & ~is_unchanged)
-    if not len(edited):
-        return edited
-    distinct, firsts, counts = np.unique(old.rows, return_index=True, return_counts=True)
-    is_gone = np.ones(len(old.rows), bool)
+    is_gone = np.ones(len(old), bool)
     is_gone[matching.sources[is_unchanged]] = False
-    return edited[np.isin(new.rows[edited], distinct[(counts == 1) & is_gone[firsts]], kind="sort")]
+    suspects = edited[np.isin(new[edited], old[is_gone], kind="sort")]
+    return suspects[~np.isin(new[suspects], repeated(old), kind="sort")] if len(suspects) else suspects

@@ -18,7 +18,8 @@ from splitlock.dataset.fingerprint.scan import scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.files import natural_order, reading
-from splitlock.dataset.sources.source import Source, named_locations
+from splitlock.dataset.sources.locations import named_locations
+from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import names, quoted

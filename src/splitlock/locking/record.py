@@ -1,7 +1,7 @@
 """The `dataset` block of a manifest: from data to it, and from it back to how the data is read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,10 @@ from splitlock.dataset.sources.byte_hash import listing_hash
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError
 from splitlock.identity.columns import Identity
-from splitlock.identity.hashes import check_key, row_hashes_of
+from splitlock.identity.hashes import check_key
+from splitlock.identity.ledger import Ledger
+from splitlock.identity.ledger_files import fits_layout_1, ledger_bytes
+from splitlock.identity.marking import ledger_from, marking_plan, paths_and_contents
 from splitlock.locking.read_record import read_record
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.locking.suspects import odd_rows
@@ -36,6 +39,7 @@ class LockedDataset:
 
     scan: Scan
     lock: LockOptions
+    roles: Roles
     notes: list[str] = field(default_factory=list)
     parts: Sequence[str] = ()
     """The part that each location stands for, if the locations are named."""
@@ -55,12 +59,16 @@ def open_dataset(data: Any, read: ReadOptions, lock: LockOptions, executor: Any)
 def lock_of(record: DatasetRecord, found: Scan) -> LockOptions:
     """How a manifest locked its data. A column that was added since must not drop more rows."""
     columns = [column.name for column in record.content.columns if column.name in found.columns]
+    # Layout 1 does not say whether a folder's side file was asked for, so it counts as the default.
+    is_old_folder = bool(Identity.of_record(record).files) and record.ledger is None
     has_grown = "*" in record.drop_missing and len(found.columns) > len(columns)
     return LockOptions(
         key=record.key,
         ignore=tuple(record.ignore),
         drop_missing=tuple(columns if has_grown else record.drop_missing),
-        track_rows=record.tracked is not None,
+        track_rows=None
+        if record.ledger == "masked" or (is_old_folder and record.tracked)
+        else record.tracked is not None,
     )
 
 
@@ -68,7 +76,12 @@ def lock_dataset(
     dataset: Dataset, lock: LockOptions, roles: Roles, kinds: Mapping[str, str] | None = None
 ) -> LockedDataset:
     plan = ScanPlan(kinds or {}, dataset.spelling, frozenset(lock.ignore), frozenset(lock.drop_missing), orders=True)
-    found = scan(dataset, roles.plan(dataset, plan))
+    return checked_dataset(scan(dataset, marking_plan(roles.identity, roles.plan(dataset, plan))), lock, roles)
+
+
+def checked_dataset(found: Scan, lock: LockOptions, roles: Roles) -> LockedDataset:
+    """A scan that is fit to be locked."""
+    dataset = found.dataset
     if len(found.dropped) == found.rows:
         raise DataError(f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing.")
     if lock.key:
@@ -78,7 +91,7 @@ def lock_dataset(
         notes.append(
             f"Dropped {counted(found.blank_rows, 'row')} with no values. Each keeps its position and is in no part."
         )
-    return LockedDataset(found, lock, notes)
+    return LockedDataset(found, lock, roles, notes)
 
 
 def _content(found: Scan) -> Json:
@@ -101,10 +114,11 @@ def unordered_digest(found: Scan) -> str:
     return f"{sum(int(row_hashing.mix(part.copy()).sum()) for part in slices) % row_hashing.MODULUS:016x}"
 
 
-def _bytes(source: Source) -> Json:
+def _bytes(source: Source, are_listed: bool) -> Json:
+    """The hashes of files that mask a side file are its secret, so they are not listed."""
     hashes = source.hashed(sha256=True)
     listing = listing_hash(source.files, hashes)
-    files = {"files": [found._asdict() for found in hashes]} if len(hashes) <= _MOST_LISTED_FILES else {}
+    files = {"files": [found._asdict() for found in hashes]} if are_listed and len(hashes) <= _MOST_LISTED_FILES else {}
     return {
         "size": listing.size,
         "count": len(hashes),
@@ -112,6 +126,19 @@ def _bytes(source: Source) -> Json:
         "listing_blake3": listing.blake3,
         "listing_sha256": listing.sha256,
     }
+
+
+def _ledger_files(locked: LockedDataset, ledger: Ledger | None) -> tuple[bytes | None, str | None, bytes | None]:
+    """The side file, its kind if it has layout 2, and the ledger for the user's cache."""
+    found, roles, identity, is_asked = locked.scan, locked.roles, locked.roles.identity, locked.lock.track_rows
+    if not (is_asked or identity.key or identity.files):
+        return None, None, None
+    ledger = ledger or ledger_from(found, identity, roles.groups, roles.telling_columns(found))
+    cached = None if is_asked else ledger_bytes(replace(ledger, paths=None), [])
+    if is_asked is False or not (is_asked or identity.files):
+        return None, None, cached
+    side_file = ledger_bytes(ledger, paths_and_contents(found, identity)[1], is_masked=not is_asked)
+    return side_file, None if fits_layout_1(ledger) else "open" if is_asked else "masked", cached
 
 
 def seal_splits(
@@ -123,13 +150,13 @@ def seal_splits(
     *,
     plain: bool = False,
     features: Sequence[str] = (),
-    unchanged: list[Json] | None = None,
+    packed: list[Json] | None = None,
+    ledger: Ledger | None = None,
 ) -> StoredManifest:
-    """`unchanged` is the draws in the form that an earlier manifest already gave them."""
+    """An update passes its `ledger`, and the draws already `packed`."""
     found, lock, source = locked.scan, locked.lock, locked.scan.dataset.source
-    identity = Identity.of_dataset(found.dataset, lock.key)
-    is_tracked = bool(identity.files) if lock.track_rows is None else lock.track_rows
-    side_file = row_hashes_of(found, identity).to_bytes() if is_tracked else None
+    identity = locked.roles.identity
+    side_file, layout, cached = _ledger_files(locked, ledger)
     is_small = plain or found.rows <= PLAIN_UP_TO
     optional = {
         "key": lock.key,
@@ -141,7 +168,8 @@ def seal_splits(
         ],
         "features": list(features),
         "tracked": side_file and blake3(side_file).hexdigest(),
-        "bytes": source.files and _bytes(source),
+        "ledger": layout,
+        "bytes": source.files and _bytes(source, are_listed=not (side_file and identity.files)),
     }
     dataset = {
         "rows": found.rows,
@@ -149,5 +177,7 @@ def seal_splits(
         **{name: value for name, value in optional.items() if value},
         "content": _content(found),
     }
-    splits = unchanged or pack_splits(draws, found.rows, found.dropped, plain)
-    return seal({"strategy": strategy, "seed": seed, "origin": origin, "dataset": dataset, "splits": splits}, side_file)
+    splits = packed or pack_splits(draws, found.rows, found.dropped, plain)
+    return seal(
+        {"strategy": strategy, "seed": seed, "origin": origin, "dataset": dataset, "splits": splits}, side_file, cached
+    )

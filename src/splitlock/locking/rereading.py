@@ -11,6 +11,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError
 from splitlock.identity.columns import Identity
+from splitlock.identity.marking import marking_plan
 from splitlock.manifest.models import DatasetRecord
 
 Extend = Callable[[Dataset, ScanPlan], ScanPlan]
@@ -27,7 +28,7 @@ def _candidates(options: ReadOptions) -> Iterator[ReadOptions]:
                 yield options.model_copy(update={"format": format, "sep": sep, **dict.fromkeys(names)})
 
 
-def _readings(record: DatasetRecord, source: Source, options: ReadOptions, hashing: bool) -> list[Dataset]:
+def readings(record: DatasetRecord, source: Source, options: ReadOptions, hashing: bool) -> list[Dataset]:
     """The distinct ways to read the data that find the most of its columns."""
     locked = set(record.content.kinds)
     found: list[Dataset] = []
@@ -67,7 +68,7 @@ def plan_for(record: DatasetRecord, dataset: Dataset) -> ScanPlan:
         identity=frozenset(kinds),
         limit=record.rows,
     )
-    return Identity.of_dataset(dataset, record.key).plan(plan)
+    return marking_plan(Identity.of_dataset(dataset, record.key), plan)
 
 
 def unchanged_columns(record: DatasetRecord, found: Scan) -> list[str]:
@@ -84,7 +85,7 @@ def reread(
     """The reading that comes closest to the record. Only a digest grants a pass, so trying several is safe."""
     best: tuple[tuple[int, int], Scan] | None = None
     first_error = None
-    for dataset in _readings(record, source, options, hashing):
+    for dataset in readings(record, source, options, hashing):
         plan = plan_for(record, dataset)
         try:
             found = scan(dataset, extend(dataset, plan) if extend else plan)

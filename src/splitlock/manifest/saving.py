@@ -1,6 +1,7 @@
 """Writing a manifest and its side file, together or not at all."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from splitlock.errors import ManifestError, OutputError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.manifest import text
-from splitlock.manifest.hints import hint_to as _hint
+from splitlock.manifest.hints import hint_to
+from splitlock.manifest.ledger_cache import write_cached
 from splitlock.manifest.packing import too_large
 from splitlock.manifest.side_file import side_content, side_path
 from splitlock.manifest.stored import StoredManifest, read
@@ -25,10 +27,12 @@ def _side_file_of(path: Path) -> Path | None:
     return side_path(path, digest) if digest else None
 
 
-def save(stored: StoredManifest, path: Path, locations: list[str], force: bool) -> StoredManifest:
-    """Write `stored` with hints to `locations`, which are absolute paths or URLs."""
+def save(
+    stored: StoredManifest, path: Path, locations: Sequence[str], force: bool, kept_hints: Sequence[str] = ()
+) -> StoredManifest:
+    """Write `stored` with hints to `locations`, which are absolute paths or URLs, or else with `kept_hints`."""
     target = Path(os.path.realpath(path))
-    hints = [_hint(location, target.parent) for location in locations]
+    hints = [hint_to(location, target.parent) for location in locations] or list(kept_hints)
     dataset = {key: value for key, value in stored.raw["dataset"].items() if key != "path"}
     raw = {**stored.raw, "dataset": {"path": hints, **dataset} if hints and all(hints) else dataset}
     content = text.render(raw)
@@ -38,6 +42,8 @@ def save(stored: StoredManifest, path: Path, locations: list[str], force: bool) 
         raise OutputError(f"{path} already exists and differs. Pass --force to replace it.")
 
     digest, rows = stored.document.dataset.tracked, side_content(stored)
+    if stored.ledger_for_cache is not None:
+        write_cached(stored.document.digest, stored.ledger_for_cache)
     old_side = _side_file_of(target)
     new_side = side_path(target, digest) if digest and rows is not None else None
     is_new = new_side is not None and not new_side.exists()

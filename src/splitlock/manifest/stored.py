@@ -35,7 +35,13 @@ class StoredManifest:
     true_digest: str
     path: Path | None = None
     side_file: bytes | None = None
-    """The row hashes of a manifest that is not saved yet."""
+    """The side file of a manifest that is not on disk."""
+    ledger_for_cache: bytes | None = None
+    """The ledger that saving puts in the user's cache."""
+
+    def __getstate__(self) -> dict[str, object]:
+        # A worker process needs the splits, and not 16 bytes or more for each row.
+        return {**vars(self), "ledger_for_cache": None}
 
     @cached_property
     def splits(self) -> SplitSet:
@@ -126,11 +132,11 @@ def read(location: StrPath) -> StoredManifest:
     return from_bytes(content, str(path), Path(os.path.realpath(path)))
 
 
-def seal(body: Json, side_file: bytes | None = None) -> StoredManifest:
+def seal(body: Json, side_file: bytes | None = None, ledger_for_cache: bytes | None = None) -> StoredManifest:
     """Add the digest to a new manifest, and refuse one that breaks an invariant."""
     raw = {"schema_version": lowest_version(body), **body}
     raw["digest"] = text.digest_of(raw)
-    sealed = StoredManifest(raw, _validate(raw), raw["digest"], side_file=side_file)
+    sealed = StoredManifest(raw, _validate(raw), raw["digest"], None, side_file, ledger_for_cache)
     if problem := sealed.broken_invariant():
         raise VerificationError(f"These splits cannot be locked: {problem}. Nothing was written.")
     return sealed

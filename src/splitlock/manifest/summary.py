@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import flag
+from splitlock.phrases import flag, names
 from splitlock.rows import in_part_order
 
 
 def summarise(stored: StoredManifest) -> dict[str, Any]:
     document, record = stored.document, stored.document.dataset
-    origin = document.origin.model_dump(exclude_defaults=True, exclude={"pool", "rules"})
+    origin = document.origin.model_dump(exclude_defaults=True, exclude={"pool", "rules", "serials", "issued", "anchor"})
     files = record.bytes.files if record.bytes else []
     return {
         "digest": document.digest,
@@ -68,3 +68,15 @@ def recipe_line(summary: Mapping[str, Any]) -> str:
     locking = {name: summary["dataset"][name] for name in ("key", "ignore", "drop_missing")}
     flags = as_flags({**summary["strategy"]["params"], **locking, "seed": summary["seed"]})
     return " ".join([summary["strategy"]["name"], *flags])
+
+
+def changes_by_part(changes: Mapping[str, Any]) -> list[str]:
+    """What an update did to each part, given in the keys that a manifest records it with."""
+    lines = []
+    for part in in_part_order({part for kind in ("added", "removed", "edited") for part in changes.get(kind, {})}):
+        said = [f"{count:,} {kind}" for kind in ("added", "removed") if (count := changes.get(kind, {}).get(part))]
+        if edited := changes.get("edited", {}).get(part):
+            where = f" in {names(changes['columns'], 8)}" if changes.get("columns") else ""
+            said.append(f"{'up to ' if changes.get('at_most') else ''}{edited:,} edited{where}")
+        lines.append(f"{part}: {', '.join(said)}")
+    return lines

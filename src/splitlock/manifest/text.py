@@ -64,7 +64,7 @@ def parse(content: bytes) -> object:
 def _lines(value: Any, key: str, indent: str) -> str:
     """One line for each setting, column and index list, so that a diff shows which of them changed."""
     inner = indent + "  "
-    if isinstance(value, dict) and value and key not in ("sizes", "labels", "dropped", "pool"):
+    if isinstance(value, dict) and value and key not in ("sizes", "labels", "dropped", "pool", "serials"):
         members = (
             f"{inner}{_spaced(name)}: {_compact(item) if key == 'indices' else _lines(item, name, inner)}"
             for name, item in value.items()

@@ -1,177 +1,207 @@
-"""Which of today's rows survive from the locked data, refusing where that is ambiguous."""
+"""Which of today's rows are locked rows. A key, a path, equal content or the user's word decides, and nothing else."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.identity.columns import Identity
-from splitlock.identity.copies import copy_sets
-from splitlock.identity.hashes import hashes_of, id_values, row_hashes_of, value_hashes
-from splitlock.identity.matching import Matching, match, rekeyed_rows
-from splitlock.locking.rereading import unchanged_columns
-from splitlock.manifest.side_file import RowHashes, tracked_rows
+from splitlock.identity.hashes import hashes_of, id_values
+from splitlock.identity.ledger import COPIES, KEY, VALUES, Marks, joined_marks, mark, marks_of
+from splitlock.identity.matching import Matching, match, occurs_once, rekeyed_rows
+from splitlock.identity.numbering import is_numbering
+from splitlock.manifest.axes import axes
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, names
-from splitlock.report import Check
-from splitlock.rows import Indices, in_part_order
-from splitlock.updating.edits import pair_edited, tells_apart
-from splitlock.updating.options import UpdateOptions
+from splitlock.phrases import counted, quoted
+from splitlock.rows import NO_ROWS, Hashes, Indices, repeated, runs_of
 from splitlock.updating.refusal import RefusedError
-from splitlock.verifying.content import read_old
+from splitlock.updating.versions import Versions
 
-_GIVE_OLD = "Pass the locked version as --old DATA. To avoid that in future, create with --key COL --track-rows."
-_IN_PLACE = "If no row moved, pass --in-place. "
+_GIVE_OLD = "Pass the locked version as --old DATA, or from git as --old REV:PATH."
+_IN_PLACE = "If no row moved, pass --in-place."
+
+
+@dataclass(frozen=True)
+class Followed:
+    sources: Indices
+    """For each row of today, its locked row, or -1."""
+    returned: Indices
+    """For each row of today, its entry among the ledger's former rows, or -1."""
+    edited: Indices
+    """The locked rows, at today's positions, whose values changed."""
+    is_exact: bool = True
+    """False if `edited` is all rows that could have changed, because there is no ledger to tell."""
 
 
 def _ambiguous(message: str, next_step: str) -> RefusedError:
     return RefusedError("ambiguous_rows", message, next_step)
 
 
-def _check_copies(stored: StoredManifest, matching: Matching, old: RowHashes) -> None:
-    """If one of several identical rows is gone and they were on different sides, nobody knows which."""
-    sets = copy_sets(old.rows)
-    if sets is None:
-        return
-    targets = matching.targets
-    shrunk = np.intersect1d(sets[(targets < 0) & (sets >= 0)], sets[targets >= 0])
-    rows = np.flatnonzero(np.isin(sets, shrunk))
-    rows = rows[np.argsort(sets[rows], kind="stable")]
-    for _, splits, position in stored.splits.walk() if len(rows) else ():
-        sides = splits.sides(position, in_part_order(splits.splits[position].sizes))[rows]
-        for place in np.flatnonzero((sides[1:] != sides[:-1]) & (sets[rows[1:]] == sets[rows[:-1]]))[:1]:
-            raise _ambiguous(
-                f"The locked rows {rows[place]} and {rows[place + 1]} are identical and on different sides, and "
-                "fewer copies are left. Which one survives cannot be told.",
-                "Restore the row, or draw again with --key or --group-duplicates.",
-            )
+def _mixed(stored: StoredManifest, rows: Indices, hashes: Hashes) -> Indices:
+    """Two of the locked `rows` that have one hash and different sides, if there are any."""
+    order = np.argsort(hashes, kind="stable")
+    rows, is_tied = rows[order], hashes[order][1:] == hashes[order][:-1]
+    for _, sides in axes(stored) if is_tied.any() else ():
+        for place in np.flatnonzero(is_tied & (sides[rows[1:]] != sides[rows[:-1]]))[:1]:
+            return rows[place : place + 2]
+    return NO_ROWS
 
 
-@dataclass
-class _Versions:
-    """The locked data, as far as it is known, and today's."""
-
-    stored: StoredManifest
-    before: Scan | None
-    after: Scan
-    changed: Sequence[str]
-    identity: Identity
-
-    @cached_property
-    def whole(self) -> tuple[RowHashes, RowHashes] | None:
-        old = tracked_rows(self.stored) if self.before is None else row_hashes_of(self.before, self.identity)
-        return None if old is None else (old, row_hashes_of(self.after, self.identity))
-
-    def hashes(self, without: Sequence[str]) -> tuple[RowHashes, RowHashes] | None:
-        """Both versions' rows without some columns. A side file has only whole rows."""
-        if self.whole is None or self.before is None or not without:
-            return self.whole
-        old, new = self.whole
-        old_rows, new_rows = (value_hashes(found, self.identity, without) for found in (self.before, self.after))
-        return replace(old, rows=old_rows), replace(new, rows=new_rows)
-
-    @property
-    def gone(self) -> list[str]:
-        return [name for name in self.changed if name not in self.after.columns]
-
-    def in_place(self, diagnosis: Check, is_promised: bool) -> Matching | None:
-        """Old rows at their old positions, if the columns that were not named prove it."""
-        record, after = self.stored.document.dataset, self.after
-        stable = record.content.kinds.keys() - set(self.changed)
-        if after.rows < record.rows or diagnosis.code == "reordered" or stable - set(unchanged_columns(record, after)):
-            return None
-        matching = Matching(np.r_[np.arange(record.rows), np.full(after.rows - record.rows, -1)], record.rows)
-        if not self.changed or is_promised:
-            return matching
-        # Rows that those columns do not tell apart could have traded places, but only where something changed.
-        touched = sum(last + 1 - first for first, last in diagnosis.details.get("ranges", [(0, record.rows)]))
-        unreliable = [*self.changed, record.key if self.is_keyed_by_row_number() else None]
-        is_proved = 10 * touched < record.rows or tells_apart(hashes_of(after, stable - set(unreliable))[: record.rows])
-        if both := self.hashes(self.gone):
-            edited = int(np.count_nonzero(both[0].rows != both[1].rows[: record.rows]))
-            is_proved = (is_proved or 2 * edited < record.rows) and not len(self.rekeyed(matching, *both))
-        return matching if is_proved else None
-
-    def rekeyed(self, matching: Matching, old: RowHashes, new: RowHashes) -> Indices:
-        """A named edit may give a few rows the values that others had."""
-        rows = rekeyed_rows(matching, old, new)
-        return rows[:0] if self.changed and len(rows) <= max(2, len(old.rows) // 50) else rows
-
-    def is_keyed_by_row_number(self) -> bool:
-        key = self.stored.document.dataset.key
-        return id_values(self.after, key).cells.counts_up() if key else False
-
-    def by_key(self, old: RowHashes, new: RowHashes) -> Matching:
-        matching = match(old, new)
-        rekeyed = self.rekeyed(matching, old, new)
-        if not len(rekeyed) and self.changed and (whole := self.hashes(self.gone)):
-            rekeyed = self.rekeyed(matching, *whole)
-        if len(rekeyed):
-            raise _ambiguous(
-                f"In {counted(len(rekeyed), 'row')} (first: row {rekeyed[0]}) the key is that of one locked row and "
-                "the values are those of another. The keys seem to have been numbered anew.",
-                "Give each row its old key again.",
-            )
-        kept = np.flatnonzero(matching.sources >= 0)
-        edited = int(np.count_nonzero(old.rows[matching.sources[kept]] != new.rows[kept]))
-        if 2 * edited > len(kept) and (len(matching.removed) or self.is_keyed_by_row_number()):
-            raise _ambiguous(
-                f"{edited:,} of {len(kept):,} keys now stand for other values, so they may have been numbered anew.",
-                "Name the edited columns with --changed, and pass the locked version as --old DATA.",
-            )
-        return matching
-
-    def by_content(self, old: RowHashes, new: RowHashes, no_edits: bool) -> tuple[Matching, bool]:
-        """The matching, and whether an edited row would have been recognised."""
-        matching, is_thorough = match(old, new), False
-        if not matching.is_in_order:
-            _check_copies(self.stored, matching, old)
-        if self.before is not None and not no_edits:
-            if self.changed and (stable := self.hashes(self.changed)) and tells_apart(stable[0].rows):
-                matching.pair_rest(stable[0].rows[matching.removed], stable[1].rows[matching.added])
-            if len(matching.removed) and len(matching.added):
-                columns = [name for name in self.stored.document.dataset.content.kinds if name not in self.gone]
-                is_thorough = pair_edited(self.stored, matching, self.before, self.after, columns)
-        return matching, is_thorough
-
-
-def follow(
-    stored: StoredManifest, found: Scan, diagnosis: Check, changed: Sequence[str], old: Any, asked: UpdateOptions
-) -> Matching:
-    record, no_edits = stored.document.dataset, asked.no_edits
-    if unnamed := [name for name in record.content.kinds if name not in found.columns and name not in changed]:
-        step = f"Restore the data, or accept it by naming {names(unnamed)} with --changed."
-        raise RefusedError("unnamed_change", diagnosis.message, step)
-    if record.key in changed or record.content.kinds.keys() <= set(changed):
-        raise _ambiguous("--changed leaves nothing that identifies a row.", "Leave the key, or a column, unchanged.")
-
-    before = None
-    if old is not None:
-        executor, kept = found.dataset.source.executor, frozenset(changed)
-        before = read_old(stored, old, executor, lambda _, plan: replace(plan, keep_hashes=plan.keep_hashes | kept))
-    versions = _Versions(stored, before, found, changed, Identity.of_record(record))
-    if (matching := versions.in_place(diagnosis, asked.in_place)) is not None:
-        return matching
-    is_keyed = versions.identity.id is not None
-    both = versions.hashes(changed if is_keyed else versions.gone)
-    if both is None or (changed and before is None and not is_keyed):
-        step = f"{diagnosis.next_step} Or: " if diagnosis.code == "columns_edited" and not changed else ""
-        step += _IN_PLACE if changed else ""
-        message = f"{diagnosis.message} The manifest alone cannot say which rows survive."
-        raise RefusedError("rows_unknown", message, step + _GIVE_OLD)
-
-    matching, is_thorough = (versions.by_key(*both), True) if is_keyed else versions.by_content(*both, no_edits)
-    removed, added = len(matching.removed), len(matching.added)
-    is_wholesale = 2 * removed > record.rows and 2 * added > found.rows
-    if removed and added and not no_edits and (is_wholesale or not is_thorough):
-        raise _ambiguous(
-            f"{counted(removed, 'row')} vanished and {added:,} appeared. They may be the same rows, edited, "
-            "and those must keep their sides.",
-            "If no row was edited, pass --no-edits. "
-            + (_IN_PLACE if changed else "")
-            + (_GIVE_OLD if before is None and not is_keyed else "Otherwise make one kind of change at a time."),
+def _followed(versions: Versions, sources: Indices, removed: Indices = NO_ROWS) -> Followed:
+    """`sources` may go on past the locked rows, into the former entries `removed`."""
+    rows, ledger = versions.record.rows, versions.ledger
+    returned = np.append(removed, -1)[np.where(sources >= rows, sources - rows, -1)]
+    sources = np.where(sources < rows, sources, -1)
+    if ledger is not None:
+        return Followed(
+            sources, returned, np.flatnonzero((sources >= 0) & (ledger.values[sources] != versions.marks[VALUES]))
         )
+    if not versions.edited_columns:
+        return Followed(sources, returned, NO_ROWS)
+    ranges = np.array(versions.diagnosis.details.get("ranges") or [(0, rows - 1)])
+    return Followed(sources, returned, runs_of(ranges[:, 0], ranges[:, 1] + 1 - ranges[:, 0]), is_exact=False)
+
+
+def _in_place(versions: Versions) -> Followed | None:
+    """The locked rows at their locked positions, if the columns that did not change prove it, or the user says so."""
+    record, today, ledger = versions.record, versions.today, versions.ledger
+    if today.rows < record.rows or versions.diagnosis.code == "reordered":
+        return None
+    edited = set(versions.edited_columns)
+    if not edited <= set(versions.changed) and (versions.changed or ledger is None):
+        return None
+    sources = np.r_[np.arange(record.rows), np.full(today.rows - record.rows, -1)]
+    removed = ledger.former.removed if ledger else NO_ROWS
+    if ledger and len(removed):
+        places = match(marks_of(ledger.former.marks, removed), marks_of(versions.marks, sources < 0)).sources
+        sources[record.rows :] = np.where(places < 0, -1, record.rows + places)
+    followed = _followed(versions, sources, removed)
+    if versions.asked.in_place or not len(followed.edited):
+        return followed
+    # Edited rows that the other columns do not tell apart could have traded places, with each other or with a new row.
+    hashes = versions.hashes_in(today, record.content.kinds.keys() - edited - versions.numbering)
+    could_be_new = np.isin(hashes[followed.edited], hashes[record.rows :], kind="sort").any()
+    return None if could_be_new or len(_mixed(versions.stored, followed.edited, hashes[followed.edited])) else followed
+
+
+def _doubt_about_keys(versions: Versions, old: Marks, matching: Matching) -> str | None:
+    """Why the keys may have been given out anew."""
+    new, today, key = versions.marks, versions.today, versions.roles.identity.key or ""
+    kept = np.flatnonzero(matching.sources >= 0)
+    is_edited = old[VALUES][matching.sources[kept]] != new[VALUES][kept]
+    if not is_edited.any():
+        return None
+    rekeyed = rekeyed_rows(matching, old[VALUES], new[VALUES])
+    if not len(rekeyed) and versions.old and versions.changed:
+        others = versions.record.content.kinds.keys() - {*versions.changed, *versions.roles.identity.key_columns}
+        locked = Matching(np.where(matching.sources < versions.record.rows, matching.sources, -1), versions.record.rows)
+        rekeyed = rekeyed_rows(locked, hashes_of(versions.old, others), hashes_of(today, others))
+    if not len(rekeyed) and not is_edited.all():
+        return None
+    only_counts = is_numbering(id_values(today, key).text)
+    # Where rows are often equal by chance, so is an edited row with another.
+    if len(rekeyed) and (only_counts or versions.telling):
+        return (
+            f"In {counted(len(rekeyed), 'row')} (first: row {rekeyed[0]}) the key is that of one locked row, and the "
+            "values are those of another."
+        )
+    return (
+        f"The key {quoted(key)} only counts the rows, and no row has the values that it had." if only_counts else None
+    )
+
+
+def _by_key(versions: Versions, old: Marks, matching: Matching) -> Matching | Followed:
+    asked = versions.asked
+    if asked.trust_key or (doubt := _doubt_about_keys(versions, old, matching)) is None:
+        return matching
+    if (followed := _in_place(versions)) is not None:
+        return followed
+    if asked.no_edits:
+        by_content = match(
+            {name: hashes for name, hashes in old.items() if name != KEY}, versions.marks, versions.record.rows
+        )
+        if (by_content.sources >= 0).any():
+            return by_content
+    raise _ambiguous(
+        f"{doubt} The keys may have been numbered anew.",
+        "If each key still stands for the same row, pass --trust-key. If no row was edited, --no-edits follows "
+        "them by content.",
+    )
+
+
+def _pair_by_other_columns(versions: Versions, before: Scan, matching: Matching) -> None:
+    """Pair rows that are equal in all but the columns named as changed, where that singles them out."""
+    kinds = versions.record.content.kinds
+    others = kinds.keys() - set(versions.changed) - (before.hashes.keys() & versions.numbering)
+    old, new = np.zeros(matching.old_rows, np.uint64), versions.hashes_in(versions.today, others)
+    gone, added = matching.removed[matching.removed < before.rows], matching.added
+    old[gone] = hashes_of(before, others)[gone] * occurs_once(hashes_of(before, others)[gone])
+    new = np.where(np.isin(new, repeated(new[added]), kind="sort"), 0, new)
+    matching.pair_rest(old, new)
+
+
+def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching | Followed:
+    rows, asked = versions.record.rows, versions.asked
+    copies = mark(versions.marks, COPIES)
+
+    def unexplained() -> tuple[int, int]:
+        added = matching.added
+        is_copy = np.isin(copies[added], mark(old, COPIES), kind="sort")
+        return int(np.count_nonzero(matching.removed < rows)), int(np.count_nonzero(~is_copy))
+
+    if all(unexplained()) and (versions.changed or not asked.no_edits):
+        if (followed := _in_place(versions)) is not None:
+            return followed
+        if versions.changed and versions.old:
+            _pair_by_other_columns(versions, versions.old, matching)
+        if all(counts := unexplained()) and (not asked.no_edits or (versions.changed and not versions.old)):
+            raise _ambiguous(
+                f"{counted(counts[0], 'row')} vanished and {counts[1]:,} appeared. Without a key, nothing shows "
+                "whether they are the same rows, edited.",
+                "Name the column that identifies a row: --key COL --old DATA. If no row was edited, pass --no-edits. "
+                + _IN_PLACE,
+            )
+    locked = Matching(np.where(matching.sources < rows, matching.sources, -1), rows)
+    if not locked.is_in_order and not asked.no_edits and len(locked.removed):
+        values = old[VALUES][:rows]
+        shrunk = np.intersect1d(values[locked.removed], values[locked.targets >= 0])
+        copied = np.flatnonzero(np.isin(values, shrunk, kind="sort"))
+        if len(both := _mixed(versions.stored, copied, values[copied])):
+            raise _ambiguous(
+                f"The locked rows {both[0]} and {both[1]} are identical and on different sides, and fewer copies "
+                "are left. Which one survives cannot be told.",
+                "Restore the row, or pass --no-edits to keep the earlier ones.",
+            )
     return matching
+
+
+def follow(versions: Versions) -> Followed:
+    record, identity, asked, ledger = versions.record, versions.roles.identity, versions.asked, versions.ledger
+    if ledger is None or asked.in_place or set(identity.key_columns) & set(versions.changed):
+        if (followed := _in_place(versions)) is not None:
+            return followed
+        diagnosis, steps = (
+            versions.diagnosis,
+            [_GIVE_OLD] if ledger is None else ["Leave out --in-place, and leave the key out of --changed."],
+        )
+        if diagnosis.code == "columns_edited" and not asked.in_place:
+            steps.insert(
+                0, _IN_PLACE if set(versions.edited_columns) <= set(versions.changed) else f"{diagnosis.next_step} Or:"
+            )
+        raise RefusedError(
+            "rows_unknown", f"{diagnosis.message} Nothing here shows which rows are the locked ones.", " ".join(steps)
+        )
+    removed = ledger.former.removed
+    old = joined_marks(ledger.marks, marks_of(ledger.former.marks, removed)) if len(removed) else ledger.marks
+    matching = match(old, versions.marks, record.rows)
+    if identity.key or not identity.files:
+        outcome = (_by_key if identity.key else _by_content)(versions, old, matching)
+        if isinstance(outcome, Followed):
+            return outcome
+        matching = outcome
+    if not (matching.sources >= 0).any() and not asked.no_edits:
+        raise _ambiguous(
+            f"No locked {identity.noun} is left under its key, its path or its content. They may have been "
+            "renamed and edited at once.",
+            "Make one kind of change at a time, and update after each. If these are all other rows, pass --no-edits.",
+        )
+    return _followed(versions, matching.sources, removed)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from splitlock.options import Options, Texts, option
+from splitlock.options import Options, Role, Texts, option
 
 
 class UpdateOptions(Options):
@@ -10,6 +10,19 @@ class UpdateOptions(Options):
         Texts, option("COL", "A column that was edited, renamed or removed on purpose. Repeatable.")
     ] = ()
     new_to: Annotated[str | None, option("PART", "Where new rows go, unless their group already has a side.")] = None
-    in_place: Annotated[bool, option("", "The columns named by --changed were edited, and no row moved.")] = False
-    no_edits: Annotated[bool, option("", "Rows that vanished and rows that appeared are not the same rows.")] = False
+    key: Annotated[
+        str | None, Role.KEY, option("COL", "Identify rows by this column from now on; A+B for several.")
+    ] = None
+    track_rows: Annotated[
+        bool, option("", "Keep the ledger beside the manifest from now on. It can confirm a guessed key.")
+    ] = False
+    forget_removed: Annotated[bool, option("", "Keep no trace of the removed rows, as an erasure demands.")] = False
+    parent: Annotated[
+        str | None, option("MANIFEST", "The manifest that this one was carved from, if it is not beside it.")
+    ] = None
+    in_place: Annotated[bool, option("", "Your word that rows were edited where they stand, and none moved.")] = False
+    no_edits: Annotated[bool, option("", "Your word that no new row is an edited, renumbered or forgotten one.")] = (
+        False
+    )
+    trust_key: Annotated[bool, option("", "Your word that each key still stands for the same row.")] = False
     dry_run: Annotated[bool, option("", "Say what would change, and write nothing.")] = False

@@ -1,24 +1,23 @@
 """Carrying splits over to today's rows, and placing the new ones."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from splitlock.errors import OptionError
+from splitlock.manifest.axes import ASIDE, aside_parts, aside_sides, fold_sides, folds_axis, inner_axis, repeats_of
 from splitlock.manifest.indices import SplitSet
-from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, names, quoted
-from splitlock.rows import NO_ROWS, REST, Draw, Indices, Labelled, Labelling, Mask, Shared, in_part_order, label_type
+from splitlock.rows import REST, Array, Draw, Indices, Labelled, Labelling, Mask, Shared, in_part_order, label_type
 from splitlock.strategies.balance import Units, balance
-from splitlock.strategies.sample import Sample
+from splitlock.strategies.declaration import NewRows
+from splitlock.strategies.registry import recorded_strategy
+from splitlock.strategies.sample import Codes, Sample
 from splitlock.strategies.sizes import apportion, resolve
-from splitlock.updating.refusal import REDRAW, RefusedError
-
-NEW, OUT = -1, -2
-"""The side of a row that is yet to be placed, and of one that is dropped or in an outer split's other parts."""
+from splitlock.updating.refusal import RefusedError, no_sound_update
+from splitlock.updating.ties import NEW, OUT, Ties
 
 
 @dataclass
@@ -29,106 +28,154 @@ class Placer:
     is_new: Mask
     in_play: Indices
     sample: Sample
-    """Of the rows in play."""
-    sizes: Mapping[str, str]
-    """The recipe's sizes, where it has any."""
+    """The strata and times of the rows in play."""
+    ties: Ties
+    groups: Callable[[], Codes | None]
+    """The groups of the rows in play, which only sizes that count groups need."""
     new_to: str | None
     rng: np.random.RandomState
-    claimed: Mapping[str, Indices]
-    """The new rows that a parent's rule puts in each inherited part."""
+    doubt: RefusedError | None
+    """Raised if a row is to be placed freely, because it could be a forgotten row or of a forgotten group."""
+    claimed: Mapping[str | None, Indices] = field(default_factory=dict)
+    """The new rows that a parent has in each inherited part, or in none."""
 
-    def starting_sides(self, parts: Mapping[str, Indices]) -> Indices:
-        held = [np.concatenate([rows, self.claimed.get(part, NO_ROWS)]) for part, rows in parts.items()]
-        return self.sides_of(held, self.in_play)
+    def __post_init__(self) -> None:
+        self.strategy, self.params = recorded_strategy(self.stored.document.strategy)
+        self.way = self.strategy.new_rows(self.params)
+        self.counts_groups = getattr(self.params, "size_by", None) == "groups"
 
     def carried(self, splits: SplitSet, position: int, part: str) -> Indices:
         rows = self.targets[splits.indices(position, part)]
         return rows[rows >= 0]
 
-    def sides_of(self, parts: Sequence[Indices], scope: Indices) -> Indices:
-        """For each row of `scope`, its place in `parts`; `len(parts)` for a survivor that is in none."""
-        sides = np.full(len(self.is_new), OUT)
-        sides[scope] = np.where(self.is_new[scope], NEW, len(parts))
-        for side, rows in enumerate(parts):
-            sides[rows] = side
+    def carried_sides(self, locked: Array) -> Indices:
+        """Today's sides on one axis, given the locked ones."""
+        sides = np.where(self.is_new, NEW, OUT)
+        survivors = np.flatnonzero(self.targets >= 0)
+        sides[self.targets[survivors]] = locked[survivors]
         return sides
 
-    def follow_groups(self, sides: Indices) -> None:
-        if (groups := self.sample.groups) is None:
-            return
-        held = sides[self.in_play]
-        of_group = np.full(groups.count, NEW)
-        of_group[groups.values[held >= 0]] = held[held >= 0]
-        for place in np.flatnonzero((held >= 0) & (of_group[groups.values] != held))[:1]:
-            other = np.flatnonzero((groups.values == groups.values[place]) & (held >= 0) & (held != held[place]))[0]
-            raise RefusedError(
-                "group_would_cross",
-                f"Rows {self.in_play[place]} and {self.in_play[other]} are now in one group, and on different sides.",
-                f"Mend the data. Or: {REDRAW}",
-            )
-        sides[self.in_play[held == NEW]] = of_group[groups.values[held == NEW]]
+    def _units(self, sides: Indices) -> Codes | None:
+        """The units of the rows in play. New rows that are tied are one, and placed rows matter only by count."""
+        bundles, new = self.ties.bundles, self.ties.new
+        groups = self.groups() if self.counts_groups else None
+        if groups is None and bundles.count == len(new):
+            return None
+        codes = np.arange(len(sides))
+        if groups is not None:
+            codes[self.in_play] = groups.crossed(
+                Codes.dense(sides[self.in_play] - OUT, int(sides.max()) + 1 - OUT)
+            ).values
+        is_free = sides[new] == NEW
+        codes[new[is_free]] = len(sides) + bundles.values[is_free].astype(np.int64)
+        return Codes.dense(codes[self.in_play], len(sides) + bundles.count)
 
-    def fill(self, sides: Indices, open_sides: Sequence[int], weights: Sequence[int]) -> None:
-        """Place the new rows among `open_sides`, toward sizes in proportion to `weights`."""
+    def fill(self, sides: Indices, open_sides: Sequence[int], weights: Callable[[int], Sequence[int]]) -> None:
+        """Place the new rows among `open_sides`, toward sizes in proportion to the `weights` for that many units."""
         if not (sides == NEW).any():
             return
+        if self.doubt is not None:
+            raise self.doubt
         slots = np.full(int(max(sides.max(), *open_sides)) + 3, OUT)
         slots[[*open_sides, NEW]] = [*range(len(open_sides)), NEW]
         held = slots[sides[self.in_play]]
         scope = np.flatnonzero(held != OUT)
-        sample, held = self.sample.subset(scope), held[scope]
-        units = Units.of(sample, self.stored.document.strategy.params.get("size_by") == "groups")
+        sample = replace(self.sample, groups=self._units(sides))
+        sample, held = sample if len(scope) == len(held) else sample.subset(scope), held[scope]
+        units = Units.of(sample, self.counts_groups)
         owners = np.arange(sample.rows) if sample.groups is None else sample.groups.values
         fixed = np.empty(len(units.sizes), np.int64)
         fixed[owners] = held
-        placed = balance(units, apportion(weights, int(units.sizes.sum())), self.rng, fixed)
+        total = int(units.sizes.sum())
+        placed = balance(units, apportion(weights(total), total), self.rng, fixed)
         sides[self.in_play[scope]] = np.array(open_sides)[placed[owners]]
 
-    def place(self, parts: Mapping[str, Indices]) -> Indices:
-        """The side of every row in one split of named parts."""
-        order = list(parts)
-        sides = self.starting_sides(parts)
-        self.follow_groups(sides)
-        if self.new_to is not None:
-            if self.new_to not in parts:
-                raise OptionError(f"--new-to cannot be {quoted(self.new_to)}. Choose from {names(order)}.")
-            sides[sides == NEW] = order.index(self.new_to)
-            return sides
-        origin = self.stored.document.origin
-        own = [side for side, part in enumerate(order) if part not in origin.inherited]
-        weights = [len(parts[order[side]]) for side in own]
-        unused = int(np.count_nonzero(sides == len(order))) if origin.pool is None else 0
-        if self.sizes:
-            total = int(np.count_nonzero(np.isin(sides, [NEW, *own]))) + unused
-            if self.stored.document.strategy.params.get("size_by") == "groups" and self.sample.groups:
-                total = self.sample.groups.count
-            counts = resolve(self.sizes, total, "rows", [])
+    def _by_sizes(self, sides: Indices, parts: Sequence[str], own: list[int]) -> None:
+        origin, asked = self.stored.document.origin, self.params.sizes()
+        unused = [len(parts)] if asked and origin.pool is None and (sides == len(parts)).any() else []
+
+        own_parts, named = {parts[side] for side in own}, {origin.part or "train", *asked.keys() - {"train"}}
+        if asked and own_parts not in (named, named | ({"test"} if "train" in asked else set())):
+            raise no_sound_update(self.stored, "its parts are not those of its recipe")
+
+        def weights(total: int) -> list[int]:
+            if not asked:
+                return [int(np.count_nonzero(sides == side)) for side in own]
+            counts = resolve(asked, total, "rows", [])
             counts[origin.part or "train"] = counts.pop("train")
-            if counts.keys() != {order[side] for side in own}:
-                raise no_sound_update(self.stored, "its parts are not those of its recipe")
-            weights, unused = [counts[order[side]] for side in own], total - sum(counts.values())
+            return [counts.get(parts[side], 0) for side in own] + [total - sum(counts.values())] * len(unused)
+
+        self.fill(sides, own + unused, weights)
+
+    def _by_time(self, sides: Indices, own: list[int], nowhere: int) -> None:
+        """A new row joins the part whose span holds it. The last part has no end."""
+        times, recorded = self.sample.times, self.stored.document.strategy.params
+        ticks = np.arange(len(sides))
+        known = ticks.copy()
+        if times is not None:
+            ticks[self.in_play] = times.ticks
+            known[self.in_play] = times.ticks if times.until is None else np.maximum(times.ticks, times.until)
+        new = np.flatnonzero(sides == NEW)
+        spans = {side: span for side in own if len(span := ticks[(sides == side) & ~self.is_new])}
+        sides[new], order = nowhere, list(spans)
+        for side, following in zip(order, [*order[1:], None], strict=False):
+            fits = (ticks[new] >= spans[side].min()) | (side == order[0] and "window" not in recorded)
+            if following is not None:
+                fits &= known[new] < spans[following].min()
+                fits &= (ticks[new] <= spans[side].max()) | ("gap" not in recorded)
+            sides[new[fits]] = side
+        if not self.strategy.in_time_order and len(new):
+            if self.doubt is not None and (sides[new] != order[-1]).any():
+                raise self.doubt
+            # Rows that are tied to each other go where the latest of them does.
+            bundles, last = self.ties.bundles, np.zeros(self.ties.bundles.count, np.int64)
+            codes = bundles.values[np.searchsorted(self.ties.new, new)]
+            np.maximum.at(last, codes, sides[new])
+            sides[new] = last[codes]
+
+    def place(self, locked: Array, parts: Sequence[str], axis: str) -> Indices:
+        """Today's sides on an axis of named parts, given the locked ones."""
+        sides = self.carried_sides(locked)
+        for part, rows in self.claimed.items():
+            sides[rows] = parts.index(part) if part in parts else len(parts)
+        if self.new_to is not None and self.new_to not in parts:
+            raise OptionError(f"--new-to cannot be {quoted(self.new_to)}. Choose from {names(parts)}.")
+        own = [side for side, part in enumerate(parts) if part not in self.stored.document.origin.inherited]
+        if self.strategy.in_time_order:
+            new = np.flatnonzero(sides == NEW)
+            self._by_time(sides, own, len(parts))
+            if self.new_to is not None and (sides[new] != parts.index(self.new_to)).any():
+                raise RefusedError(
+                    "time_would_leak",
+                    f"Not all new rows belong in {self.new_to} by their times.",
+                    "Leave out --new-to.",
+                )
+            return sides
+        self.ties.follow(sides, axis)
+        if self.new_to is not None:
+            sides[sides == NEW] = parts.index(self.new_to)
+        elif self.way is NewRows.BY_TIME:
+            self._by_time(sides, own, len(parts))
         else:
-            unused = 0
-        self.fill(sides, own + [len(order)] * (unused > 0), weights + [unused] * (unused > 0))
+            self._by_sizes(sides, parts, own)
         return sides
 
-    def extended(self, old: Indices, was_ascending: bool, sides: Indices, side: int) -> Indices:
+    def _extended(self, position: int, part: str, is_held: Mask) -> Indices:
         """A part with its new rows: in ascending order if it was, and otherwise after the drawn order."""
-        new = np.flatnonzero((sides == side) & self.is_new)
-        return (
-            np.sort(np.concatenate([old, new])) if was_ascending else np.concatenate([old, self.rng.permutation(new)])
-        )
+        was_ascending = bool((np.diff(self.stored.splits.indices(position, part)) > 0).all())
+        if was_ascending:
+            return np.flatnonzero(is_held)
+        old = self.carried(self.stored.splits, position, part)
+        return np.concatenate([old, self.rng.permutation(np.flatnonzero(is_held & self.is_new))])
 
-    def split(self, position: int, sides: Indices | None = None) -> Draw:
-        """One split by itself. `sides` says where rows go, if a rule has already decided."""
+    def split(self, position: int) -> Draw:
         splits, entry = self.stored.splits, self.stored.document.splits[position]
-        parts = {part: self.carried(splits, position, part) for part in in_part_order(entry.sizes)}
-        sides = self.place(parts) if sides is None else sides
+        parts = in_part_order(entry.sizes)
+        sides = self.place(splits.sides(position, parts), parts, entry.name)
         draw = Draw(entry.name, {}, entry.repeat, entry.fold)
-        for side, (part, old) in enumerate(parts.items()):
-            was_ascending = bool((np.diff(splits.indices(position, part)) > 0).all())
-            is_rest = splits.form(position, part) is None
-            draw.parts[part] = REST if is_rest else self.extended(old, was_ascending, sides, side)
+        for side, part in enumerate(parts):
+            is_rest = splits.form(position, part) is None and not (sides == len(parts)).any()
+            draw.parts[part] = REST if is_rest else self._extended(position, part, sides == side)
         draw.features = None if entry.features is None else np.array(entry.features, np.int64)
         return draw
 
@@ -137,57 +184,51 @@ class Placer:
         splits: SplitSet,
         positions: Sequence[int],
         held: str,
-        scope: Indices,
+        axis: str,
+        scope: Mask,
         shared: Mapping[str, Shared],
-        may_grow: bool,
     ) -> list[Draw]:
-        """One repeat, whose folds cover `scope`."""
+        """One set of folds, which cover the rows in `scope`."""
         count = len(positions)
-        sides = self.sides_of([self.carried(splits, position, held) for position in positions], scope)
-        self.follow_groups(sides)
-        if not may_grow and (strays := int(np.count_nonzero(sides == NEW))):
+        sides = np.where(scope, self.carried_sides(fold_sides(splits, positions, held)), OUT)
+        self.ties.follow(sides, axis, count + bool((sides == count).any()))
+        if self.way is NewRows.KNOWN_GROUPS and (strays := int(np.count_nonzero(sides == NEW))):
             raise no_sound_update(self.stored, f"{counted(strays, 'new row')} would need new splits")
-        self.fill(sides, range(count), [1] * count)
+        self.fill(sides, range(count), lambda _: [1] * count)
         labels = np.where(sides < 0, count, sides).astype(label_type(count))
-        is_whole = (
-            np.count_nonzero(labels < count) + sum(len(part.rows) for part in shared.values()) == len(self.in_play)
-            or splits is not self.stored.splits
-        )
+        covered = np.count_nonzero(labels < count) + sum(len(part.rows) for part in shared.values())
+        is_whole = covered == len(self.in_play) or splits is not self.stored.splits
         draws, labelling = [], Labelling(labels)
         for fold, position in enumerate(positions):
-            entry = splits.splits[position]
-            is_listed = not is_whole or (isinstance(entry, SplitRecord) and entry.inner)
-            train = np.flatnonzero((labels < count) & (labels != fold)) if is_listed else None
-            draws.append(Draw(entry.name, {held: Labelled(labelling, fold), **shared}, entry.repeat, entry.fold))
-            draws[-1].parts["train"] = REST if is_whole or train is None else train
-            if train is not None and (inner := splits.inner(position)) is not None:
-                draws[-1].inner = self.folds(inner, range(len(inner.splits)), "val", train, {}, may_grow)
+            entry, inner = splits.splits[position], splits.inner(position)
+            draw = Draw(
+                entry.name, {"train": REST, held: Labelled(labelling, fold), **shared}, entry.repeat, entry.fold
+            )
+            if inner is not None or not is_whole:
+                train = (labels < count) & (labels != fold)
+                draw.parts["train"] = REST if is_whole else np.flatnonzero(train)
+                draw.inner = (
+                    self.folds(inner, range(len(inner.splits)), "val", inner_axis(entry.name), train, {})
+                    if inner
+                    else []
+                )
+            draws.append(draw)
         return draws
 
-    def cross_validation(self, held: str, may_grow: bool) -> list[Draw]:
+    def cross_validation(self, held: str) -> list[Draw]:
         """Parts that are set aside take their new rows first, and are the same in every repeat."""
-        splits = self.stored.splits
-        aside = [part for part in in_part_order(splits.splits[0].sizes) if part not in ("train", held)]
-        pool = np.concatenate([self.carried(splits, 0, part) for part in ("train", held)])
-        parts = {"train": pool, **{part: self.carried(splits, 0, part) for part in aside}}
+        splits, aside = self.stored.splits, aside_parts(self.stored)
         if self.new_to is not None and not aside:
             raise OptionError("--new-to does not fit folds: each row is held out once. Leave it out.")
-        sides = self.place(parts) if aside else self.sides_of([pool], self.in_play)
-        shared = {
-            part: Shared(self.extended(parts[part], bool((np.diff(splits.indices(0, part)) > 0).all()), sides, side))
-            for side, part in enumerate(aside, 1)
-        }
-        scope = np.flatnonzero((sides == 0) | (sides == NEW))
-        repeats: dict[int | None, list[int]] = defaultdict(list)
-        for position, split in enumerate(splits.splits):
-            repeats[split.repeat].append(position)
+        scope, shared = np.zeros(len(self.is_new), bool), {}
+        scope[self.in_play] = True
+        if aside:
+            sides = self.place(aside_sides(self.stored), ["train", *aside], ASIDE)
+            scope = sides == 0
+            shared = {part: Shared(self._extended(0, part, sides == side)) for side, part in enumerate(aside, 1)}
         draws: dict[int, Draw] = {}
-        for positions in repeats.values():
-            draws |= dict(zip(positions, self.folds(splits, positions, held, scope, shared, may_grow), strict=True))
+        for repeat, positions in repeats_of(splits).items():
+            draws |= dict(
+                zip(positions, self.folds(splits, positions, held, folds_axis(repeat), scope, shared), strict=True)
+            )
         return [draws[position] for position in sorted(draws)]
-
-
-def no_sound_update(stored: StoredManifest, why: str) -> RefusedError:
-    return RefusedError(
-        "no_sound_update", f"{quoted(stored.document.strategy.name)} has no sound update here: {why}.", REDRAW
-    )

@@ -1,9 +1,20 @@
+"""An update that cannot be shown to be sound."""
+
+from splitlock.manifest.stored import StoredManifest
+from splitlock.phrases import quoted
+
+REDRAW = "Draw new splits with `splitlock create --force`, and treat earlier results as not comparable."
+
+
 class RefusedError(Exception):
-    """An update that cannot be made soundly. It becomes a failed check."""
+    """It becomes a failed check, and nothing is written."""
 
     def __init__(self, code: str, message: str, next_step: str) -> None:
         super().__init__(message)
         self.code, self.message, self.next_step = code, message, next_step
 
 
-REDRAW = "Draw new splits with `splitlock create --force`, and treat earlier results as not comparable."
+def no_sound_update(stored: StoredManifest, why: str) -> RefusedError:
+    return RefusedError(
+        "no_sound_update", f"{quoted(stored.document.strategy.name)} has no sound update here: {why}.", REDRAW
+    )

@@ -11,11 +11,11 @@ from splitlock.manifest.integrity import after_failure, check_integrity
 from splitlock.manifest.side_file import side_content
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.report import Report, not_run
-from splitlock.verifying.byte_check import DataCheck, has_same_bytes, same_bytes, strictly
+from splitlock.verifying.byte_check import DataCheck, has_same_bytes, reads_as_recorded, same_bytes, strictly
 
 
 def check_data(stored: StoredManifest, source: Source, options: ReadOptions, old: Any = None) -> DataCheck:
-    if options == recorded_options(stored) and has_same_bytes(stored, source):
+    if reads_as_recorded(stored, options) and has_same_bytes(stored, source):
         return DataCheck(same_bytes(stored, source), source, options)
     from splitlock.verifying.content import check_content
 

@@ -5,21 +5,22 @@ from typing import Annotated, Any
 import typer
 
 import splitlock
-from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, ManifestPath, Old
+from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, Old
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.diff_view import diff_lines
 from splitlock.cli.terminal import progress_bar, say, say_json
 from splitlock.cli.views import say_report
 from splitlock.errors import OptionError
+from splitlock.report import Reports
 from splitlock.updating.options import UpdateOptions
 
 commands = typer.Typer()
 
 
-@commands.command(epilog="splitlock diff manifests/main.json --against origin/main --fail-on moved")
+@commands.command(epilog="splitlock diff manifests --against origin/main --fail-on moved")
 def diff(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier manifest; with --against, the manifest.")],
-    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="The later manifest.")] = None,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier manifest or folder; with --against, today's.")],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="The later manifest or folder.")] = None,
     against: Annotated[str | None, typer.Option(metavar="GIT_REF", help="Compare with this git revision.")] = None,
     fail_on: Annotated[
         str | None, typer.Option(metavar="WHAT", help="moved: exit 1 unless no row changed sides.")
@@ -30,23 +31,33 @@ def diff(
     """Say what changed between two manifests: recipe, data, and rows that changed sides. Needs no data."""
     if fail_on not in (None, "moved") or (markdown and as_json):
         raise OptionError("--fail-on takes only 'moved', and --json cannot go with --markdown.")
+    from splitlock.diffing.report import Diffs
+
     found = splitlock.diff(old, new, against=against)
     if as_json:
         say_json(found.to_dict())
     else:
-        for line in diff_lines(found, markdown):
-            say(line)
+        for each in found if isinstance(found, Diffs) else [found]:
+            for line in diff_lines(each, markdown):
+                say(line)
     raise typer.Exit(FAILED if fail_on and not found.ok else 0)
 
 
-@commands.command(epilog="splitlock update manifests/main.json --old backup/data.csv --dry-run")
+@commands.command(epilog="splitlock update manifests/main.json --old HEAD:data.csv --dry-run")
 @with_options((None, [UpdateOptions]), REREADING)
-def update(manifest: ManifestPath, data: Data = None, old: Old = None, as_json: AsJson = False, **options: Any) -> None:
-    """Follow changed data. No surviving row changes sides."""
+def update(
+    manifest: Annotated[str, typer.Argument(metavar="MANIFEST", help="A manifest, or a folder of them.")],
+    data: Data = None,
+    old: Old = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Follow changed data. Each row, its copies and its group keep their sides."""
     with progress_bar():
         report = splitlock.update(manifest, data or None, old=old or None, **given(options))
     if as_json:
         say_json(report.to_dict())
     else:
-        say_report(report, (report["update"].code.replace("_", " "), "REFUSED, nothing was written"))
+        for each in report if isinstance(report, Reports) else [report]:
+            say_report(each, (each["update"].code.replace("_", " "), "REFUSED, nothing was written"))
     raise typer.Exit(0 if report.ok else FAILED)

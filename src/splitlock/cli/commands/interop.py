@@ -11,7 +11,7 @@ from splitlock.cli.commands.create import save_manifest
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.draw_view import say_sizes
 from splitlock.cli.terminal import progress_bar, say
-from splitlock.dataset.sources.source import locations_of
+from splitlock.dataset.sources.locations import locations_of
 from splitlock.errors import OptionError
 from splitlock.interop.options import ExportOptions, ImportOptions
 

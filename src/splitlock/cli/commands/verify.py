@@ -1,7 +1,6 @@
 """`splitlock verify`, `show` and `schema`."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,9 @@ from splitlock.cli.draw_view import SHOWN_SPLITS, say_sizes
 from splitlock.cli.terminal import complain, progress_bar, say, say_json, warn
 from splitlock.cli.views import say_manifest, say_report, say_strips
 from splitlock.errors import ManifestError, OptionError, SplitlockError
+from splitlock.manifest.folders import json_files
 from splitlock.manifest.stored import NotAManifestError, read
+from splitlock.verifying.parent import parent_checks
 
 commands = typer.Typer()
 
@@ -24,12 +25,7 @@ commands = typer.Typer()
 def _manifests_in(paths: list[str]) -> Iterator[tuple[str, str | None]]:
     """Each file to verify, with the folder that it was found in."""
     for path in paths:
-        if not Path(path).is_dir():
-            yield path, None
-            continue
-        for folder, folders, files in os.walk(path):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            yield from ((str(Path(folder, name)), path) for name in sorted(files) if name.lower().endswith(".json"))
+        yield from ((file, path) for file in json_files(path)) if Path(path).is_dir() else [(path, None)]
 
 
 @commands.command(epilog="splitlock verify manifests/ --replay")
@@ -49,10 +45,13 @@ def verify(
     results: list[dict[str, Any]] = []
     how = {"no_data": no_data, "strict": strict, "replay": replay, "old": old}
     empty = {path for path in manifests if Path(path).is_dir()}
-    for path, folder in _manifests_in(manifests):
+    files = list(_manifests_in(manifests))
+    for path, folder in files:
         try:
             with progress_bar():
                 report = splitlock.verify(path, data or None, executor=scheduler, **given(options | how))
+            if folder is not None or len(manifests) > 1:
+                report.checks += parent_checks(path, [file for file, _ in files])
             results.append(report.to_dict())
             if not as_json:
                 say_report(report, ("holds, data not checked" if no_data else "verified", "FAILED"))

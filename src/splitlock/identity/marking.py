@@ -1,0 +1,81 @@
+"""From a scan to the marks that recognise its rows."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.fingerprint.scan import Scan
+from splitlock.dataset.fingerprint.worker import ScanPlan
+from splitlock.identity.columns import Identity
+from splitlock.identity.copies import sample_rows
+from splitlock.identity.hashes import hashes_of, id_hashes, id_values, ids_of, text_hashes
+from splitlock.identity.ledger import COPIES, GROUP, KEY, PATH, SAMPLE, VALUES, Ledger
+from splitlock.identity.pairs import sample_names
+from splitlock.rows import Hashes
+
+
+def marking_plan(identity: Identity, plan: ScanPlan) -> ScanPlan:
+    """`plan`, keeping what marks are made from."""
+    plan, hashed = identity.plan(plan), frozenset(identity.path_columns)
+    return replace(
+        plan, keep=plan.keep | {file.content for file in identity.files[:1]}, keep_hashes=plan.keep_hashes | hashed
+    )
+
+
+def paths_and_contents(scan: Scan, identity: Identity) -> tuple[list[str], list[str]]:
+    """Each row's file and its BLAKE3. Both are empty where rows have no files."""
+    if not identity.files:
+        return [], []
+    paths, contents = (scan.values[name] for name in (identity.files[0].path, identity.files[0].content))
+    return ids_of(paths).tolist(), ids_of(contents).tolist()
+
+
+def value_hashes(scan: Scan, identity: Identity, columns: Collection[str]) -> Hashes:
+    """Each row's hash in `columns`. It changes when the row is edited, and not when it gets another key or path."""
+    own = set(columns) - {*identity.key_columns, *identity.path_columns}
+    if identity.row_file and own <= {identity.row_file.content}:
+        return scan.hashes[identity.row_file.content]
+    return hashes_of(scan, own)
+
+
+def group_mark(columns: Sequence[str]) -> str:
+    return GROUP + "+".join(columns)
+
+
+def _group_hashes(scan: Scan, columns: Sequence[str]) -> Hashes:
+    # Rows without an id are a group too, so the sum starts at 1.
+    hashes = np.ones(scan.rows, np.uint64)
+    for name in columns:
+        hashes += id_hashes(scan.values[name]) * row_hashing.column_factor(name)
+    return hashes
+
+
+def copy_marks(scan: Scan, identity: Identity, columns: Collection[str]) -> Hashes:
+    if identity.files:
+        return scan.hashes[identity.files[0].content] * sample_rows(scan, identity)
+    return hashes_of(scan, columns)
+
+
+def ledger_from(scan: Scan, identity: Identity, groups: Iterable[Sequence[str]], copy_columns: Sequence[str]) -> Ledger:
+    """The ledger of the scanned rows. Copies are judged in `copy_columns`, or else in all but the key."""
+    marks = {VALUES: value_hashes(scan, identity, scan.columns)}
+    if identity.key:
+        marks[KEY] = id_hashes(id_values(scan, identity.key))
+    marks |= {group_mark(columns): _group_hashes(scan, columns) for columns in groups}
+    paths = paths_and_contents(scan, identity)[0]
+    if paths:
+        marks[PATH] = id_hashes(scan.values[identity.files[0].path])
+        marks[SAMPLE] = text_hashes(sample_names(paths)) * (marks[PATH] != 0)
+    if not paths and set(copy_columns) in (set(), scan.columns.keys() - set(identity.key_columns)):
+        return Ledger(marks)
+    return Ledger(marks | {COPIES: copy_marks(scan, identity, copy_columns)}, tuple(copy_columns), paths=paths or None)
+
+
+def opened(ledger: Ledger, scan: Scan, identity: Identity) -> Ledger:
+    """`ledger` with its masked part, if one of the scanned files opens it."""
+    whole = ledger.unmask(*paths_and_contents(scan, identity)) if ledger.unmask else None
+    if whole and whole.paths and SAMPLE not in whole.marks:
+        return replace(whole, marks=whole.marks | {SAMPLE: text_hashes(sample_names(whole.paths))})
+    return whole or ledger

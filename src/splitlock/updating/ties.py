@@ -1,0 +1,130 @@
+"""Rows that must share a side: those of one group, copies, and the files of one sample."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from splitlock.drawing.groups import linked
+from splitlock.identity.copies import copy_sets
+from splitlock.identity.ledger import GROUP, Former
+from splitlock.rows import Array, Hashes, Indices, Mask
+from splitlock.strategies.sample import Codes
+from splitlock.updating.refusal import REDRAW, RefusedError
+
+NEW, OUT = -1, -2
+"""The side of a row that is yet to be placed, and of one that is dropped or is outside the axis."""
+
+_HIGHEST = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Tie:
+    """One kind of tie. Rows that share a code are tied, and a row that is tied to none has -1."""
+
+    is_group: bool
+    codes: Indices
+    """For today's rows, and then for the ledger's former rows."""
+    arrivals: Indices
+    """Locked rows that an edit has given this tie."""
+
+    @classmethod
+    def of(cls, name: str, today: Hashes, former: Hashes, before: Hashes, changed: Indices) -> "Tie | None":
+        """`before` is the earlier mark of each of the `changed` rows, or 0 where that is not known."""
+        if (codes := copy_sets(np.concatenate([today, former]))) is None:
+            return None
+        is_arrival = (codes[changed] >= 0) & (before != today[changed])
+        changed, before = changed[is_arrival], before[is_arrival]
+        # Rows that were all edited alike, and were tied to each other before, have not arrived anywhere.
+        first = np.zeros(int(codes.max()) + 1, np.uint64)
+        first[codes[changed]] = before
+        alike = np.bincount(codes[changed][(before == first[codes[changed]]) & (before != 0)], minlength=len(first))
+        is_whole = alike == np.bincount(codes[: len(today)][codes[: len(today)] >= 0], minlength=len(first))
+        return cls(name.startswith(GROUP), codes, changed[~is_whole[codes[changed]]])
+
+    def bounds(self, sides: Indices) -> tuple[Array, Array]:
+        """The lowest and the highest side of each code's placed rows. The highest is -1 if there is none."""
+        rows = np.flatnonzero((self.codes >= 0) & (sides >= 0))
+        low, high = np.full(int(self.codes.max()) + 1, _HIGHEST), np.full(int(self.codes.max()) + 1, -1)
+        np.minimum.at(low, self.codes[rows], sides[rows])
+        np.maximum.at(high, self.codes[rows], sides[rows])
+        return low, high
+
+
+def _crossing(is_group: bool, row: int) -> RefusedError:
+    if is_group:
+        message = f"Row {row} would join a group that is, or once was, on another side."
+        return RefusedError("group_would_cross", message, f"Mend or remove that row. Or: {REDRAW}")
+    message = f"Row {row} would be a copy of a row that is, or once was, on another side."
+    return RefusedError("copy_would_cross", message, f"Remove that row. Or: {REDRAW}")
+
+
+@dataclass
+class Ties:
+    ties: list[Tie]
+    former: Former
+    returned: Indices
+    """For each row of today, its entry in `former` if it has come back, or -1."""
+    new: Indices
+
+    @cached_property
+    def bundles(self) -> Codes:
+        """For the new rows: those that are tied to each other, directly or not, share a code."""
+        count = len(self.new)
+        found = [
+            Codes.dense(np.where(codes < 0, np.arange(count), codes + count), count + len(tie.codes))
+            for tie in self.ties
+            if count and ((codes := tie.codes[self.new]) >= 0).any()
+        ]
+        return reduce(linked, found) if found else Codes(np.arange(count), count)
+
+    def _with_former(self, sides: Indices, axis: str, count: int | None) -> Indices:
+        earlier = self.former.side(axis)
+        return np.concatenate([sides, earlier if count is None else np.where(earlier < count, earlier, OUT)])
+
+    def follow(self, sides: Indices, axis: str, count: int | None = None) -> None:
+        """Give each new row the side that it had, or that its ties have. With `count`, only sides below it exist."""
+        back = self.new[self.returned[self.new] >= 0]
+        earlier = self._with_former(sides, axis, count)[len(sides) :][self.returned[back]]
+        is_free = (sides[back] == NEW) & (earlier >= 0)
+        sides[back[is_free]] = earlier[is_free]
+        everyone, bundles = self._with_former(sides, axis, count), self.bundles
+        low, high = np.zeros(bundles.count, np.int64), np.full(bundles.count, _HIGHEST)
+        for tie in self.ties:
+            self._check_arrivals(tie, everyone, np.concatenate([tie.arrivals, self.new[sides[self.new] >= 0]]))
+            lowest, highest = tie.bounds(everyone)
+            codes = tie.codes[self.new]
+            places = np.flatnonzero((codes >= 0) & (highest[codes] >= 0) & (sides[self.new] == NEW))
+            np.maximum.at(low, bundles.values[places], lowest[codes[places]])
+            np.minimum.at(high, bundles.values[places], highest[codes[places]])
+            for place in places[(low > high)[bundles.values[places]]][:1]:
+                raise _crossing(any(tie.is_group for tie in self.ties), self.new[place])
+        # Where a draw left copies on several sides, a new copy takes the last of them, which is never train.
+        decided = high[bundles.values]
+        is_decided = (sides[self.new] == NEW) & (decided < _HIGHEST)
+        sides[self.new[is_decided]] = decided[is_decided]
+
+    @staticmethod
+    def _check_arrivals(tie: Tie, sides: Indices, arrivals: Indices) -> None:
+        """Refuse a row that has its side already, and is now tied to rows on another."""
+        arrivals = arrivals[(tie.codes[arrivals] >= 0) & (sides[arrivals] >= 0)]
+        if not len(arrivals):
+            return
+        settled = sides.copy()
+        settled[arrivals] = OUT
+        (low, high), codes = tie.bounds(settled), tie.codes[arrivals]
+        is_first = high[codes] < 0
+        low[codes[is_first]] = high[codes[is_first]] = sides[arrivals[is_first]]
+        for row in arrivals[(sides[arrivals] < low[codes]) | (sides[arrivals] > high[codes])][:1]:
+            raise _crossing(tie.is_group, row)
+
+    def parted(self, sides: Indices, axis: str, count: int) -> Mask:
+        """The new rows that are in a part, and have a tie to a row in another. A rule may place them so."""
+        everyone, found = (
+            self._with_former(np.where(sides < count, sides, OUT), axis, count),
+            np.zeros(len(self.new), bool),
+        )
+        for tie in self.ties:
+            (low, high), codes = tie.bounds(everyone), tie.codes[self.new]
+            found |= (codes >= 0) & (low[codes] < high[codes]) & (everyone[self.new] >= 0)
+        return found
