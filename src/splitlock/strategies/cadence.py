@@ -36,7 +36,8 @@ def next_tick_due(ticks: Indices, are_dates: bool) -> int:
     if not are_dates:
         return due
     days, clock = np.divmod(distinct, DAY)
-    closing = np.sort(clock[:-1][days[1:] != days[:-1]])
-    # A last day that has reached the usual closing time is over, and nights and weekends bring no rows.
-    is_over = len(closing) and clock[-1] >= closing[(len(closing) - 1) // 2]
-    return max(due, next_day_due(distinct)) if is_over else due
+    ends = np.flatnonzero(np.diff(days))
+    if not len(ends) or clock[-1] < np.sort(clock[ends])[(len(ends) - 1) // 2]:
+        return due
+    # The last day has reached its usual closing time, so the next row comes when the next day with rows opens.
+    return next_day_due(distinct) + int(np.sort(clock[ends + 1])[(len(ends) - 1) // 2])

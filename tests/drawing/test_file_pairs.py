@@ -1,0 +1,141 @@
+"""An image and its annotation stay on one side, and only the image decides what is a copy."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import lists, lock, noted, write
+
+import splitlock
+from splitlock.identity.pairs import are_samples, sample_names
+from splitlock.manifest.stored import read
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["a/1.png", "a/1.jpg", "a/1.XML", "a/1.png.json", "a/1_mask.png"],
+        ["images/train/1.jpg", "labels/train/1.txt"],
+        ["train/images/v1.2.jpg", "train/labels/v1.2.txt"],
+        ["JPEGImages/1.jpg", "Annotations/1.xml", "SegmentationClass/1.png"],
+        ["train_images/1.png", "train_masks/1.png"],
+        ["imagesTr/la_003.nii.gz", "labelsTr/la_003.nii.gz", "imagesTr/la_003_0001.nii.gz"],
+        ["imagesTr/case_0001.nii.gz", "labelsTr/case_0001.nii"],
+    ],
+    ids=lambda paths: paths[0],
+)
+def test_the_files_of_one_sample_share_a_name(paths):
+    assert len(set(sample_names(paths))) == 1
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["cat/1.jpg", "dog/1.jpg"],
+        ["p1/scan.nii", "p2/scan.nii", "p1/seg.nii", "p2/seg.nii"],
+        ["mask/1.jpg", "no_mask/1.jpg", "with_mask/1.jpg", "without_mask/1.jpg"],
+        ["images/train/1.jpg", "images/val/1.jpg", "train_images/2.jpg", "test_images/2.jpg"],
+        ["imagesTr/case_0001.nii", "imagesTr/case_0002.nii", "imagesTs/case_0001.nii"],
+        ["ct/1.2.840.1", "ct/1.2.840.2", "a/0.5.png", "a/0.6.png", "a/x.left.png", "a/x.right.png"],
+        ["images_001/1.png", "images_002/1.png"],
+    ],
+    ids=lambda paths: paths[0],
+)
+def test_other_files_do_not(paths):
+    assert len(set(sample_names(paths))) == len(paths)
+
+
+def test_annotations_and_descriptions_are_not_samples():
+    samples = ["images/1.jpg", "p1/scan.nii.gz", "mask/7.jpg", "a/1.png", "a/1.jpg", "texts/1.txt", "docs/1.json"]
+    others = [
+        "masks/1.png",
+        "labels/1.txt",
+        "p1/seg.nii.gz",
+        "p1/info.json",
+        "texts/1.ann",
+        "data.yaml",
+        "labels.cache",
+    ]
+    assert are_samples(samples + others).tolist() == [True] * len(samples) + [False] * len(others)
+
+
+def detections(count=54, blank=0):
+    for number in range(count):
+        write(f"set/images/{number}.png", f"picture {number}")
+        write(f"set/masks/{number}.png", "blank" if number < blank else f"mask {number}")
+    return "set"
+
+
+def parted(name=lambda path: path.stem):
+    """How many names are in two parts of some split of m.json."""
+    paths = sorted(Path("set").rglob("*.*"), key=lambda path: path.as_posix())
+    sides = defaultdict(set)
+    for split, splits, position in read("m.json").splits.walk():
+        for part in splits.splits[position].sizes:
+            for row in splits.indices(position, part):
+                sides[split, name(paths[row])].add(part)
+    return sum(len(parts) > 1 for parts in sides.values())
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        ("holdout", {}),
+        ("holdout", {"shuffle": False, "val": 0.2}),
+        ("holdout", {"stratify": "folder", "repeats": 2}),
+        ("holdout", {"stratify": "folder", "shuffle": False}),
+        ("kfold", {"test": 0.2, "inner_folds": 2}),
+        ("kfold", {"shuffle": False}),
+        ("kfold", {"group_duplicates": True}),
+        ("leave-out", {}),
+        ("bootstrap", {}),
+        ("hash", {}),
+    ],
+    ids=str,
+)
+def test_no_pair_is_parted(strategy, options):
+    lock(detections(), strategy, **options)
+    assert parted() == 0
+    assert splitlock.verify("m.json", replay=True)["replay"].status == "passed"
+
+
+def test_create_says_so_and_the_option_undoes_it():
+    assert "108 files belong with another" in noted(detections())[1]
+    manifest, notes = noted("set", group_duplicates=False)
+    manifest.save("m.json")
+    assert parted() > 10
+    assert "a sample that is also in another part" in notes
+
+
+@pytest.mark.parametrize("options", [{}, {"group_duplicates": True}])
+def test_blank_masks_link_nothing(options):
+    assert list(map(len, lists(lock(detections(100, blank=70), "kfold", **options)))) == [40] * 5
+    assert parted() == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"group": "folder"}])
+def test_blank_segmentations_beside_their_scans_link_nothing(options):
+    for number in range(100):
+        write(f"set/p{number}/scan.nii", f"scan {number}")
+        write(f"set/p{number}/seg.nii", "blank" if number < 70 else f"seg {number}")
+    manifest, notes = noted("set", "kfold", **options)
+    assert list(map(len, lists(manifest))) == [40] * 5
+    assert (manifest.to_dict()["strategy"]["version"], notes) == (1, "")
+
+
+def test_a_copied_image_brings_its_annotation_along():
+    detections(60)
+    for number in range(20):
+        write(f"set/images/{number + 40}.png", f"picture {number}")
+    manifest = lock("set", "kfold")
+    assert parted(lambda path: int(path.stem) % 40) == 0
+    assert np.ptp(list(map(len, lists(manifest)))) <= 2
+
+
+@pytest.mark.parametrize("size_by", ["rows", "groups"])
+def test_a_file_that_two_groups_share_joins_them(size_by):
+    for number in range(80):
+        write(f"set/p{number // 2}/{number}.png", f"picture {number % 60 if number % 2 else number}")
+    lock("set", group="folder", size_by=size_by, repeats=4)
+    assert parted(Path.read_bytes) == parted(lambda path: path.parent) == 0
