@@ -2,9 +2,18 @@
 
 import gc
 import os
+import signal
+import sys
 
 
 def main() -> None:
+    # Until there is a draft to remove, Ctrl-C may end the process at once. Within an import it would print a traceback.
+    interrupt = signal.getsignal(signal.SIGINT)
+    if interrupt is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed, as by >&-
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
     # Start-up is most of a small job. Nothing here uses BLAS or pydantic's plugins, and imports
     # leave no garbage to look for.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -12,4 +21,4 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     from splitlock.cli.app import run
 
-    run()
+    run(interrupt)

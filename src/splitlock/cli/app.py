@@ -3,14 +3,15 @@
 import os
 import signal
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any
 
 import typer
 
 import splitlock
 from splitlock.cli.arguments import FAILED, INTERRUPTED, UNUSABLE, error_json
 from splitlock.cli.commands import audit, changes, create, interop, verify
-from splitlock.cli.terminal import complain, say, say_json
+from splitlock.cli.terminal import complain, say, say_json, survive_closed_pipes
 from splitlock.errors import SplitlockError, VerificationError
 
 app = typer.Typer(
@@ -53,17 +54,22 @@ def _exit_code() -> int:
     return 0
 
 
-def run() -> None:
-    # So that a terminated job, like an interrupted one, removes its drafts.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def run(interrupt: Any) -> None:
+    """`interrupt` is the handler that Ctrl-C had before start-up."""
+    survive_closed_pipes()
     try:
+        # So that a terminated job, like an interrupted one, removes its drafts.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, interrupt)
         code = _exit_code()
         sys.stdout.flush()
     except KeyboardInterrupt:
         code = INTERRUPTED
     except OSError as error:
-        complain(f"{error.strerror or error}.")
+        with suppress(OSError):
+            complain(f"{error.strerror or error}.")
         code = UNUSABLE
-    sys.stderr.flush()
+    with suppress(OSError, KeyboardInterrupt):
+        sys.stderr.flush()
     # All output is complete. A normal exit would wait for threads that are still hashing, and free every object.
     os._exit(code)

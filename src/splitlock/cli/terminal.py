@@ -1,5 +1,6 @@
 """Writing to the terminal. Every line passes through here, so no text from a file can carry an escape."""
 
+import io
 import json
 import os
 import sys
@@ -14,6 +15,28 @@ from splitlock.phrases import printable
 
 _COLOURS = {"passed": "32", "failed": "1;31", "error": "1;31", "warning": "33", "not run": "2"}
 _PATIENCE = 0.7
+_REPLACED: list[TextIO] = []
+"""Kept, since a stream that is collected may close its descriptor."""
+
+
+class _Unread(io.FileIO):
+    """A standard stream whose reader may have left, as `head` does."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def survive_closed_pipes() -> None:
+    """Drop output that nobody reads, so that the exit code still says how the command itself went."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if not stream.isatty():
+            raw = io.BufferedWriter(_Unread(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, stream.errors, line_buffering=True))
+            _REPLACED.append(stream)
 
 
 def _write(stream: TextIO, label: str, text: str) -> None:

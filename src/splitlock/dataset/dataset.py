@@ -18,6 +18,7 @@ from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.dataset.fields import ITEM, values_in
 from splitlock.dataset.formats import READERS, FileColumn, Reader, file_columns_of
 from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.readers.media import columns_of_paths
 from splitlock.dataset.readers.memory import read_memory
 from splitlock.dataset.readers.pieces import Piece, Reading
 from splitlock.dataset.sources.byte_hash import Hasher
@@ -36,7 +37,7 @@ def _check_present(file: File) -> None:
         raise DataError(f"{file.shown} is empty. Give a file with rows.")
     if extension_of(file) in (".zip", ".xz", ".tar", ".tgz", ".7z", ".pkl", ".pickle"):
         raise DataError(f"{file.shown} is an archive or a pickle, which is not read. Unpack it, or save it as Parquet.")
-    check_no_pointer([file])
+    check_no_pointer([file], range(1, 1024))
 
 
 def _function(reader: Reader) -> Callable[..., Any]:
@@ -96,6 +97,16 @@ class Dataset:
         if self.options.glob and not any(file.name for file in self.source.files):
             raise OptionError(f"--glob selects files in a folder, and {self.source.shown} is none.")
 
+    def _check_media(self, table: Table) -> None:
+        """A saved Hugging Face dataset may hold only the paths of its images, whose edits would then go unseen."""
+        locked = {*self.ignored, *(file.path for file in self.file_columns)}
+        for column, field in columns_of_paths(table).items():
+            if not {column, field} & locked:
+                raise DataError(
+                    f"Column {quoted(column)} of {self.source.shown} holds the paths of files, without their bytes. "
+                    f"Pass --files {quoted(field)} to lock those, or save the dataset with save_to_disk."
+                )
+
     def _read_file(self, place: int, hashing: bool) -> Iterator[Piece]:
         source, file, reader = self.source, self.source.files[place], self.readers[place]
         is_shard = len(source.files) > 1
@@ -118,7 +129,9 @@ class Dataset:
         if source.memory is not None:
             folder = source.root(self.options) or source.folder_of(None)
             for origin, data in enumerate(tables_by_part(source.memory).values() or [source.memory]):
-                yield from ((origin, replace(piece, folder=folder)) for piece in read_memory(data, self.ignored))
+                # With --files, the paths are wanted as they are.
+                pieces = read_memory(data, self.ignored, None if self.options.files else source.revisions)
+                yield from ((origin, replace(piece, folder=folder)) for piece in pieces)
         elif self.readers[0].reads_all_files:
             yield from _function(self.readers[0])(source, hashing)
         else:
@@ -235,6 +248,8 @@ class Dataset:
             seen.append((origin, piece))
             for table in piece.tables():
                 head.append((table.slice(0, wanted), piece))
+                if not self.allow_ambiguous and self.source.files:
+                    self._check_media(head[-1][0])
                 wanted -= len(head[-1][0])
                 if not wanted:
                     self._started = chain(seen, pieces)

@@ -54,6 +54,17 @@ FILES = Reader(
     path_columns=_PATH_COLUMNS,
     pattern_column="path",
 )
+COCO = Reader(
+    "coco", "coco.read_coco", options=("images",), row_file=_FILE, path_columns=_PATH_COLUMNS, pattern_column="path"
+)
+YOLO = Reader(
+    "yolo",
+    "yolo.read_yolo",
+    reads_all_files=True,
+    row_file=_FILE,
+    path_columns=(*_PATH_COLUMNS, "split"),
+    pattern_column="path",
+)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 READERS = {
     reader.name: reader
@@ -73,7 +84,7 @@ READERS = {
             "records.read_json",
             (".jsonl", ".ndjson", ".json"),
             ("jsonl", "ndjson"),
-            ("encoding",),
+            ("encoding", "records"),
             is_streamed=True,
             has_late_columns=True,
             sample_extensions=(".json",),
@@ -89,6 +100,18 @@ READERS = {
             ("skip_rows", "header", "sheet"),
             sample_extensions=_WORKBOOKS,
         ),
+        Reader(
+            "lines",
+            "lines.read_lines",
+            (),
+            ("libsvm",),
+            ("encoding", "skip_rows"),
+            is_streamed=True,
+            pattern_column="text",
+        ),
+        Reader("arff", "arff.read_arff", (".arff",), (), ("encoding",), is_streamed=True, sample_extensions=(".arff",)),
+        COCO,
+        YOLO,
         FILES,
     )
 }

@@ -12,12 +12,24 @@ from splitlock.dataset.formats import READERS
 from splitlock.errors import ManifestError, OptionError
 from splitlock.options import Options, Role, Texts, option
 
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+WHITESPACE = "whitespace"
+_SEPARATOR_NAMES = {
+    "\\s+": WHITESPACE,
+    WHITESPACE: WHITESPACE,
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
 
 
 class ReadOptions(Options):
     format: Annotated[str | None, option("NAME", f"One of {', '.join(READERS)}. Default: by file extension.")] = None
-    sep: Annotated[str | None, option("CHAR", "The separator, such as ';' or tab. Default: sniffed.")] = None
+    sep: Annotated[str | None, option("CHAR", "The separator, such as ';', tab or whitespace. Default: sniffed.")] = (
+        None
+    )
     encoding: Annotated[str | None, option("NAME", "The text encoding, if it is not UTF-8.")] = None
     skip_rows: Annotated[int | None, option("N", "Lines above the header to skip.", ge=0, le=10**6)] = None
     header: Annotated[
@@ -28,6 +40,9 @@ class ReadOptions(Options):
     missing: Annotated[Texts, option("TEXT", "One more spelling of a missing value. Repeatable.")] = ()
     time_format: Annotated[str | None, option("FORMAT", "How times are spelled, such as %d/%m/%Y.")] = None
     sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None
+    records: Annotated[
+        str | None, option("PATH", "The list of records inside a JSON object, such as training or data.items.")
+    ] = None
     glob: Annotated[Texts, option("GLOB", "Which files of a folder to take, such as '*.png'. Repeatable.")] = ()
     pattern: Annotated[
         str | None, option("REGEX", "Adds a column for each named group that it finds in a file's path.")
@@ -74,8 +89,8 @@ class ReadOptions(Options):
     @classmethod
     def _sep(cls, sep: str) -> str:
         sep = _SEPARATOR_NAMES.get(sep.lower(), sep)
-        if not re.fullmatch(r'[^\r\n"\0] ?', sep) or not sep.isascii():
-            raise ValueError("give one ASCII character, such as ';', or tab")
+        if sep != WHITESPACE and not (re.fullmatch(r'[^\r\n"\0] ?', sep) and sep.isascii()):
+            raise ValueError("give one ASCII character, such as ';', or tab or whitespace")
         return sep
 
     @field_validator("quote")
@@ -115,5 +130,10 @@ class LockOptions(Options):
         Texts, Role.VALUES, option("COL", "Leave out rows where this column is missing; '*' for any. Repeatable.")
     ] = ()
     track_rows: Annotated[
-        bool | None, option("", "Write a side file of row hashes. Default: wherever files are locked.")
+        bool | None,
+        option(
+            "",
+            "Keep the ledger of row hashes in a side file, for git. It can confirm a guessed key. "
+            "Default: a masked one, for files only.",
+        ),
     ] = None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from splitlock.columns import column_holding, find_column
 from splitlock.dataset.canonical import buffers
-from splitlock.dataset.fingerprint.scan import scan
+from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.readers.objects import table_of
 from splitlock.errors import OptionError
@@ -24,6 +26,7 @@ from splitlock.interop.options import ExportOptions
 from splitlock.interop.sql import hash_expression
 from splitlock.loader.access import DataAccess, Unverified
 from splitlock.locking.locating import check_is_not_input
+from splitlock.locking.roles import roles_of
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.output import drafting
@@ -40,16 +43,34 @@ class _Export:
     key: str | None
     path: Path
 
+    def scanned(self, *names: str) -> Scan:
+        """A pass that keeps these columns or nested fields."""
+        dataset, kinds = self.access.dataset(), self.stored.document.dataset.content.kinds
+        others = frozenset(dataset.names) - {column_holding(name, dataset.names) for name in names}
+        return scan(dataset, ScanPlan(kinds, dataset.spelling, others, keep=frozenset(names)))
+
+    @cached_property
+    def id_columns(self) -> dict[str, Array]:
+        """Each row's text in each column of the key, which has several if it is A+B."""
+        if self.key is None:
+            return {}
+        dataset = self.access.dataset()
+        wanted = [self.key] if find_column(self.key, dataset.names) else self.key.split("+")
+        exact = [dataset.column(name.strip(), "key") for name in wanted]
+        self.key, found = "+".join(exact), self.scanned(*exact)
+        return {name: ids_of(found.values[name]) for name in exact}
+
     @cached_property
     def ids(self) -> Array | None:
-        if self.key is None:
-            return None
-        dataset, kinds = self.access.dataset(), self.stored.document.dataset.content.kinds
-        self.key = dataset.column(self.key, "key")
-        others = frozenset(dataset.names) - {self.key}
-        return ids_of(
-            scan(dataset, ScanPlan(kinds, dataset.spelling, others, keep=frozenset([self.key]))).values[self.key]
-        )
+        """In a list, the values of a key of several columns have a + between them."""
+        columns = list(self.id_columns.values())
+        if len(columns) <= 1:
+            return columns[0] if columns else None
+        whole = list(zip(*columns, strict=True))
+        ids = ["+".join(values) for values in whole]
+        if len(set(ids)) < len(set(whole)):
+            raise OptionError(f"Two values of {quoted(self.key)} read alike once joined by +. Use --to table.")
+        return np.array(ids, object)
 
     def splits(self) -> Iterator[tuple[int, int, dict[str, Indices]]]:
         """Each split's repeat, fold and sorted parts."""
@@ -81,7 +102,10 @@ def _table(export: _Export, draft: Path) -> None:
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise OptionError(f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o.")
     spell = str if suffix == ".parquet" else _as_text_cell
-    ids = None if export.ids is None else buffers.strings(list(map(spell, export.ids)))
+    ids = {}
+    for place, (name, values) in enumerate(export.id_columns.items()):
+        is_plain = name not in ("row", "part", "repeat", "fold") and _as_text_cell(name) == name
+        ids[name if is_plain else f"key{place or ''}"] = buffers.strings(list(map(spell, values)))
     several = len(export.stored.document.splits) > 1
     writer = None
     for repeat, fold, parts in export.splits():
@@ -92,11 +116,7 @@ def _table(export: _Export, draft: Path) -> None:
                     name: buffers.from_numpy(np.full(len(rows), number))
                     for name, number in (("repeat", repeat), ("fold", fold))
                 }
-            if ids is not None and export.key is not None:
-                is_plain = (
-                    export.key not in ("row", "part", "repeat", "fold") and _as_text_cell(export.key) == export.key
-                )
-                columns[export.key if is_plain else "key"] = buffers.take(ids, rows)
+            columns |= {name: buffers.take(values, rows) for name, values in ids.items()}
             table = table_of(columns)
             writer = writer or _writer(draft, suffix, table.schema)
             writer.write_table(table)
@@ -119,7 +139,27 @@ def _json(export: _Export, draft: Path) -> None:
     draft.write_bytes(json.dumps(splits if len(splits) > 1 else splits[0]).encode() + b"\n")
 
 
+def _case_column(export: _Export) -> str:
+    """The column of a folder that holds nnU-Net's case ids. It names a case's images CASE_0000, CASE_0001 and so on."""
+    groups = [columns[0] for columns in roles_of(export.stored.document).groups if len(columns) == 1]
+    found = export.scanned("stem", *groups)
+    stems = ids_of(found.values["stem"])
+    if not any(stem.endswith("_0000") for stem in stems):
+        return "stem"
+    for name in groups:
+        pairs = list(zip(stems, ids_of(found.values[name]), strict=True))
+        is_named = all(case in (stem, re.sub("_[0-9]{4}$", "", stem)) for stem, case in pairs)
+        if is_named and any(stem != case for stem, case in pairs):
+            return name
+    raise OptionError(
+        "Some files end in _0000, which nnU-Net takes for a channel and not for part of the case's id. Lock them "
+        "with a --pattern group for the id, and name it with --key. If the stems are the ids, pass --key stem."
+    )
+
+
 def _nnunet(export: _Export, draft: Path) -> None:
+    if export.key is None and Identity.of_record(export.stored.document.dataset).row_file:
+        export.key = _case_column(export)
     if export.ids is None:
         raise OptionError("nnU-Net lists cases by id. Name their column with --key.")
     splits = []
@@ -185,8 +225,7 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
         )
     _check_target(stored, data, Path(path), to)
     identity = Identity.of_record(record)
-    own_key = "stem" if to == "nnunet" and identity.id != record.key else identity.id
-    key = asked.key or (own_key if to in ("table", "nnunet") else None)
+    key = asked.key or {"table": identity.id, "nnunet": record.key}.get(to)
     access = DataAccess(stored, Unverified(data), "Pass --data PATH (in Python, data=) to say where it is.")
     with drafting(Path(path), asked.force) as draft:
         if expression is not None:
@@ -196,4 +235,7 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
                 _WRITERS[to](_Export(stored, access, key, Path(path)), draft)
             except pa.ArrowNotImplementedError as error:
                 raise OptionError(f"The data cannot be written in this format ({error}). Use --to table.") from None
+        # A long export leaves time for something to be put there.
+        if Path(path).is_dir():
+            check_is_replaceable(Path(path))
     return None

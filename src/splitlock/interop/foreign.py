@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.columns import find_column
+from splitlock.columns import find_column, id_columns
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
@@ -21,6 +21,7 @@ from splitlock.dataset.sources.files import natural_order, reading
 from splitlock.dataset.sources.locations import named_locations
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
+from splitlock.identity.hashes import id_values
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import names, quoted
 from splitlock.rows import NO_ROWS, Array, is_part_name, part_name, repeated
@@ -218,7 +219,9 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     def first(candidates: tuple[str, ...] | list[str]) -> str | None:
         return next(filter(None, (find_column(name, dataset.names) for name in candidates)), None)
 
-    key = first(keys) or (first(["key", "id"]) if keys else None)
+    several = [[find_column(name, dataset.names) or "" for name in key.split("+")] for key in keys if "+" in key]
+    key = first(keys) or next(("+".join(found) for found in several if all(found)), None)
+    key = key or (first(["key", "id"]) if keys else None)
     roles = {"id": key or first(_ROW_COLUMNS), "fold": first(["fold"]), "repeat": first(["repeat"])}
     roles["part"] = first([name for name in _PART_COLUMNS if first([name]) != roles["id"]])
     if not roles["id"] or not (roles["part"] or roles["fold"]):
@@ -229,11 +232,12 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     if key is None:
         roles["witness"] = next((name for name in dataset.names if name in shared and name not in roles.values()), None)
     wanted = {role: name for role, name in roles.items() if name}
-    found = scan(dataset, ScanPlan({}, dataset.spelling, keep=frozenset(wanted.values())))
+    kept = frozenset(column for name in wanted.values() for column in id_columns(name, dataset.names))
+    found = scan(dataset, ScanPlan({}, dataset.spelling, keep=kept))
     rows = np.delete(np.arange(found.rows), found.dropped)
     columns = {}
     for role, name in wanted.items():
-        levels = found.values[name].levels
+        levels = id_values(found, name).levels
         used, codes = np.unique(levels.codes[rows], return_inverse=True)
         spelled = levels.text.to_pylist()
         columns[role] = _Column(codes, [spelled[code] for code in used.tolist()])

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from splitlock.columns import id_columns
 from splitlock.creating import warn
 from splitlock.dataset.canonical.cells import SPACES
+from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
+from splitlock.dataset.sources.layout import split_name
 from splitlock.errors import DataError, OptionError, VerificationError
 from splitlock.identity.columns import Identity
-from splitlock.identity.hashes import ids_of
+from splitlock.identity.hashes import id_values, ids_of
 from splitlock.interop.foreign import Foreign, read_foreign
 from splitlock.interop.options import ImportOptions
 from splitlock.loader.access import Verified
@@ -27,6 +30,8 @@ from splitlock.manifest.text import Json
 from splitlock.phrases import counted, listed, names, quoted
 from splitlock.rows import REST, Array, Draw, Indices, Rows, complement, runs_of, validation_part
 from splitlock.strategies.imported import IMPORTED
+
+_GUARD = re.compile(f"(?<![^{ITEM_SEPARATOR}])'")
 
 
 def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
@@ -48,18 +53,28 @@ def _row_numbers(ids: list[str], base: int, rows: int) -> list[list[int]]:
     return [[number] for number in numbers]
 
 
+def _rows_by_id(found: Scan, column: str) -> dict[str, list[int]]:
+    """Each id's rows. A key A+B may also be spelled with a +, and a file of a table by its stem, if only one is."""
+    rows: dict[str, list[int]] = {}
+    for row, id in enumerate(ids_of(id_values(found, column)).tolist()):
+        rows.setdefault(id, []).append(row)
+    rows.pop("", None)
+    is_file = not found.dataset.source.reader and any(column == file.path for file in found.dataset.file_columns)
+    others: dict[str, list[str]] = {}
+    for id in rows if is_file or "+" in column else ():
+        others.setdefault(split_name(id)[0] if is_file else id.replace(ITEM_SEPARATOR, "+"), []).append(id)
+    return {other: rows[ids[0]] for other, ids in others.items() if len(ids) == 1} | rows
+
+
 def _rows_of_ids(ids: list[str], found: Scan, columns: list[str]) -> tuple[list[list[int]], str]:
     """Each id's rows, and the last column that was needed. A stem stands for an image and its annotation."""
     spelled = [unicodedata.normalize("NFC", id.strip(SPACES)) for id in ids]
     matches: list[list[int]] = [[]] * len(ids)
     for column in columns:
-        rows: dict[str, list[int]] = {}
-        for row, id in enumerate(ids_of(found.values[column]).tolist()):
-            rows.setdefault(id, []).append(row)
-        rows.pop("", None)
+        rows = _rows_by_id(found, column)
         # An apostrophe is what keeps a spreadsheet from running an exported id as a formula.
         matches = [
-            known or rows.get(id) or rows.get(id.removeprefix("'")) or rows.get(id.removeprefix("./"), [])
+            known or rows.get(id) or rows.get(_GUARD.sub("", id)) or rows.get(id.removeprefix("./"), [])
             for id, known in zip(spelled, matches, strict=True)
         ]
         if all(matches):
@@ -155,7 +170,7 @@ def _draws(
     found = locked.scan
     counts = np.array(list(map(len, matches)), np.int64)
     starts, rows = np.cumsum(counts) - counts, np.array([row for match in matches for row in match], np.int64)
-    ids = None if column is None else ids_of(found.values[column])
+    ids = None if column is None else ids_of(id_values(found, column))
     draws = []
     for split in foreign.splits:
         numbers = {"repeat": split.repeat, "fold": split.fold}
@@ -182,17 +197,18 @@ def import_manifest(
     read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, None)
-    by_name = ["path", "stem", *re.compile(read.pattern or "").groupindex] if dataset.source.row_file else []
+    identity = Identity.of_dataset(dataset, lock.key)
+    by_name = [name for name in identity.path_columns if name not in ("folder", "split")]
     group = exact_names(options, dataset, lock.ignore).group
     named = group or lock.key
-    id_columns = [named] if named else [name for name in by_name if name not in lock.ignore]
+    candidates = [named] if named else [name for name in by_name if name not in lock.ignore]
     shared = [name for name in dataset.names if name not in lock.ignore]
-    foreign = read_foreign([os.fspath(source) for source in sources], id_columns, shared)
-    kept = [*id_columns, *(foreign.witness or ())[:1]]
+    foreign = read_foreign([os.fspath(source) for source in sources], candidates, shared)
+    kept = [*candidates, *(foreign.witness or ())[:1]]
     locked = lock_dataset(
-        dataset, lock, Roles(Identity.of_dataset(dataset, lock.key), groups=tuple((name,) for name in kept))
+        dataset, lock, Roles(identity, groups=tuple(id_columns(name, dataset.names) for name in kept))
     )
-    matches, column = _matches(foreign, locked, id_columns, options)
+    matches, column = _matches(foreign, locked, candidates, options)
     draws = _draws(foreign, locked, matches, column, options)
     # Rows that one id stands for are a group, which later rows must follow.
     groups = {"group": [column]} if column not in (None, lock.key, "path") else {}

@@ -99,8 +99,23 @@ def alternatives(union: Arrow) -> list[tuple[Indices, Arrow]]:
     return [(found, buffers.take(union.field(field), places[found])) for field, found in enumerate(rows)]
 
 
+def is_uuid(array: Arrow) -> bool:
+    return getattr(array.type, "extension_name", None) == "arrow.uuid"
+
+
+def uuids_as_text(array: Arrow) -> Arrow:
+    """In lower case with hyphens, as Python, SQL and CSV files spell them."""
+    if not is_uuid(array):
+        return array
+    raw = np.frombuffer(array.storage.buffers()[1] or b"", np.uint8)[16 * array.offset :][: 16 * len(array)]
+    digits = np.frombuffer(raw.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+    text = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+    return buffers.from_bytes(np.arange(len(array) + 1, dtype=np.int64) * 36, text.tobytes(), buffers.validity(array))
+
+
 def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
-    array = simplified(array)
+    # A manifest that recorded a column of UUIDs as binary goes on reading it so.
+    array = simplified(array if kind in ("binary", _NESTED) else uuids_as_text(array))
     if array.null_count == len(array):
         return Cells.missing(len(array))
     if types.is_union(array.type):

@@ -29,7 +29,7 @@ def _kind_of_text(text: Arrow, spelling: Spelling, typed: bool) -> str:
 
 def _evidence(array: Arrow, spelling: Spelling, typed: bool, first_only: bool) -> list[tuple[int, str]]:
     """The kinds of the values in `array`, each with the row where it first shows."""
-    array = encoding.simplified(array)
+    array = encoding.simplified(encoding.uuids_as_text(array))
     if array.null_count == len(array):
         return []
     if types.is_union(array.type):

@@ -11,10 +11,13 @@ import pyarrow.csv
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
+from splitlock.dataset.options import WHITESPACE
 from splitlock.dataset.readers import headers
 from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, count_lines, not_utf8, text_blocks
 from splitlock.dataset.readers.quotes import SPACE, Dialect, Quotes
+from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import extension_of
+from splitlock.dataset.sources.refusals import start_error
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
 from splitlock.phrases import counted, quoted
@@ -29,13 +32,15 @@ def read_delimited(reading: Reading) -> Iterator[Piece]:
     options, file = reading.options, reading.file
     blocks = text_blocks(reading)
     text, offset = _skip_top(reading, blocks)
+    if (error := start_error(file, extension_of(file), text[:256])) and reading.revisions.apply(Rule.REFUSALS):
+        raise error
     quote = None if options.quote == "none" else options.quote or '"'
     if not text:
         raise DataError(
             f"{file.shown} is empty" + (" after --skip-rows." if options.skip_rows else ". Give a file with rows.")
         )
     reading.sep = options.sep or headers.sniff_separator(_sample(text), quote, extension_of(file))
-    dialect = Dialect(reading.sep, quote)
+    dialect = Dialect("\t" if reading.sep == WHITESPACE else reading.sep, quote)
     names: list[str] = []
     optional = 0
     swallowed = _Swallowed(reading)
@@ -184,6 +189,7 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
         elif reading.options.header:
             rows[0].insert(0, "")
     if not reading.allow_ambiguous:
+        headers.check_is_table(rows, reading.file.shown, reading.options, extension_of(reading.file))
         headers.check_title(rows, lines, reading.file.shown, reading.options)
         headers.check_header(rows, reading.file.shown, reading.options)
     return rows[0], int(stops[0])
@@ -232,8 +238,8 @@ def _tidied(chunk: Chunk, dialect: Dialect, names: list[str]) -> bytes:
             raise DataError(
                 f"Line {chunk.line(int(starts[record])):,} of {chunk.file.shown} has "
                 f"{counted(int(cells[record]), 'cell')}, where the first row has {len(names):,} "
-                f"(separated by {quoted(dialect.sep[0])}). Mend that line, or pass --sep, --quote or "
-                "--skip-rows if the file is being misread."
+                f"(separated by {quoted(chunk.options.sep or dialect.sep[0])}). Mend that line, or pass --sep, "
+                "--quote or --skip-rows if the file is being misread, or --format lines if each line is one example."
             )
         stops[record] = starts[record]
     keep = np.ones(len(text), bool)

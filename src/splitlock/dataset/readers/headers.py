@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from splitlock.dataset.canonical.cells import NA_SPELLINGS
 from splitlock.dataset.canonical.instants import ISO
 from splitlock.dataset.canonical.numbers import NUMBER_PATTERN
+from splitlock.dataset.formats import READERS
 from splitlock.dataset.options import ReadOptions
 from splitlock.errors import DataError
 from splitlock.phrases import counted, quoted
@@ -79,6 +80,56 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
         f"have {max(usual, full)}. If it is a title, pass --skip-rows {lines[header] - 1}. "
         "If it is a row of data, pass --no-header; if it is the header, pass --header, or the right --sep."
     )
+
+
+def _is_prose(row: Sequence[str]) -> bool:
+    return all(" " in cell for cell in row[:2]) or (row[-1].endswith((".", "!", "?")) and " " in row[-1])
+
+
+def _is_name_above(name: str, below: Sequence[str], is_declared: bool) -> bool:
+    """Whether the first line of a single column can be told from the lines below it.
+
+    A word above words is a name only where the extension promises a table, since it may as well be the first word.
+    """
+    if not re.fullmatch(r"[^\W\d][\w ()#%/-]*", name) or len(name.split()) > 3:
+        return False
+    pattern = re.sub(r"\d+", r"\\d+", re.escape(name))
+    if re.search(r"\d", name) and any(re.fullmatch(pattern, cell) for cell in below):
+        return False
+    if " " in name:
+        return 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below)
+    return is_declared or 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below)
+
+
+def check_is_table(rows: Sequence[Sequence[str]], where: str, options: ReadOptions, extension: str) -> None:
+    """Refuse plain lines, whose first would be lost as the name of a column."""
+    if options.header is not None or len(rows) < 2:
+        return
+    is_declared = extension in READERS["csv"].extensions or options.format == "csv"
+    if max(map(len, rows[:2])) == 1 and 2 * sum(len(row) == 1 for row in rows) > len(rows):
+        first, below = rows[0][0], [row[0] for row in rows[1:]]
+        is_table = _is_name_above(first, below, is_declared)
+        widths = {len(cell.split()) for cell in below}
+        is_spaced = widths == {len(first.split())} != {1} and any(map(_VALUE.fullmatch, below[0].split()))
+        if is_spaced and not any(":" in cell for cell in below):
+            header = " --no-header" if any(map(_VALUE.fullmatch, first.split())) else ""
+            raise DataError(
+                f"{where} seems to have cells between blanks. Pass --sep whitespace{header} to read them, or "
+                "--format lines to take each line as one example."
+            )
+        if not is_table and _VALUE.fullmatch(first):
+            return  # `check_header` has the better message.
+    else:
+        is_even = len(set(map(len, rows))) == 1
+        is_sentence = rows[0][-1].endswith((".", "!")) and _is_prose(rows[0]) and all(map(_is_prose, rows[1:3]))
+        is_wordy = 2 * sum(map(_is_prose, rows)) > len(rows) and (_is_prose(rows[0]) or not is_even)
+        is_table = not (is_sentence or (is_wordy and not is_declared and options.sep is None))
+    if not is_table:
+        raise DataError(
+            f"The first line of {where} could be an example, and would be lost as a column name: it starts with "
+            f"{quoted(rows[0][0][:40])}. Pass --format lines if each line is one example, --no-header for a table "
+            "without names, or --header if it is the header."
+        )
 
 
 def _are_numbered_names(names: Sequence[str], below: Sequence[str]) -> bool:

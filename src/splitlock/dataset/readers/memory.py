@@ -13,8 +13,10 @@ from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.arrays import array_pieces, common_length
+from splitlock.dataset.readers.media import columns_of_paths, embedding_pieces
 from splitlock.dataset.readers.objects import from_array, from_objects, table_of
 from splitlock.dataset.readers.pieces import Piece, column_names, in_memory
+from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.errors import DataError
 from splitlock.phrases import printable
 
@@ -60,7 +62,10 @@ def _from_sparse(matrix: Any) -> Arrow:
 def column_of(values: Any) -> Arrow:
     framework = framework_of(values)
     if framework in ("pandas", "polars") and len(values.shape) == 1:
-        return _from_pandas(values) if framework == "pandas" else values.to_arrow()
+        if framework == "pandas":
+            return _from_pandas(values)
+        # Polars hands over an Object column as memory addresses.
+        return from_objects(values.to_list()) if str(values.dtype) == "Object" else values.to_arrow()
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if isinstance(values, Mapping | Set) or hasattr(values, "columns"):
@@ -124,11 +129,16 @@ def table_of_memory(data: Any, ignored: Collection[str]) -> Table:
     )
 
 
-def read_memory(data: Any, ignored: Collection[str]) -> Iterator[Piece]:
+def read_memory(data: Any, ignored: Collection[str], revisions: Revisions | None = None) -> Iterator[Piece]:
     with converting():
         if framework_of(data) == "torch" and hasattr(data, "detach"):
             data = _from_tensor(data)
         if isinstance(data, np.ndarray | np.generic):
             yield from array_pieces(data if isinstance(data, np.ma.MaskedArray) else np.asarray(data), "the data")
         else:
-            yield from in_memory(table_of_memory(data, ignored))
+            table = table_of_memory(data, ignored)
+            media = columns_of_paths(table) if revisions and framework_of(data) == "datasets" else {}
+            if revisions and media and revisions.apply(Rule.MEDIA):
+                yield from embedding_pieces(table, list(media))
+            else:
+                yield from in_memory(table)

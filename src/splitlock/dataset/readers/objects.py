@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
+from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING
 from splitlock.rows import Array
@@ -95,6 +96,13 @@ def from_objects(values: Sequence[Any], depth: int = 0) -> Arrow:
         raise DataError(f"A value is nested more than {MAX_NESTING} levels deep. Leave the column out with --ignore.")
     families = {kind: _family(kind) for kind in set(map(type, values))}
     found = set(families.values())
+    if (
+        depth
+        and families.keys() == {int, float}
+        and all(type(value) is float or abs(value) < EXACT_BELOW for value in values)
+    ):
+        # Such as the corners of boxes. The cells are the same, and a union is slow and of little use to a reader.
+        found = {"float"}
     if len(found) <= 1 and not found & {"datetime", "decimal"}:
         try:
             return _of_family(found.pop() if found else "null", values, depth)

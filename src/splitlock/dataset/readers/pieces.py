@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import codecs
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
-from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.options import WHITESPACE, ReadOptions
 from splitlock.dataset.revisions import Revisions
 from splitlock.dataset.sources.byte_hash import Hasher
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import compression_of
 from splitlock.errors import DataError
+from splitlock.limits import MAX_RECORD_BYTES
 
 CHUNK_BYTES = 8 << 20
 BATCH_ROWS = 1 << 17
@@ -121,7 +124,53 @@ class _Watched:
 
 
 def text_blocks(reading: Reading) -> Iterator[bytes]:
-    """A text file as UTF-8, decompressed, in blocks that may end anywhere."""
+    """A text file as UTF-8, decompressed, in blocks that may end anywhere. Runs of blanks that separate become tabs."""
+    blocks = decoded_blocks(reading)
+    if reading.options.sep != WHITESPACE:
+        return blocks
+    return (_with_tabs(text, reading.options.quote or '"') for text in whole_lines(blocks, reading.file))
+
+
+def _with_tabs(text: bytes, quote: str) -> bytes:
+    mark = re.escape(quote.encode())
+    text = re.sub(rb"(?<![^\r\n])[ \t]++|(?<![ \t])[ \t]++(?![^\r\n])", b"", text)
+    if quote == "none" or quote.encode() not in text:
+        return re.sub(rb"[ \t]+", b"\t", text)
+    cell = rb"(?<![^ \t\r\n])(%b(?:[^%b\r\n]|%b%b)*+%b)|[ \t]+" % ((mark,) * 5)
+    return re.sub(cell, lambda match: match[1] or b"\t", text)
+
+
+def whole_lines(blocks: Iterable[bytes], file: File) -> Iterator[bytes]:
+    """The same text without its BOM, in blocks that end where a line does."""
+    held, is_first = b"", True
+    for block in chain(filter(None, blocks), [b""]):
+        held += block.removeprefix(codecs.BOM_UTF8) if is_first else block
+        is_first = False
+        # A carriage return at the very end may be half of a line end.
+        if cut := max(held.rfind(b"\n"), held.rfind(b"\r", 0, -1)) + 1 if block else len(held):
+            yield held[:cut]
+            held = held[cut:]
+        elif len(held) > MAX_RECORD_BYTES:
+            raise DataError(f"A line of {file.shown} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
+
+
+def numbered_lines(reading: Reading) -> Iterator[list[tuple[int, str]]]:
+    """Batches of a file's lines, each with its number and its line end. Blank lines are left out."""
+    first = 1
+    for text in whole_lines(decoded_blocks(reading), reading.file):
+        if first == 1 and b"\0" in text[:4]:
+            raise not_utf8(reading.file, 1)
+        try:
+            text.decode()
+        except UnicodeDecodeError as error:
+            raise not_utf8(reading.file, first + count_lines(text[: error.start])) from None
+        # Bytes split at CR and LF alone; text would also split at U+2028.
+        lines = text.splitlines(keepends=True)
+        yield [(number, line.decode()) for number, line in enumerate(lines, first) if not line.isspace()]
+        first += len(lines)
+
+
+def decoded_blocks(reading: Reading) -> Iterator[bytes]:
     file, encoding = reading.file, reading.options.encoding
     with file.open() as raw:
         stream: Any = _Watched(raw, reading.hasher)
@@ -159,7 +208,7 @@ class Chunk:
 
     def __getstate__(self) -> dict[str, Any]:
         # A remote worker reads its own share, unless that takes decoding the file from its start.
-        seekable = not compression_of(self.file) and not self.options.encoding
+        seekable = not compression_of(self.file) and not self.options.encoding and self.options.sep != WHITESPACE
         return {**vars(self), "held": None if seekable else bytes(self.content())}
 
     def content(self) -> bytes | memoryview:

@@ -9,16 +9,31 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from splitlock.columns import split_field
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.dataset.readers.objects import table_of, table_of_records
-from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, not_utf8, text_blocks
+from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, not_utf8, text_blocks, whole_lines
+from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of
 from splitlock.errors import DataError
-from splitlock.limits import MAX_NESTING, MAX_RECORD_BYTES
+from splitlock.limits import MAX_NESTING
+from splitlock.phrases import names, quoted
 
 _BOM = b"\xef\xbb\xbf"
 _ARRAY_BATCH = 1 << 14
+
+
+def is_document(reading: Reading, first: bytes) -> bool:
+    """Whether the file that starts so is one JSON value, and not one record a line."""
+    if reading.options.records or first.lstrip().startswith(b"["):
+        return True
+    return extension_of(reading.file) == ".json" and not _has_lines(first) and not _is_lone_line(reading, first)
+
+
+def _is_lone_line(reading: Reading, first: bytes) -> bool:
+    """A shard of JSON Lines may have one record. By itself, such a file is more likely an object of columns."""
+    return reading.is_one_of_several and len(first.strip().splitlines()) == 1 and b"[{" not in first.replace(b" ", b"")
 
 
 def read_json(reading: Reading) -> Iterator[Piece]:
@@ -28,21 +43,51 @@ def read_json(reading: Reading) -> Iterator[Piece]:
     first = first[offset:]
     file, options = reading.file, reading.options
     if not first.strip():
+        first += b"".join(blocks)
+    if not first.strip():
+        if reading.is_one_of_several:
+            return
         raise DataError(f"{file.shown} is empty. Give a file with rows.")
-    if first.lstrip().startswith(b"[") or (extension_of(file) == ".json" and not _has_lines(first)):
+    if is_document(reading, first):
         text = b"".join([first, *blocks])
         yield from _read_array(Chunk(file, options, offset, len(text), text))
         return
-    held = b""
-    for block in chain([first], blocks, [b""]):
-        held += block
-        cut = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1 if block else len(held)
-        if cut:
-            chunk = Chunk(file, options, offset, cut, memoryview(held)[:cut])
-            yield Piece(partial(_parse_lines, chunk), size=cut)
-            held, offset = held[cut:], offset + cut
-        elif len(held) > MAX_RECORD_BYTES:
-            raise DataError(f"A line of {file.shown} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
+    for text in whole_lines(chain([first], blocks), file):
+        yield Piece(partial(_parse_lines, Chunk(file, options, offset, len(text), text)), size=len(text))
+        offset += len(text)
+
+
+def read_document(reading: Reading) -> Any:
+    text = b"".join(text_blocks(reading)).removeprefix(_BOM)
+    return _loads(Chunk(reading.file, reading.options, 0, len(text), text), text, 0)
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(record, dict) for record in value)
+
+
+def _lists_of_records(value: object, prefix: str, depth: int) -> Iterator[str]:
+    for key, member in value.items() if isinstance(value, dict) and depth else ():
+        if member and _is_records(member):
+            yield prefix + key
+        yield from _lists_of_records(member, f"{prefix}{key}.", depth - 1)
+
+
+def records_in(document: Any, file: File, path: str | None) -> list[dict[str, Any]]:
+    """The list of records that a document is, or that it holds at `path`. It is the document's own list."""
+    found, rest = document, path
+    while rest and isinstance(found, dict):
+        key, way = split_field(rest, found) or (rest, "")
+        found, rest = found.get(key), way.removeprefix(".")
+    if not rest and _is_records(found):
+        return found  # type: ignore[no-any-return]
+    problem = f"has no list of records at {quoted(path)}" if path else "is not an array of records"
+    if offered := list(_lists_of_records(document, "", 4)):
+        raise DataError(f"{file.shown} {problem}. Name its list with --records: {names(offered, 8)}.")
+    raise DataError(
+        f"{file.shown} {problem}. Save it as [{{...}}, {{...}}] (in pandas, orient='records') "
+        "or as JSON Lines (.jsonl)."
+    )
 
 
 def _has_lines(text: bytes) -> bool:
@@ -69,12 +114,7 @@ def _table(records: list[dict[str, Any]]) -> list[Table]:
 
 
 def _read_array(chunk: Chunk) -> Iterator[Piece]:
-    records = _loads(chunk, bytes(chunk.content()), 0)
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise DataError(
-            f"{chunk.file.shown} is not an array of records. Save it as [{{...}}, {{...}}] "
-            "(in pandas, orient='records') or as JSON Lines (.jsonl)."
-        )
+    records = records_in(_loads(chunk, bytes(chunk.content()), 0), chunk.file, chunk.options.records)
     for start in range(0, len(records), _ARRAY_BATCH):
         batch = records[start : start + _ARRAY_BATCH]
         size = chunk.length * len(batch) // len(records)

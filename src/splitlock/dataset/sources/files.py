@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import io
 import os
 import re
 import stat
@@ -40,7 +41,10 @@ class File(NamedTuple):
         with reading(self.location):
             if self.is_remote:
                 system, path = _remote(self.location)
-                with system.open(path, "rb") as stream:
+                # A server that knows no ranges answers with the whole file, which then serves as it is.
+                is_web = self.location.startswith(("http://", "https://")) and self.size != 1
+                answer = system.cat_file(path, start=0, end=1) if is_web else b""
+                with io.BytesIO(answer) if len(answer) > 1 else system.open(path, "rb") as stream:
                     yield stream
             else:
                 with open(self.location, "rb") as stream:  # noqa: PTH123
@@ -64,9 +68,20 @@ def reading(location: str) -> Iterator[None]:
         yield
     except (SplitlockError, MemoryError):
         raise
-    except FileNotFoundError:
-        raise MissingDataError(f"There is no data at {shown(location)}.") from None
     except Exception as error:
+        # fsspec reports every failed request as a missing file, and gives the true failure as its cause.
+        cause = (error.__cause__ or error) if is_url(location) else error
+        if isinstance(status := getattr(cause, "status", None), int) and status not in (404, 410):
+            remedy = (
+                "Try again later." if status >= 500 or status == 429 else "Check the address and your access to it."
+            )
+            raise DataError(f"The server of {shown(location)} answered with HTTP {status}. {remedy}") from None
+        if type(cause).__module__.startswith("aiohttp") and status is None:
+            raise DataError(
+                f"Cannot reach the server of {shown(location)} ({type(cause).__name__}). Check the address."
+            ) from None
+        if isinstance(error, FileNotFoundError):
+            raise MissingDataError(f"There is no data at {shown(location)}.") from None
         # A remote library's own message may repeat a secret from the URL.
         reason = type(error).__name__ if is_url(location) else getattr(error, "strerror", None) or error
         raise DataError(
@@ -146,13 +161,14 @@ def _listed_remotely(url: str) -> list[File]:
     if "*" in path.partition("?")[0]:
         root, entries = glob_root(path), system.glob(path, detail=True)
     elif (info := system.info(path))["type"] == "directory":
-        root, entries = path.rstrip("/") + "/", system.find(path, detail=True)
+        root, entries = path.rstrip("/") + "/" * bool(path), system.find(path, detail=True)
     else:
         return [File(url, "", info["size"] or 0, ())]
-    base = glob_root(url).rstrip("/") + "/"
+    inner, link, outer = url.partition("::")
+    base = glob_root(inner).removesuffix("/") + "/"
     below = {name.removeprefix(root): info for name, info in entries.items() if info["type"] == "file"}
     return [
-        File(base + name, name, info["size"] or 0, ())
+        File(base + name + link + outer, name, info["size"] or 0, ())
         for name, info in below.items()
         if not any(map(is_litter, name.split("/"))) and not name.endswith("/")
     ]

@@ -10,6 +10,7 @@ from splitlock.dataset.formats import BY_EXTENSION
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.sources.files import is_litter, is_url, reading, shown
 from splitlock.dataset.sources.layout import split_name
+from splitlock.dataset.sources.yolo import SETTINGS
 from splitlock.errors import OptionError
 from splitlock.phrases import names
 from splitlock.rows import in_part_order, part_name
@@ -98,7 +99,9 @@ def _entries_by_part(folder: Path) -> tuple[list[tuple[str, Path]], list[str]]:
 def with_parts(data: Any) -> Any:
     """A folder that holds train, val and test, as if each had been named by its part. Other data is left as it is."""
     locations = locations_of(data)
-    if len(locations) != 1 or named_locations(data) or not (folder := Path(locations[0])).is_dir():
+    if len(locations) != 1 or named_locations(data) or not os.path.isdir(folder := Path(locations[0])):  # noqa: PTH112
+        return data
+    if any((folder / name).is_file() for name in SETTINGS):
         return data
     is_coco = any(folder.glob("annotations/instances_*.json"))
     named, others = _entries_by_part(folder / "annotations" if is_coco else folder)

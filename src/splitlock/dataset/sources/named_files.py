@@ -16,7 +16,7 @@ from splitlock.errors import DataError, MissingDataError
 from splitlock.phrases import quoted
 
 # A URL, or a path that Windows would look for on the network.
-_ELSEWHERE = re.compile(r"://|^\s*[/\\]{2}|\0")
+ELSEWHERE = re.compile(r"://|^\s*[/\\]{2}|\0")
 
 
 def _spellings(name: str) -> Iterable[str]:
@@ -38,7 +38,7 @@ def _status(folder: str, name: str) -> tuple[str, os.stat_result]:
 
 def find_named(folder: str, name: str) -> tuple[str, list[File]]:
     """The location that a cell names, and its file, or the files below it. `folder` ends with a separator."""
-    if _ELSEWHERE.search(name):
+    if ELSEWHERE.search(name):
         raise DataError(f"{quoted(name)} is not a local path, and a table cannot have a URL read. Use --root for that.")
     if is_url(folder):
         return folder + name, find_files(folder + name, ())

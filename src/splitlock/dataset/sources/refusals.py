@@ -83,9 +83,10 @@ def start_error(file: File, extension: str, start: bytes) -> DataError | None:
     return None
 
 
-def check_no_pointer(files: Iterable[File]) -> None:
+def check_no_pointer(files: Iterable[File], sizes: range = _POINTER_SIZES) -> None:
+    """Among many files, only those with the size of a plain pointer are opened."""
     for file in files:
-        if file.size in _POINTER_SIZES:
+        if file.size in sizes:
             with file.open() as stream:
                 if stream.read(len(_POINTER)) == _POINTER:
                     raise DataError(f"{file.shown} is a Git LFS pointer, not the data. Run: git lfs pull")

@@ -6,10 +6,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from splitlock.dataset.formats import FILES, Reader
+from splitlock.dataset.formats import COCO, FILES, YOLO, Reader
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.byte_hash import FileHash, hash_all
+from splitlock.dataset.sources.coco import coco_files
 from splitlock.dataset.sources.files import File, check_unchanged, find_files, is_litter, is_url, selects, shown
 from splitlock.dataset.sources.layout import shards_in
 from splitlock.dataset.sources.locations import locations_of as locations_of
@@ -17,6 +18,7 @@ from splitlock.dataset.sources.locations import named_locations as named_locatio
 from splitlock.dataset.sources.locations import tables_by_part
 from splitlock.dataset.sources.named_files import NamedFiles
 from splitlock.dataset.sources.refusals import store_error
+from splitlock.dataset.sources.yolo import Layout, yolo_layout
 from splitlock.errors import DataError, OutputError
 from splitlock.phrases import listed
 
@@ -38,6 +40,8 @@ class Source:
         self.origins: list[int] = []
         """For each file, the location that it came from."""
         self.named_files = NamedFiles(executor)
+        self.layout: Layout | None = None
+        """Set for YOLO data."""
         readers = set()
         for origin, location in enumerate(self.locations):
             reader, found = self._find(location)
@@ -59,7 +63,14 @@ class Source:
         self.has_part_folders = self.has_part_folders and self.revisions.apply(Rule.PART_FOLDERS)
 
     def _find(self, location: str) -> tuple[Reader | None, list[File]]:
+        if layout := yolo_layout(location, self.options):
+            if len(self.locations) > 1:
+                raise DataError(f"{shown(location)} is a whole YOLO dataset. Give it alone, or pass --format files.")
+            self.layout = layout
+            return YOLO, layout.files
         found = find_files(location, self.options.glob)
+        if annotations := coco_files(location, found, self.options):
+            return COCO, annotations
         if not self.options.files and (error := store_error(location, found)) and self.revisions.apply(Rule.REFUSALS):
             raise error
         if (shards := shards_in(location, found, self.options, self.revisions)) is not None:
@@ -73,7 +84,7 @@ class Source:
     @property
     def samples(self) -> list[File]:
         """The file of each row, where those are among `files`."""
-        return self.files
+        return [sample.image for sample in self.layout.samples] if self.layout else self.files
 
     def folder_of(self, file: File | None) -> str:
         """The folder that a table lies in, with a separator at its end. For data in memory, the working folder."""
@@ -142,6 +153,12 @@ class Source:
             inode in file.stamp and target.samefile(file.location) for file in (*self.files, *self.named_files.files)
         )
         local += {file.location.removesuffix(file.name) for file in self.named_files.files if file.name}
+        local += {str(Path(file.location).parent) for file in self.samples} if self.layout else ()
+        if self.layout or self.reader is COCO:
+            # Only the annotations say what belongs to such a dataset, so its folder may hold other files.
+            local = [
+                path for path in local if path not in self.locations or Path(path).resolve().is_relative_to(target)
+            ]
         if is_data or any(self._would_change(location, target, is_folder) for location in local):
             raise OutputError(
                 f"Writing {path} would change the dataset itself ({self.shown}). Choose a path outside of it."
