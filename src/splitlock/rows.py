@@ -150,3 +150,17 @@ def repeated(hashes: Hashes) -> Hashes:
     ordered = np.sort(hashes)
     again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
     return again[np.r_[True, again[1:] != again[:-1]]] if len(again) else again
+
+
+def sorted_hashes(hashes: Hashes) -> tuple[Indices, Hashes]:
+    """A stable order of the hashes, and the hashes in it."""
+    # A plain sort is several times faster than an argsort, so each position rides in the low bits of its hash.
+    low = np.uint64((1 << len(hashes).bit_length()) - 1)
+    keys = (hashes & ~low) | np.arange(len(hashes), dtype=np.uint64)
+    keys.sort()
+    order = (keys & low).view(np.int64)
+    ordered = hashes[order]
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = np.argsort(ordered, kind="stable")
+        return order[mended], ordered[mended]
+    return order, ordered

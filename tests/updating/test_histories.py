@@ -10,6 +10,8 @@ import pytest
 from support import write
 
 import splitlock
+from splitlock import output
+from splitlock.manifest import saving
 from splitlock.manifest.stored import read
 
 HISTORIES = 500
@@ -40,12 +42,12 @@ class World:
         values = {"x": int(self.rng.integers(10**12)), "y": int(self.rng.integers(2)), "g": int(group)}
         return {"true": number, "origin": number, "id": f"{self.rng.integers(16**9):09x}", "type": "png", **values}
 
-    def some(self, most=4):
+    def some(self, most):
         return sorted(self.rng.choice(len(self.rows), self.rng.integers(1, most + 1), replace=False), reverse=True)
 
     def change(self, step):
         rng, rows = self.rng, self.rows
-        for place in self.some():
+        for place in self.some(12 if step == "replace a visit" else 4):
             row = rows[place]
             if step in ("append", "insert"):
                 rows.insert(len(rows) if step == "append" else place, self.fresh())
@@ -121,6 +123,8 @@ def settled(world, data, steps):
 
 @pytest.mark.parametrize("first", range(0, HISTORIES, 25))
 def test_no_row_copy_or_group_ever_changes_sides(first, monkeypatch, tmp_path):
+    # Checking thousands of manifests against the schema would take most of the time.
+    monkeypatch.setattr(saving, "write_file", output.write_file)
     followed = 0
     for seed in range(first, first + 25):
         (tmp_path / str(seed)).mkdir()

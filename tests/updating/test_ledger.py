@@ -42,7 +42,7 @@ def test_a_test_patient_whose_only_visit_is_replaced_stays_in_test(frame, elsewh
     lock(first, group="patient", key="id", track_rows=True)
     patients = ids(first, column="patient")
     elsewhere()
-    newer = first.assign(id=first["id"].where(~first["patient"].isin(patients), first["id"] + "b"), date="2026-01-01")
+    newer = first.assign(id=first["id"].where(first.index % 3 == 0, first["id"] + "b"), date="2026-01-01")
     assert outcome(newer).code == "updated"
     assert ids(newer, column="patient") == patients
 

@@ -61,7 +61,7 @@ def _by_serials(old: StoredManifest, new: StoredManifest) -> SameRows | None:
                 "columns": list(dict.fromkeys(name for step in editing for name in step.columns)),
                 "forgotten": sum(step.forgotten for step in steps),
             }
-            return _paired("update", pair(serials(old), serials(new)), edits)
+            return _paired("update", pair(serials(old).view(np.uint64), serials(new).view(np.uint64)), edits)
     return None
 
 

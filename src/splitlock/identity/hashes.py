@@ -1,6 +1,7 @@
 """The ids and hashes by which rows are recognised."""
 
 from collections.abc import Collection, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,6 +15,9 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError
 from splitlock.phrases import counted, quoted
 from splitlock.rows import Array, Hashes, repeated
+
+_RUN = 1 << 15
+_ID_HASHES: WeakKeyDictionary[Values, Hashes] = WeakKeyDictionary()
 
 
 def hashes_of(scan: Scan, columns: Collection[str]) -> Hashes:
@@ -46,7 +50,14 @@ def id_values(scan: Scan, name: str) -> Values:
 
 
 def id_hashes(values: Values) -> Hashes:
-    return values.spread(row_hashing.cell_hashes(Cells.of_bytes(TEXT, values.text)))
+    """Each row's id hash, read-only. It is computed once, for the key's check, the ledger and matching."""
+    if values not in _ID_HASHES:
+        cells = Cells.of_bytes(TEXT, values.text)
+        # A run that fits the processor's cache is hashed much faster than the whole.
+        runs = [row_hashing.cell_hashes(cells.slice(start, start + _RUN)) for start in range(0, len(cells), _RUN)]
+        _ID_HASHES[values] = values.spread(np.concatenate(runs))
+        _ID_HASHES[values].flags.writeable = False
+    return _ID_HASHES[values]
 
 
 def ids_of(values: Values) -> Array:

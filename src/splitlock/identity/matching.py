@@ -6,21 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from splitlock.identity.ledger import COPIES, KEY, PATH, SAMPLE, VALUES, Marks, mark
-from splitlock.rows import Array, Hashes, Indices, Mask, repeated
+from splitlock.rows import Hashes, Indices, Mask, repeated, sorted_hashes
 
 
-def _sorted(hashes: Array) -> tuple[Indices, Array]:
-    """A stable order. The unstable sort is several times faster, and is the same where no two are equal."""
-    order = np.argsort(hashes)
-    ordered = hashes[order]
-    return np.argsort(hashes, kind="stable") if (ordered[1:] == ordered[:-1]).any() else order, ordered
-
-
-def pair(old: Array, new: Array) -> Indices:
+def pair(old: Hashes, new: Hashes) -> Indices:
     """For each of `new`, the place of its equal in `old`, or -1. Copies pair up in order."""
     if np.array_equal(old, new[: len(old)]):
         return np.concatenate([np.arange(len(old)), np.full(len(new) - len(old), -1)])
-    (old_order, old), (new_order, new) = _sorted(old), _sorted(new)
+    (old_order, old), (new_order, new) = sorted_hashes(old), sorted_hashes(new)
     places = np.searchsorted(old, new)
     if (new[1:] == new[:-1]).any():
         places += np.arange(len(new)) - np.searchsorted(new, new)
@@ -59,7 +52,7 @@ class Matching:
     def is_in_order(self) -> bool:
         return bool((np.diff(self.sources[self.sources >= 0]) > 0).all())
 
-    def pair_rest(self, old: Array, new: Array) -> None:
+    def pair_rest(self, old: Hashes, new: Hashes) -> None:
         """Pair the rows that are still unmatched where `old` equals `new`, and is not 0."""
         added, removed = self.added, self.removed
         added, removed = added[new[added] != 0], removed[old[removed] != 0]
@@ -85,7 +78,7 @@ def _by_content(old: Hashes, new: Hashes) -> Matching:
         return matching
     placed.pair_in_place(old, new)
     # A row with no values has the hash 0, and is matched like any other.
-    placed.pair_rest(old | 1, new | 1)
+    placed.pair_rest(old | np.uint64(1), new | np.uint64(1))
     return placed
 
 

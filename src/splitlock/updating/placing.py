@@ -162,11 +162,11 @@ class Placer:
 
     def _extended(self, position: int, part: str, is_held: Mask) -> Indices:
         """A part with its new rows: in ascending order if it was, and otherwise after the drawn order."""
-        was_ascending = bool((np.diff(self.stored.splits.indices(position, part)) > 0).all())
-        if was_ascending:
+        locked = self.stored.splits.indices(position, part)
+        if (locked[1:] > locked[:-1]).all():
             return np.flatnonzero(is_held)
-        old = self.carried(self.stored.splits, position, part)
-        return np.concatenate([old, self.rng.permutation(np.flatnonzero(is_held & self.is_new))])
+        old = self.targets[locked]
+        return np.concatenate([old[old >= 0], self.rng.permutation(np.flatnonzero(is_held & self.is_new))])
 
     def split(self, position: int) -> Draw:
         splits, entry = self.stored.splits, self.stored.document.splits[position]
