@@ -98,8 +98,6 @@ def drawing(_):
 
 
 def loading(folder):
-    import pandas as pd
-
     rows, packed, plain = 10_000_000, folder / "10m.json", folder / "10m-plain.json"
     x = np.empty((rows, 0))
     manifest = splitlock.create({"id": np.arange(rows)}, "kfold", folds=10)
@@ -135,14 +133,32 @@ def loading(folder):
         5,
     )
 
+    taking(folder)
+
+
+def taking(folder):
+    import pandas as pd
+
     frame = pd.read_parquet(folder / "usual-5000000.parquet")
     locked = splitlock.create(frame, "holdout")
+    locked.take(frame, "train")
     compare(
-        "take with the order check, 5M x 14 frame",
+        "Checked take by position, after the first, 5M x 14 frame",
         lambda: locked.take(frame, "train"),
         "iloc alone",
         lambda: frame.iloc[locked.train],
-        "",
+        "0.8x",
+    )
+
+    frame["id"] = "row-" + frame["id"].astype(str)
+    keyed = splitlock.create(frame, "holdout", key="id")
+    shuffled, ids = frame.sample(frac=1, random_state=0), frame["id"].iloc[keyed.test]
+    compare(
+        "take by a key of text, shuffled 5M x 14 frame",
+        lambda: keyed.take(shuffled, "test"),
+        "df[df.id.isin(ids)]",
+        lambda: shuffled[shuffled["id"].isin(ids)],
+        "1x",
     )
 
 

@@ -1,8 +1,10 @@
 import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import pytest
-from support import ROOT, content
+from support import ROOT, content, write
 
 import splitlock
 
@@ -57,3 +59,87 @@ def test_hugging_face_datasets_in_memory_and_on_disk(frame):
 def test_the_pytorch_example_learns():
     said = subprocess.check_output([sys.executable, ROOT / "examples/train_torch.py"], text=True)
     assert float(said.split("test accuracy ")[1].split()[0]) > 0.75
+
+
+@pytest.fixture
+def pictures():
+    """Real images in class folders, whose order in a listing is not the locked one."""
+    from PIL import Image
+
+    for number in range(30):
+        path = Path(f"pictures/{('b', 'b-x', 'a')[number % 3]}/{number}.png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (2, 2), number).save(path)
+    return Path("pictures")
+
+
+def shades(images):
+    return [image.convert("L").getpixel((0, 0)) for image in images]
+
+
+def test_torchvision_s_image_folder_is_matched_by_path_also_inside_other_datasets(pictures):
+    from torch.utils.data import ConcatDataset, Subset
+    from torchvision.datasets import ImageFolder
+
+    manifest, folder = splitlock.create(pictures, "holdout"), ImageFolder(pictures)
+    halves = [
+        ImageFolder(pictures, is_valid_file=lambda path, odd=odd: int(Path(path).stem) % 2 == odd) for odd in (1, 0)
+    ]
+    for dataset in (folder, Subset(folder, range(29, -1, -1)), ConcatDataset(halves)):
+        taken = manifest.take(dataset, "test")
+        assert shades(image for image, _ in taken) == [int(path.stem) for path in manifest.paths("test")]
+    with pytest.raises(splitlock.VerificationError):
+        manifest.take(folder.targets, "test")
+
+
+def test_a_hugging_face_image_folder_with_metadata_is_matched_by_path(pictures):
+    import datasets
+
+    listed = sorted(pictures.glob("*/*"), key=lambda path: int(path.stem))
+    write(pictures / "metadata.csv", "file_name,n\n" + "".join(f"{p.parent.name}/{p.name},{p.stem}\n" for p in listed))
+    manifest = splitlock.create(pictures, "holdout", glob="**/*.png")
+    loaded = datasets.load_dataset("imagefolder", data_dir=str(pictures), cache_dir="hf")
+    numbers = [int(path.stem) for path in manifest.paths("test")]
+    taken = manifest.take(loaded.shuffle(seed=0), "test")
+    assert isinstance(taken, datasets.DatasetDict)
+    assert shades(taken["train"]["image"]) == list(taken["train"]["n"]) == numbers
+
+
+def test_a_dataset_dict_is_checked_or_taken_by_key(visits, frame):
+    import datasets
+
+    shuffled = datasets.DatasetDict(all=datasets.Dataset.from_pandas(frame).shuffle(seed=0))
+    with pytest.raises(splitlock.VerificationError, match="sorted or shuffled"):
+        splitlock.create(visits, "holdout").take(shuffled, "test")
+    manifest = splitlock.create(visits, "holdout", key="id")
+    tokenised = shuffled.map(lambda row: {"tokens": list(row["patient"].encode())}).with_format("torch")
+    assert list(manifest.take(tokenised, "test")["all"]["id"]) == frame["id"][manifest.test].tolist()
+
+
+def test_sorted_tensors_are_refused(visits, frame):
+    import torch
+
+    manifest = splitlock.create(visits, "holdout")
+    X = torch.tensor(frame[["marker_a", "marker_b"]].to_numpy(), dtype=torch.float32, requires_grad=True)
+    X = (X - X.mean(0)) / X.std(0)
+    for wrap in (lambda X: X, torch.utils.data.TensorDataset):
+        with warnings.catch_warnings(action="error"):
+            assert len(manifest.take(wrap(X), "test")) == 150
+        with pytest.raises(splitlock.VerificationError, match="sorted or shuffled"):
+            manifest.take(wrap(X[X[:, 0].argsort()]), "test")
+
+
+@pytest.mark.parametrize("target", [lambda frame: frame["marker_b"], lambda frame: frame["label"] == "ill"])
+def test_lightgbm_which_passes_only_y_is_checked(visits, frame, target):
+    import lightgbm
+
+    cv = splitlock.create(visits, "kfold", group="patient").cv
+
+    def scores(frame, folds):
+        data = lightgbm.Dataset(frame[["age", "marker_a"]], target(frame))
+        return lightgbm.cv({"verbose": -1, "num_threads": 1}, data, 3, folds=folds, stratified=False)
+
+    with warnings.catch_warnings(action="error", category=splitlock.SplitlockWarning):
+        assert scores(frame, cv) == scores(frame, list(cv.split(frame)))
+    with pytest.raises(splitlock.VerificationError, match="sorted or shuffled"):
+        scores(frame.sort_values("age"), cv)

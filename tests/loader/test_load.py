@@ -149,7 +149,7 @@ class TestCache:
     @pytest.mark.parametrize("state", ["off", "shared", "unwritable"])
     def test_it_is_optional_and_the_user_s_own(self, checks, state, monkeypatch):
         if state == "shared":
-            Path(".cache").chmod(0o777)
+            Path(os.environ["SPLITLOCK_CACHE"]).chmod(0o777)
         else:
             monkeypatch.setenv("SPLITLOCK_CACHE", "off" if state == "off" else str(write("file", "") / "cache"))
         splitlock.load("m.json")

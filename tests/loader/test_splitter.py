@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -116,3 +117,34 @@ def test_rows_that_imported_folds_do_not_list_may_be_a_test_set_and_are_hidden(f
 def test_rows_that_a_parent_left_unused_are_hidden_from_carved_folds(frame):
     splitlock.import_splits(write("s.json", '{"train": [2, 3, 5, 7]}'), frame).save("parent.json")
     check_sees_only(lock(frame, "kfold", folds=2, from_="parent.json:train").cv, [2, 3, 5, 7])
+
+
+@pytest.mark.parametrize("options", [{}, {"test": 0.2}])
+@pytest.mark.parametrize("is_in_memory", [True, False])
+def test_a_splitter_stays_checked_in_a_worker_and_takes_no_values_there(visits, frame, is_in_memory, options):
+    cv = splitlock.create(frame if is_in_memory else visits, "kfold", **options).cv
+    sent, seen = pickle.dumps(cv), cv.take(frame)
+    assert len(sent) < 30_000
+    assert b"V0007" not in sent
+    for X in (seen[FEATURES], seen[FEATURES].to_numpy() * 2):
+        with warnings.catch_warnings(action="error"):
+            assert len(list(pickle.loads(sent).split(X))) == 5
+        with pytest.raises(SplitlockError, match="sorted or shuffled"):
+            cross_val_score(
+                search(cv),
+                np.asarray(X)[::-1],
+                seen["label"],
+                cv=[(np.arange(len(X)),) * 2] * 2,
+                n_jobs=2,
+                error_score="raise",
+            )
+
+
+def test_y_is_evidence_where_x_is_a_placeholder(visits, frame):
+    cv, y = splitlock.create(visits, "kfold").cv, frame["marker_a"].to_numpy("float32")
+    # LightGBM's X is np.empty, and may by chance hold a column in order.
+    placeholder = frame["marker_b"].to_numpy()
+    assert len(list(cv.split(placeholder, y))) == 5
+    with pytest.raises(SplitlockError, match="sorted or shuffled"):
+        cv.split(placeholder, np.sort(y))
+    assert len(list(cv.split(placeholder, np.sort(y), check_order=False))) == 5

@@ -19,7 +19,7 @@ CONTAINERS = {
     "csr": (lambda: scipy.sparse.csr_matrix(ROWS[:, None]), lambda taken: taken.toarray()[:, 0]),
     "coo": (lambda: scipy.sparse.coo_array(ROWS[:, None]), lambda taken: taken.toarray()[:, 0]),
     "pandas frame": (lambda: pd.DataFrame({"n": ROWS}, index=ROWS[::-1] * 2), lambda taken: taken["n"]),
-    "pandas series": (lambda: pd.Series(ROWS, ROWS[::-1]), list),
+    "pandas series": (lambda: pd.Series(ROWS, ROWS[::-1] * 2), list),
     "polars frame": (lambda: pl.DataFrame({"n": ROWS}), lambda taken: taken["n"]),
     "polars series": (lambda: pl.Series(ROWS), list),
     "arrow table": (lambda: pa.table({"n": ROWS}), lambda taken: taken["n"].to_pylist()),

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+import copy
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from splitlock.columns import find_column
+from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.files import File, check_unchanged
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, SplitlockError
 from splitlock.identity.columns import Identity
-from splitlock.loader import cache, taking
+from splitlock.loader import cache
+from splitlock.loader.findings import Findings
 from splitlock.locking.locating import locate, recorded_options
 from splitlock.manifest.stored import StoredManifest
+from splitlock.phrases import names, quoted
 from splitlock.report import Report
-from splitlock.rows import Indices
+from splitlock.verifying.byte_check import files_to_stamp
 from splitlock.verifying.verify import check_data
 
 if TYPE_CHECKING:
     from splitlock.dataset.dataset import Dataset
-    from splitlock.loader.profile import Profile
+    from splitlock.loader.selecting import Selector
 
 _REMEDY = "Pass data= to say where it is, or verify=False to load the indices unchecked."
 
@@ -49,78 +52,100 @@ class Verified(Remembered):
     options: ReadOptions
 
 
+def _snapshot_of(source: Source) -> Source | None:
+    """A frame that was locked is often changed in place next. A shallow copy keeps its columns, and costs nothing."""
+    data: Any = source.memory
+    if framework_of(data) != "pandas" and type(data) not in (dict, list):
+        return None
+    snapshot = copy.copy(source)
+    snapshot.memory = data.copy(deep=False) if framework_of(data) else data.copy()
+    return snapshot
+
+
 @dataclass
 class DataAccess:
     stored: StoredManifest
     state: Unverified | Remembered
     remedy: str = _REMEDY
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """Read options that differ on this machine."""
+    findings: Findings = field(default_factory=Findings)
+
+    def __post_init__(self) -> None:
+        self._stamped: list[File] | None = None
+        self._snapshot = _snapshot_of(self.state.source) if isinstance(self.state, Remembered) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker process needs the indices, not a second copy of a frame or a cluster's client.
         locations = self.state.source.locations if isinstance(self.state, Remembered) else None
-        return DataAccess, (self.stored, Unverified(locations or None), self.remedy)
+        root = self.state.options.root if isinstance(self.state, Verified) else None
+        overrides = self.overrides or ({"root": root} if root else {})
+        return DataAccess, (self.stored, Unverified(locations or None), self.remedy, overrides, self.findings)
+
+    @property
+    def _options(self) -> ReadOptions:
+        return recorded_options(self.stored, self.overrides)
 
     def verify(self, use_cache: bool) -> Source:
-        stored, state, options = self.stored, self.state, recorded_options(self.stored)
+        stored, state, options = self.stored, self.state, self._options
         data = state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
         source = locate(stored, data, options, None, self.remedy)
-        is_local = bool(source.files) and all(file.stamp for file in source.files)
-        if isinstance(state, Verified) and is_local and source.files == state.source.files:
-            return source
+        files = files_to_stamp(stored, source) if source.files else None
+        if isinstance(state, Verified) and files and all(file.stamp for file in files):
+            # The source that passed holds the hashes of the files that its rows name, which read() needs again.
+            checked = self._stamped or [*state.source.files, *state.source.named_files.files]
+            if set(files) == set(checked):
+                return state.source
         self.state = Unverified(data)
-        entry = cache.entry_for(stored.document.digest, source.files) if use_cache else None
+        entry = cache.entry_for(stored.document.digest, files) if use_cache and files else None
         if cache.is_known(entry):
             self.state = Remembered(source)
             return source
         match = check_data(stored, source, options)
         Report(str(stored.path or "The manifest"), "", [match.check]).require()
-        if entry is not None:
-            check_unchanged(source.files)
+        if entry is not None and files:
+            check_unchanged(files)
             cache.remember(entry)
-        self.state = Verified(source, match.options)
+        self.state, self._stamped, self._snapshot = Verified(source, match.options), files, _snapshot_of(source)
         return source
 
-    def files(self) -> list[File]:
-        if not Identity.of_record(self.stored.document.dataset).files:
-            raise OptionError("This manifest is of a table, so its rows have no paths. Use take() or read().")
-        source = self.state.source if isinstance(self.state, Remembered) else self.verify(use_cache=True)
-        if not source.row_file:
-            raise OptionError("The data given is not the locked folder. Pass its path as data=.")
-        return source.files
+    def at_hand(self) -> tuple[Source, ReadOptions] | None:
+        """The data, if the user named it or it was checked. It may have changed since."""
+        state, options = self.state, self._options
+        if isinstance(state, Remembered):
+            return self._snapshot or state.source, state.options if isinstance(state, Verified) else options
+        with suppress(SplitlockError):
+            return None if state.data is None else (locate(self.stored, state.data, options, None), options)
+        return None
 
-    def matches_by_path(self, data: Any) -> bool:
-        return bool(Identity.of_record(self.stored.document.dataset).files and taking.listed_files(data))
+    def checked_source(self) -> Source:
+        """The data, which is checked now if it has not been yet."""
+        return self.state.source if isinstance(self.state, Remembered) else self.verify(use_cache=True)
 
-    def positions(self, data: Any, rows: Indices, check_order: bool) -> Indices:
-        if self.matches_by_path(data):
-            return taking.positions_by_path(taking.listed_files(data), [file.name for file in self.files()], rows)
-        if self.check_rows(data, check_order):
-            return rows - np.searchsorted(self.stored.splits.excluded, rows)
-        return rows
-
-    def check_rows(self, data: Any, check_order: bool = True) -> bool:
-        """Refuse data that is not the locked rows in their order. Returns whether it lacks the dropped rows."""
-        is_short, record = taking.check_length(self.stored, data), self.stored.document.dataset
-        if check_order and taking.has_names(data):
-            from splitlock.loader import order
-
-            orders = {column.name: column.kept_order if is_short else column.order for column in record.content.columns}
-            remedy = "Take the part first, and change it afterwards. If only values changed, pass check_order=False."
-            order.check_order(record, data, orders, lambda is_odd: self._all_profiles if is_odd else {}, remedy)
-        return is_short
+    def file_locations(self, column: str | None) -> list[str]:
+        """The absolute path or URL of each row's file, or "" where a row names none."""
+        columns = [file.path for file in Identity.of_record(self.stored.document.dataset).files]
+        if not columns:
+            raise OptionError(
+                "This manifest is of a table, so its rows have no paths. Use take() or read(), "
+                "or lock a column of files with --files."
+            )
+        if (name := find_column(columns[0] if column is None else column, columns)) is None:
+            raise OptionError(f"{quoted(column)} is not a column of locked files. Those are {names(columns)}.")
+        source = self.checked_source()
+        if source.row_file:
+            return [file.location for file in source.files]
+        return self.selector.locked.file_locations(name)
 
     @cached_property
-    def _all_profiles(self) -> dict[str, Profile]:
-        return self.profiles(np.arange(self.stored.document.dataset.rows))
+    def selector(self) -> Selector:
+        from splitlock.loader.selecting import Selector
 
-    def profiles(self, rows: Indices) -> dict[str, Profile]:
-        """Empty where the dataset is not at hand, or was not to be checked."""
-        from splitlock.loader.profile import profiles_of
+        return Selector(self, self.findings)
 
-        with suppress(SplitlockError):
-            if isinstance(self.state, Remembered) or self.state.data is not None:
-                return profiles_of(self.stored.document.dataset, self.dataset(), rows)
-        return {}
+    def check_rows(self, data: Any) -> None:
+        """Refuse data that is shown not to be the locked rows in their order."""
+        self.selector.check_positions(data)
 
     def dataset(self) -> Dataset:
         """The verified data, open for reading."""

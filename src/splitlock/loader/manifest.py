@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from splitlock.dataset.sources.files import is_url
-from splitlock.errors import NoSuchPartError, OptionError
+from splitlock.errors import NoSuchPartError, NoSuchSplitError, OptionError
 from splitlock.loader.access import DataAccess, Remembered, Unverified, Verified
+from splitlock.loader.request import Request
 from splitlock.loader.split import Parts, Splits
 from splitlock.loader.splitter import Splitter, splitter_of
+from splitlock.locking.locating import read_overrides
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.phrases import counted
-from splitlock.rows import Indices
+from splitlock.rows import Array, Indices, validation_part
 
 
 class Manifest(Parts):
@@ -47,6 +49,42 @@ class Manifest(Parts):
                 )
             self._shared[part] = rows
         return self._shared[part]
+
+    def _part_names(self) -> Array:
+        first = self.splits[0]._part_names()
+        if not all(np.array_equal(split._part_names(), first) for split in self.splits[1:]):
+            raise NoSuchPartError(
+                f"The {len(self.splits):,} splits each have their own parts. Choose one, as in m.splits[0], "
+                "or use fold_of."
+            )
+        return first
+
+    def fold_of(self, data: Any, *, by: str | None = None, repeat: int = 0, check_order: bool = True) -> Indices:
+        """The fold that holds out each row of `data`, or -1 for a row that none does, such as one set aside.
+
+        Rows are recognised as in `take`. `repeat` chooses among repeated folds.
+        """
+        folds = self._folds(repeat)
+        return self._access.selector.place_whole(data, Request(by, check_order)).spread(folds, -1)
+
+    def _folds(self, repeat: int) -> Indices:
+        stored = self._access.stored
+        entries = stored.document.splits
+        if len(entries) == 1:
+            raise NoSuchSplitError("The manifest has one split and no folds. Use part_of.")
+        positions = [position for position, entry in enumerate(entries) if (entry.repeat or 0) == repeat]
+        if not positions:
+            last = max(entry.repeat or 0 for entry in entries)
+            raise NoSuchSplitError(f"There is no repeat {repeat!r}: they are numbered 0 to {last}.")
+        folds = np.full(self.rows, -1)
+        for fold, position in enumerate(positions):
+            rows = self.splits[position][validation_part(entries[position].sizes) or "test"]
+            if (folds[rows] >= 0).any():
+                raise NoSuchSplitError(
+                    "Some rows are held out by several splits, so they have no one fold. Use m.splits[i].part_of."
+                )
+            folds[rows] = fold
+        return folds
 
     @property
     def splits(self) -> Splits:
@@ -97,17 +135,18 @@ class Manifest(Parts):
         access.stored = save(stored, Path(path), locations, force)
 
 
-def load(path: StrPath, data: Any = None, verify: bool = True) -> Manifest:
+def load(path: StrPath, data: Any = None, verify: bool = True, *, root: StrPath | None = None) -> Manifest:
     """Open a manifest, check it, and check its dataset.
 
     `data` is where the dataset is now, or the dataset in memory. With `verify=False` the dataset is not checked;
-    the manifest always is.
+    the manifest always is. `root` is where the files that a table names are now.
     """
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"load takes the path of a manifest first, not a {type(path).__name__}.")
     stored = read(path)
     check_integrity(stored, os.fspath(path)).require()
     manifest = Manifest(stored, Unverified(data))
+    manifest._access.overrides = {} if root is None else read_overrides({"root": os.fspath(root)})
     if verify:
         manifest._access.verify(use_cache=True)
     return manifest

@@ -8,12 +8,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from splitlock.errors import NoSuchPartError, NoSuchSplitError, OptionError
-from splitlock.loader import taking
+from splitlock.dataset.sources.files import is_url
+from splitlock.errors import DataError, NoSuchPartError, NoSuchSplitError, OptionError
 from splitlock.loader.access import DataAccess
-from splitlock.loader.splitter import Splitter, splitter_of
+from splitlock.loader.request import Request
+from splitlock.loader.splitter import Data, Splitter, splitter_of
 from splitlock.phrases import counted, names, quoted
-from splitlock.rows import Indices, in_part_order, validation_part
+from splitlock.rows import Array, Indices, in_part_order, validation_part
 
 
 def _frozen(indices: Indices) -> Indices:
@@ -53,27 +54,50 @@ class Parts(ABC):
         """The test rows."""
         return self["test"]
 
-    def take(self, data: Any, part: str, *, check_order: bool = True) -> Any:
-        """A part's rows of `data`, by position, in the type of `data`.
+    @abstractmethod
+    def _part_names(self) -> Array:
+        """The name of each locked row's part, or "" for none."""
 
-        Data of another length is refused, and so is a frame that was sorted or shuffled. On a bare array
-        only the length can be checked.
+    def take(self, data: Data, part: str, *, by: str | None = None, check_order: bool = True) -> Data:
+        """A part's rows of `data`, in the type of `data`.
+
+        Data that carries the key or the paths of all locked rows may be in any order. Other data goes by position:
+        it is refused if it is shown to be out of order, with a warning if that cannot be checked.
+        `check_order=False` vouches for its order.
+
+        With `by`, the name of a locked column, `data` may be any rows or another table. Those whose value in that
+        column belongs to the part are returned, in their own order.
         """
-        return taking.select(data, self._access.positions(data, self[part], check_order))
+        rows = self[part]
+        taken: Data = self._access.selector.take(data, rows, Request(by, check_order))
+        return taken
+
+    def part_of(self, data: Any, *, by: str | None = None, check_order: bool = True) -> Array:
+        """The name of the part that each row of `data` is in, or "" for none. Rows are recognised as in `take`."""
+        return self._access.selector.place_whole(data, Request(by, check_order)).spread(self._part_names(), "")
 
     def read(self, part: str) -> Any:
         """A part's rows of the verified dataset, as an Arrow table."""
-        from splitlock.dataset.canonical.buffers import take
         from splitlock.dataset.table import read_table
+        from splitlock.loader.arrow_rows import take_rows
 
         rows = self[part]
-        return take(read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows)
+        return take_rows(read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows)
 
-    def paths(self, part: str) -> list[Path] | list[str]:
-        """A part's files, for a folder dataset. Remote files are URLs."""
-        files = self._access.files()
-        chosen = [files[row].location for row in self[part].tolist()]
-        return chosen if files[0].is_remote else list(map(Path, chosen))
+    def paths(self, part: str, column: str | None = None) -> list[Path] | list[str]:
+        """A part's files, for a folder or a table that names files. Remote files are URLs.
+
+        `column` chooses among several columns of files. The default is the first.
+        """
+        rows = self[part]
+        locations = self._access.file_locations(column)
+        chosen = [locations[row] for row in rows.tolist()]
+        if absent := chosen.count(""):
+            raise DataError(
+                f"The part has {counted(absent, 'row')} without a file. Use read() for the names that there are, "
+                "or leave such rows out with --drop-missing."
+            )
+        return chosen if any(map(is_url, locations)) else list(map(Path, chosen))
 
 
 class Split(Parts):
@@ -105,6 +129,10 @@ class Split(Parts):
         if part not in self._decoded:
             self._decoded[part] = _frozen(self._access.stored.splits.indices(self._position, part))
         return self._decoded[part]
+
+    def _part_names(self) -> Array:
+        parts = list(self._entry.sizes)
+        return np.array([*parts, ""], object)[self._access.stored.splits.sides(self._position, parts)]
 
     @property
     def name(self) -> str:

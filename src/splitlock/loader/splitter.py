@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from splitlock.errors import NoSuchPartError, VerificationError
-from splitlock.loader import taking
+from splitlock.errors import NoSuchPartError
 from splitlock.loader.access import DataAccess
+from splitlock.loader.request import Request
 from splitlock.manifest.indices import SplitSet
 from splitlock.rows import Indices, Mask, complement, validation_part
 
-if TYPE_CHECKING:
-    from splitlock.loader.profile import Profile
+Data = TypeVar("Data")
 
 
 class Splitter:
@@ -39,37 +37,32 @@ class Splitter:
         """The number of pairs that `split` gives."""
         return len(self._positions)
 
-    def take(self, data: Any, *, check_order: bool = True) -> Any:
+    def __getstate__(self) -> dict[str, Any]:
+        self._access.selector.order.prepare_for_workers(self._wanted)
+        return self.__dict__
+
+    @property
+    def _wanted(self) -> Indices | None:
+        """The rows that X must be, or None where this splitter sees all that are in play."""
+        stored = self._access.stored
+        return None if len(self.rows) == stored.document.dataset.rows - len(stored.splits.excluded) else self.rows
+
+    def take(self, data: Data, *, check_order: bool = True) -> Data:
         """The rows of `data` that this splitter numbers: what to pass to `fit`."""
-        return taking.select(data, self._access.positions(data, self.rows, check_order))
+        taken: Data = self._access.selector.take(data, self.rows, Request(check_order=check_order))
+        return taken
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
-        """Pairs of training and held-out positions in `X`."""
-        stored, access = self._access.stored, self._access
-        total, length = stored.document.dataset.rows, taking.length_of(X)
-        sees_all, is_by_path = len(self.rows) == total - len(stored.splits.excluded), access.matches_by_path(X)
-        if sees_all and is_by_path:
-            return self._pairs(lambda rows: access.positions(X, rows, check_order=False))
-        if sees_all and not access.check_rows(X):
-            return self._pairs(lambda rows: rows)
-        if not sees_all and (length != len(self.rows) or is_by_path):
-            raise VerificationError(
-                f"This splitter may see {len(self.rows):,} of the {total:,} rows, and X has {length:,}. The others are "
-                "set aside and must not reach tuning or refit. Pass cv.take(X) and cv.take(y)."
-            )
-        if not sees_all and taking.has_names(X):
-            from splitlock.loader.order import check_order
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None, *, check_order: bool = True
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """Pairs of training and held-out positions in `X`, whose rows are recognised as `take` recognises them.
 
-            orders = {name: profile.order.hex() for name, profile in self._profiles.items()}
-            check_order(stored.document.dataset, X, orders, lambda _: self._profiles, "Pass cv.take(X) and cv.take(y).")
-        places = np.full(total, -1)
-        places[self.rows] = np.arange(len(self.rows))
-        return self._pairs(places.__getitem__)
-
-    @cached_property
-    def _profiles(self) -> dict[str, Profile]:
-        """The manifest knows the order of all rows only."""
-        return self._access.profiles(self.rows)
+        To vouch for the order, pass `cv=list(m.cv.split(X, check_order=False))`.
+        """
+        wanted = self._wanted
+        remedy = "Keep the rows in the locked order." if wanted is None else "Pass cv.take(X) and cv.take(y)."
+        request = Request(None, check_order, wanted, remedy, "pass cv=list(cv.split(X, check_order=False))")
+        return self._pairs(self._access.selector.place_samples(X, y, groups, request).positions)
 
     def _pairs(self, placed: Callable[[Indices], Indices]) -> Iterator[tuple[Indices, Indices]]:
         for position in self._positions:

@@ -1,0 +1,101 @@
+"""The order check of one manifest, which remembers what it has found."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from blake3 import blake3
+
+from splitlock.dataset.fingerprint import row_hashing
+from splitlock.errors import SplitlockWarning
+from splitlock.loader.evidence import recorded
+from splitlock.loader.evidence.judging import Expected, Judge, examined_columns
+from splitlock.loader.findings import Findings, Orders, Verdict
+from splitlock.loader.given import Column, Given
+from splitlock.loader.locked import LockedData
+from splitlock.rows import Indices
+
+_REMEMBERED = 64
+
+
+def digest_of(columns: Sequence[Column]) -> bytes:
+    return blake3(b"".join(column.label.encode(errors="replace") + column.digest for column in columns)).digest()
+
+
+def _token(rows: Indices | None) -> bytes:
+    return b"" if rows is None else blake3(np.ascontiguousarray(rows).view(np.uint8).data).digest()
+
+
+@dataclass(frozen=True)
+class Checked:
+    verdict: Verdict
+    digest: bytes = b""
+    """Stands for the data, where the order could not be checked."""
+
+
+class OrderCheck:
+    """Every call reads all rows of the columns that prove the order, since data can be changed in place."""
+
+    def __init__(self, locked: LockedData, findings: Findings) -> None:
+        self._locked, self.findings = locked, findings
+        self._last: tuple[bytes, Expected] | None = None
+
+    def _expected(self, rows: Indices | None, token: bytes) -> Expected:
+        if self._last is None or self._last[0] != token:
+            locked = self._locked
+            orders = self.findings.orders.get(token) or Orders(locked.recorded_orders(rows))
+            self._last = token, Expected(rows, locked.kinds, locked.spelling, orders, locked.columns)
+        return self._last[1]
+
+    def check(self, given: Given, rows: Indices | None, allows_lags: bool = False) -> Checked:
+        """Whether `given` is these locked rows, one by one. None stands for all rows."""
+        token, findings = _token(rows), self.findings
+        by_label = {column.label: column for column in given.columns}
+        for (known, labels), digests in findings.proofs.items():
+            is_there = known == token and all(label in by_label for label in labels)
+            if is_there and digest_of([by_label[label] for label in labels]) in digests:
+                return Checked(Verdict("holds", labels, tells_rows_apart=True))
+        if given.index is not None and self._locked.had_index(given.index, rows):
+            given = replace(given, index=None)
+        expected = self._expected(rows, token)
+        columns = examined_columns(given, expected)
+        rest = f"{len(given.columns)} {given.has_more} {allows_lags} {[] if columns else given.origin}".encode()
+        digest = blake3(token + _token(given.index) + digest_of(columns) + rest).digest()
+        verdict = findings.verdicts.get(digest) or Judge(given, columns, expected, allows_lags).verdict()
+        if verdict.tells_rows_apart:
+            proving = digest_of([by_label[label] for label in verdict.labels])
+            findings.proofs.setdefault((token, verdict.labels), set()).add(proving)
+        elif verdict.outcome == "cannot tell" or len(columns) == len(given.columns):
+            findings.verdicts[digest] = verdict
+        for memory in (findings.proofs, findings.verdicts):
+            if len(memory) > _REMEMBERED:
+                memory.pop(next(iter(memory)))  # type: ignore[call-overload]
+        return Checked(verdict, digest)
+
+    def warn(self, checked: Checked, message: str) -> None:
+        """Once for the same data, however many parts are taken from it."""
+        if checked.digest not in self.findings.warned:
+            warnings.warn(message, SplitlockWarning, stacklevel=_callers_level())
+            self.findings.warned.add(checked.digest)
+
+    def prepare_for_workers(self, rows: Indices | None) -> None:
+        """A worker can read files again, but data in memory does not go with it. So hashes of that data do."""
+        if self._locked.is_in_memory and (token := _token(rows)) not in self.findings.orders:
+            expected = self._expected(rows, token)
+            ranks = {name: recorded.rank_hashes(column) for name, column in expected.columns.items()}
+            self.findings.orders[token] = Orders(
+                expected.orders.of_values or self._locked.orders_of(rows),
+                {name: row_hashing.Order(hashes).hex() for name, hashes in ranks.items() if hashes is not None},
+            )
+
+
+def _callers_level() -> int:
+    """The stack level of the code that called splitlock, which is where a warning should point."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("splitlock."):
+        frame, level = frame.f_back, level + 1
+    return level
