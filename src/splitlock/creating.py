@@ -11,7 +11,7 @@ import numpy as np
 from splitlock.auditing.evenness import check_sizes
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.dataset.sources.locations import named_locations
+from splitlock.dataset.sources.locations import named_locations, with_parts
 from splitlock.drawing.carving import Parent
 from splitlock.drawing.notes import notes_on
 from splitlock.drawing.recipe import DrawResult, Recipe, draw
@@ -113,6 +113,7 @@ def draw_manifest(
     notes = _inherit_groups(stored, strategy, given) if stored else []
     params = parse_params(strategy, given)
 
+    data = with_parts(data) if params.takes_part_files and not stored else data
     parts = [part_name(name) for name, _ in named_locations(data)]
     origin: Json = {"kind": "drawn"}
     kinds = {}
@@ -128,7 +129,7 @@ def draw_manifest(
             "rules": [*stored.raw["origin"].get("rules", []), stored.raw["strategy"]],
         }
         files = stored.document.dataset.sources
-        parts = [file.part for file in files] if len(files) == len(dataset.source.locations) else []
+        parts = [file.part for file in files] if len(files) == dataset.source.origin_count else []
     elif data is None or (isinstance(data, list) and not data):
         raise OptionError("Name the data to split: a file, several files, a pattern or a folder.")
     else:

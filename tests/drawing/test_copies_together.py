@@ -232,3 +232,12 @@ def test_rows_with_several_labels_stay_together_too():
     manifest = lock(data, "kfold", stratify="tags", multilabel=",")
     assert parted(sets_of(data)) == 0
     assert np.ptp(list(map(len, lists(manifest)))) <= 2
+
+
+def test_copies_stay_together_when_a_nested_field_is_stratified():
+    data = wines().reset_index(drop=True)
+    records = [{"x": [a, b, c], "meta": {"quality": quality}} for a, b, c, quality in data.to_numpy().tolist()]
+    pd.DataFrame(records).to_json("d.jsonl", orient="records", lines=True)
+    lock("d.jsonl", stratify="meta.quality")
+    assert parted(sets_of(data)) == 0
+    assert splitlock.verify("m.json", replay=True)["replay"].status == "passed"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import lists, lock, noted, write
+from support import cli, lists, lock, noted, write
 
 import splitlock
 from splitlock.identity.pairs import are_samples, sample_names
@@ -139,3 +139,24 @@ def test_a_file_that_two_groups_share_joins_them(size_by):
         write(f"set/p{number // 2}/{number}.png", f"picture {number % 60 if number % 2 else number}")
     lock("set", group="folder", size_by=size_by, repeats=4)
     assert parted(Path.read_bytes) == parted(lambda path: path.parent) == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": False}, {"stratify": "kind"}])
+def test_the_rows_of_a_table_that_name_one_file_or_its_copy_stay_together(options):
+    detections(40, blank=30)
+    write("set/images/39.png", "picture 0")
+    rows = [f"set/images/{row % 40}.png,set/masks/{row % 40}.png,{row % 3}\n" for row in range(120)]
+    write("boxes.csv", "image,mask,kind\n" + "".join(rows))
+    manifest, notes = noted("boxes.csv", "kfold", files=["image", "mask"], **options)
+    images = [{row % 40 for row in rows} for rows in lists(manifest)]
+    assert list(map(len, images)) == [8] * 5
+    assert options.get("shuffle") is False or any({0, 39} <= held for held in images)
+    assert "120 rows name the same file as another" in notes
+
+
+def test_create_names_the_side_file_and_says_when_it_can_confirm_a_guess():
+    for options in ([], ["--track-rows"]):
+        said = cli("create", "holdout", detections(8), "-o", "m.json", "--force", *options).stdout
+        (side_file,) = Path().glob("m.*.rows")
+        assert f"Wrote {side_file}: commit it" in said
+        assert ("confirm a guessed" in said) == bool(options)

@@ -35,16 +35,18 @@ def _kept_together(drawn: DrawResult, recipe: Recipe) -> list[str]:
     links, pool, identity = drawn.links, drawn.sampled.pool, recipe.roles.identity
     if recipe.roles.group_duplicates:
         return []
-    said = []
-    if _is_mending_copies(recipe) and (rows := _linked_rows(links.copies, pool)):
+    said, paired = [], _linked_rows(links.pairs, pool)
+    rows = _linked_rows(links.copies, pool) if _is_mending_copies(recipe) else 0
+    # Rows that name one file have equal bytes too, which need not be said twice.
+    if rows > (0 if identity.row_file else paired):
         counters = links.comparison.counters
         aside = f" ({names(counters)} only counts rows, and is not compared)" if counters else ""
         said.append(f"{counted(rows, identity.noun)} have an identical copy{aside}. Copies were kept on one side.")
-    if rows := _linked_rows(links.pairs, pool):
+    if paired:
         said.append(
-            f"{rows:,} files belong with another, as an image with its annotation. Each sample was kept on one side."
+            f"{paired:,} files belong with another, as an image with its annotation. Each sample was kept on one side."
             if identity.row_file
-            else f"{rows:,} rows name the same file as another. The rows of each file were kept on one side."
+            else f"{paired:,} rows name the same file as another. The rows of each file were kept on one side."
         )
     if said:
         is_like_sklearn = recipe.strategy.links is Linking.MENDED and not recipe.roles.groups

@@ -79,11 +79,11 @@ def comparison_of(
     columns = identity.copy_columns([name for name in scan.columns if name in scan.hashed_columns], ignored)
     if identity.files:
         return Comparison(columns, [], True)
-    free = [name for name in columns if name not in used]
+    free = [name for name in columns if name in scan.hashes and name not in used]
     counters = [
         counter
         for counter in possible_counters(scan.dataset, free, lambda name: scan.columns[name].kind)
-        if counter.name in scan.hashes and counter.counts(scan.hashes[counter.name])
+        if counter.counts(scan.hashes[counter.name])
     ]
 
     def without(names: list[str]) -> Comparison:
@@ -98,17 +98,6 @@ def comparison_of(
     return found if sure == found.counters else without(sure)
 
 
-def telling_columns(
-    scan: Scan, identity: Identity, ignored: Collection[str], stratified: Collection[str] = ()
-) -> list[str]:
-    """The columns in which rows are compared to find copies. Empty where equal rows would be equal by chance.
-
-    Where there is a recipe, `Roles.telling_columns` also knows its strata and groups.
-    """
-    found = comparison_of(scan, identity, ignored, stratified, stratified)
-    return found.columns if found.is_telling else []
-
-
 def paths_of(scan: Scan, identity: Identity) -> list[str]:
     """The path of each row's own file."""
     return list(ids_of(scan.values[identity.files[0].path]))
@@ -116,7 +105,8 @@ def paths_of(scan: Scan, identity: Identity) -> list[str]:
 
 def sample_rows(scan: Scan, identity: Identity) -> Mask:
     """The rows that can be copies of others. An annotation cannot: two blank masks link nothing."""
-    return are_samples(paths_of(scan, identity)) if identity.row_file else np.ones(scan.rows, bool)
+    is_plain_folder = identity.row_file and scan.dataset.source.row_file
+    return are_samples(paths_of(scan, identity)) if is_plain_folder else np.ones(scan.rows, bool)
 
 
 def copy_hashes(scan: Scan, identity: Identity, ignored: Collection[str]) -> Hashes:

@@ -10,13 +10,13 @@ import pyarrow as pa
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.cells import Cells
 from splitlock.dataset.canonical.encoding import encode, spell
+from splitlock.dataset.canonical.kinds import SETTLING_ROWS
 from splitlock.dataset.dataset import Dataset
 from splitlock.rows import Hashes, repeated
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.[0-9]+)*|__index_level_0__|index|level_0")
 _NUMBERED = re.compile(r"([^\s0-9.,]*)([0-9]{1,15})")
-_FRACTION = re.compile(r"-?[0-9]*\.[0-9]*[1-9]0*")
-_GLANCED_ROWS = 3
+_GLANCED_ROWS = 100
 _MOST_CANDIDATES = 8
 _MOST_NUMBERS_A_ROW = 4
 
@@ -53,20 +53,34 @@ def first_cells(dataset: Dataset, name: str, kind: str) -> Cells:
 
 
 def _is_ruled_out(dataset: Dataset, name: str) -> bool:
-    """A glance at the first values, which spares the encoding of most columns of a wide table."""
+    """A glance at the first values, which spares the encoding of most columns of a wide table.
+
+    It rules out only what `_counter` would, so that the file's format cannot change the result.
+    """
     table, _ = dataset.head[0]
-    if table.schema.get_field_index(name) < 0:
+    if table.schema.get_field_index(name) < 0 or _INDEX_NAME.fullmatch(name) or dataset.spelling.missing:
         return False
-    column = table.column(name)
-    if not (pa.types.is_floating(column.type) or pa.types.is_string(column.type)):
+    column = buffers.whole(table.column(name))
+    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_string(column.type)):
         return False
-    return any(_FRACTION.fullmatch(str(value)) for value in column[:_GLANCED_ROWS].to_pylist())
+    try:
+        glanced = column[:_GLANCED_ROWS].drop_null().cast(pa.float64())
+    except pa.ArrowInvalid:
+        return 2 * len(column.unique()) ** 2 < len(column)
+    numbers = buffers.to_numpy(glanced, np.float64)
+    numbers = numbers[np.isfinite(numbers)]
+    if (numbers != np.floor(numbers)).any():
+        return True
+    runs = 1 + int(np.count_nonzero(np.diff(numbers) <= 0))
+    return runs * runs > SETTLING_ROWS and len(set(numbers.tolist())) < len(numbers)
 
 
 def _counter(name: str, cells: Cells) -> Counter | None:
     texts = [text for text in spell(cells).to_pylist() if text]
     is_index = _INDEX_NAME.fullmatch(name) is not None
-    if len(texts) < 2 or (not is_index and len(set(texts)) ** 2 < len(texts)):
+    if len(texts) < 2 or 2 * len(texts) < len(cells) or (not is_index and len(set(texts)) ** 2 < len(texts)):
+        return None
+    if not _NUMBERED.fullmatch(texts[0]):
         return None
     found = [_NUMBERED.fullmatch(text) for text in texts]
     matches = [match for match in found if match]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from splitlock.columns import find_column, id_columns
+from splitlock.columns import find_column, id_columns, is_locked
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
@@ -130,6 +130,6 @@ def roles_of(document: Document) -> Roles:
     parents = [recorded_strategy(rule)[1] for rule in document.origin.rules]
     strategy, params = recorded_strategy(document.strategy)
     roles = Roles.of(params, Identity.of_record(document.dataset), columns, parents).under(strategy, params)
-    if unknown := sorted(roles.columns - columns.keys()):
+    if unknown := sorted(name for name in roles.columns if not is_locked(name, columns)):
         raise ManifestError(f"The recipe uses the column {names(unknown)}, which is not locked. {RESTORE}")
     return roles

@@ -10,6 +10,7 @@ from splitlock.cli.arguments import LOCKING, READING, AsJson, Force, Output, Sch
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.draw_view import say_contents, say_sizes
 from splitlock.cli.terminal import progress_bar, say, say_json, warn
+from splitlock.manifest.side_file import side_path
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.options import DrawOptions
 from splitlock.phrases import counted
@@ -41,6 +42,12 @@ def save_manifest(
             f"Wrote {output}: {counted(len(document.splits), 'split')} of "
             f"{counted(document.dataset.rows, 'row')}, seed {document.seed}"
         )
+        if digest := document.dataset.tracked:
+            is_open = document.dataset.ledger != "masked"
+            say(
+                f"Wrote {side_path(Path(output), digest)}: commit it with the manifest."
+                + (" Anyone who has it can confirm a guessed key, path or group id." if is_open else "")
+            )
 
 
 @commands.command(
