@@ -67,9 +67,11 @@ def _inherit_groups(parent: StoredManifest, strategy: Strategy, given: dict[str,
     """What the parent kept together stays together, unless other groups are named."""
     rule, params = recorded_strategy(parent.document.strategy)
     grouping = {name: value for name in ("group", "group_duplicates") if (value := getattr(params, name, None))}
+    if given.get("group_duplicates") is False:
+        grouping.pop("group_duplicates", None)
     notes = []
     if grouping and "group" in strategy.params.model_fields and not given.get("group"):
-        given |= {name: value for name, value in grouping.items() if name == "group" or given.get(name) is None}
+        given |= grouping
         notes.append("The parent's groups are kept together here too. --group names others.")
     elif grouping and not given.get("group"):
         notes.append(f"The parent keeps groups together, and {strategy.name} cannot: they may cross the new parts.")

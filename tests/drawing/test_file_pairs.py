@@ -160,3 +160,11 @@ def test_create_names_the_side_file_and_says_when_it_can_confirm_a_guess():
         (side_file,) = Path().glob("m.*.rows")
         assert f"Wrote {side_file}: commit it" in said
         assert ("confirm a guessed" in said) == bool(options)
+
+
+@pytest.mark.parametrize("strategy", ["holdout", "kfold", "hash"])
+def test_new_pairs_stay_together_in_an_update(strategy):
+    lock(detections(30), strategy)
+    detections(60)
+    splitlock.update("m.json").require()
+    assert parted() == 0
