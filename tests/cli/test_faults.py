@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -174,3 +175,24 @@ def test_a_recipe_past_the_limits_is_refused_before_it_is_drawn(visits, argument
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (5, 5)),
     )
     assert (done.returncode, "memory" in done.stderr) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"), [("verify m.json", 0), ("verify m.json --data d.csv", 1), ("--help", 0)]
+)
+def test_output_that_nobody_reads_leaves_the_exit_code_as_it_is(visits, arguments, code):
+    lock(visits)
+    write("d.csv", "a,b\n1,2\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    for streams in ({"stdout": writer}, {"preexec_fn": lambda: os.close(1)}):
+        done = subprocess.run([*COMMAND, *arguments.split()], stderr=subprocess.PIPE, **streams)
+        assert (done.returncode, done.stderr) == (code, b"")
+    assert subprocess.run([*COMMAND, "verify", "absent.json"], stderr=writer).returncode == 2
+    os.close(writer)
+
+
+def test_an_interrupt_while_starting_prints_no_traceback():
+    write("slow/typer.py", "import os, signal\nos.kill(os.getpid(), signal.SIGINT)\nwhile True: pass")
+    done = cli("--version", env={"PYTHONPATH": os.pathsep.join(["slow", *sys.path])})
+    assert (done.returncode, done.stderr) == (130, "")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -95,3 +96,8 @@ def test_the_pre_commit_hooks_stop_a_commit_of_changed_data(repository, visits, 
         git("commit", "-am", "Relabel")
     assert b"'label' changed" in refused.value.stderr
     assert refused.value.stderr.count(b"Passed") == 1
+
+
+def test_the_floor_of_pyarrow_reads_today_s_parquet_files():
+    # 19.0.0 fails on the size statistics that later releases write.
+    assert "pyarrow>=19.0.1" in tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]

@@ -15,7 +15,7 @@ from splitlock.identity.marking import marking_plan
 from splitlock.manifest.models import DatasetRecord
 
 Extend = Callable[[Dataset, ScanPlan], ScanPlan]
-_LOST_ON_SAVING = ("encoding", "skip_rows", "header", "quote", "decimal", "sheet")
+_LOST_ON_SAVING = ("encoding", "skip_rows", "header", "quote", "decimal", "sheet", "records")
 
 
 def _candidates(options: ReadOptions) -> Iterator[ReadOptions]:

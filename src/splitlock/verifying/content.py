@@ -16,6 +16,9 @@ from splitlock.verifying.changed_rows import with_changed_rows
 from splitlock.verifying.diagnosis import diagnose
 from splitlock.verifying.old_data import read_old
 
+_WITHOUT_ROWS = ("columns_removed", "columns_renamed", "files_missing")
+"""The failures that a list of changed rows would add nothing to."""
+
 
 def check_content(
     stored: StoredManifest,
@@ -36,7 +39,7 @@ def check_content(
         found = reread(record, source, options, extend, hashing)
     check, identity = diagnose(stored, found), Identity.of_record(record)
     is_comparable = identity == Identity.of_dataset(found.dataset, record.key)
-    if check.status == "failed" and is_comparable and check.code not in ("columns_removed", "columns_renamed"):
+    if check.status == "failed" and is_comparable and check.code not in _WITHOUT_ROWS:
         before = (
             ledger_of(stored) if old is None else ledger_from(read_old(stored, old, source.executor), identity, (), ())
         )

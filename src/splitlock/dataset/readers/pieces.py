@@ -19,7 +19,7 @@ from splitlock.dataset.options import WHITESPACE, ReadOptions
 from splitlock.dataset.revisions import Revisions
 from splitlock.dataset.sources.byte_hash import Hasher
 from splitlock.dataset.sources.files import File
-from splitlock.dataset.sources.layout import compression_of
+from splitlock.dataset.sources.layout import compression_of, reader_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
 
@@ -126,7 +126,7 @@ class _Watched:
 def text_blocks(reading: Reading) -> Iterator[bytes]:
     """A text file as UTF-8, decompressed, in blocks that may end anywhere. Runs of blanks that separate become tabs."""
     blocks = decoded_blocks(reading)
-    if reading.options.sep != WHITESPACE:
+    if reading.options.sep != WHITESPACE or "sep" not in reader_of(reading.file, reading.options).options:
         return blocks
     return (_with_tabs(text, reading.options.quote or '"') for text in whole_lines(blocks, reading.file))
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from splitlock.dataset.formats import BY_EXTENSION
 from splitlock.dataset.frameworks import framework_of
+from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.files import is_litter, is_url, reading, shown
 from splitlock.dataset.sources.layout import split_name
-from splitlock.dataset.sources.yolo import SETTINGS
+from splitlock.dataset.sources.yolo import yolo_layout
 from splitlock.errors import OptionError
 from splitlock.phrases import names
 from splitlock.rows import in_part_order, part_name
@@ -99,9 +100,11 @@ def _entries_by_part(folder: Path) -> tuple[list[tuple[str, Path]], list[str]]:
 def with_parts(data: Any) -> Any:
     """A folder that holds train, val and test, as if each had been named by its part. Other data is left as it is."""
     locations = locations_of(data)
-    if len(locations) != 1 or named_locations(data) or not os.path.isdir(folder := Path(locations[0])):  # noqa: PTH112
+    if len(locations) != 1 or named_locations(data) or is_url(locations[0]):
         return data
-    if any((folder / name).is_file() for name in SETTINGS):
+    if yolo_layout(locations[0], ReadOptions()):
+        raise OptionError(f"{shown(locations[0])} is YOLO data, whose parts are in a column. Pass --column split.")
+    if not os.path.isdir(folder := Path(locations[0])):  # noqa: PTH112
         return data
     is_coco = any(folder.glob("annotations/instances_*.json"))
     named, others = _entries_by_part(folder / "annotations" if is_coco else folder)

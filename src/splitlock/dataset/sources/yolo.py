@@ -15,7 +15,7 @@ from splitlock.errors import DataError, MissingDataError
 from splitlock.phrases import quoted
 
 SPLITS = ("train", "val", "test")
-SETTINGS = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
+_SETTINGS = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _IMAGES = (".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp")
 _LARGEST_SETTINGS = 4 << 20
 
@@ -170,7 +170,7 @@ def yolo_layout(location: str, options: ReadOptions) -> Layout | None:
         if is_asked or is_settings:
             raise DataError(f"YOLO data is read from local files only. Download {shown(location)} first.")
         return None
-    paths = [Path(location)] if is_settings else [Path(location, name) for name in SETTINGS]
+    paths = [Path(location)] if is_settings else [Path(location, name) for name in _SETTINGS]
     path = next(filter(os.path.isfile, paths), None)
     file = find_files(str(path), ())[0] if path else None
     if is_asked or (is_settings and file):

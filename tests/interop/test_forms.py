@@ -1,0 +1,115 @@
+"""Exports in the source's own form, and keys of several columns."""
+
+import gzip
+import json
+import re
+import unicodedata
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from support import content, lists, lock, write
+
+import splitlock
+from splitlock import OptionError, SplitlockError
+
+
+def test_json_lines_of_mixed_types_stay_the_same_lines():
+    lines = [b'{"a": 1,   "b": "\\u00e9"}\r\n', b'{"a": "x", "b": [1.50]}\n', b'{"b": {"c": null}}\n', b'{"a": 1e3}\n']
+    write("d.jsonl.gz", gzip.compress(b"\xef\xbb\xbf" + b"\n".join(lines).rstrip()))
+    manifest = lock("d.jsonl.gz", test=2)
+    splitlock.export("m.json", "files", "out")
+    for part in ("train", "test"):
+        assert Path(f"out/{part}.jsonl").read_bytes() == b"".join(lines[row] for row in manifest[part])
+
+
+def test_lines_keep_the_partitions_that_their_folders_gave():
+    for year in (2020, 2021):
+        write(f"d/year={year}/a.jsonl", "".join(f'{{"n": {year * 10 + row}}}\n' for row in range(6)))
+    lock("d", test=7)
+    splitlock.export("m.json", "files", "out")
+    table = lock("out/test", path="again.json", test=1).read("train").to_pylist()
+    assert [row["year"] for row in table] == [row["n"] // 10 for row in table] != []
+
+
+@pytest.mark.parametrize("name", ["d.npy", "d.npz", "d.feather", "d.json"])
+def test_arrays_and_typed_tables_keep_their_format(name):
+    def save(path, rows):
+        matrix = np.arange(24, dtype=np.float32).reshape(8, 3)[rows]
+        frame = pd.DataFrame(matrix, columns=list("xyz"))
+        {
+            ".npy": lambda: np.save(path, matrix),
+            ".npz": lambda: np.savez(path, x=matrix),
+            ".feather": lambda: frame.to_feather(path),
+            ".json": lambda: frame.to_json(path, orient="records"),
+        }[Path(path).suffix]()
+        return path
+
+    manifest = lock(save(name, slice(None)))
+    splitlock.export("m.json", "files", "out")
+    assert content(f"out/train{Path(name).suffix}") == content(save(f"expected-{name}", manifest["train"]))
+
+
+@pytest.mark.parametrize("name", [".env", "train/.git/config", "test.csv", "empty/", "link"])
+def test_force_never_deletes_what_the_export_did_not_write(visits, name):
+    lock(visits)
+    splitlock.export("m.json", "files", "out")
+    splitlock.export("m.json", "files", "out", force=True)
+    path = Path("out", name)
+    path.mkdir() if name.endswith("/") else path.symlink_to(Path.cwd()) if name == "link" else write(path, "mine")
+    with pytest.raises(SplitlockError, match=re.escape(name)):
+        splitlock.export("m.json", "files", "out", force=True)
+    assert path.exists()
+
+
+def test_nnunet_lists_cases_and_not_channels():
+    for case in range(10):
+        for name in (f"imagesTr/case_{case:03}_0000", f"imagesTr/case_{case:03}_0001", f"labelsTr/case_{case:03}"):
+            write(f"raw/{name}.nii.gz", name)
+    lock("raw", "kfold", pattern=r"(?P<case>case_\d{3})", group="case")
+    splitlock.export("m.json", "nnunet", "s.json")
+    held = [case for fold in json.loads(Path("s.json").read_bytes()) for case in fold["val"]]
+    assert sorted(held) == [f"case_{case:03}" for case in range(10)]
+    lock("raw", "kfold", glob="*_0000.nii.gz")
+    with pytest.raises(OptionError, match="channel"):
+        splitlock.export("m.json", "nnunet", "t.json")
+
+
+@pytest.mark.parametrize("key", ["site+n", "meta.id"])
+@pytest.mark.parametrize(("to", "path"), [("table", "s.csv"), ("table", "s.parquet"), ("json", "s.json")])
+def test_a_key_of_several_columns_or_a_field_goes_out_and_in(key, to, path):
+    rows = [{"site": ["=a", "b+c", "d"][row % 3], "n": row // 3, "meta": {"id": f"r{row}"}} for row in range(30)]
+    manifest = lock(rows, "kfold", key=key)
+    splitlock.export("m.json", to, path, rows, key=key)
+    again = splitlock.import_splits(path, rows[::-1], key=key)
+    assert [sorted(29 - row for row in held) for held in lists(again)] == list(map(sorted, lists(manifest)))
+
+
+def test_lists_of_stems_find_the_rows_of_a_table_of_files():
+    for number in range(4):
+        write(f"{number}_a.jpg", str(number))
+    write("d.csv", "name,box\n" + "".join(f"{row // 2}_a.jpg,{row}\n" for row in range(8)))
+    sources = {"train": write("a.txt", "0_a\n1_a\n3_a"), "test": write("b.txt", "2_a")}
+    assert lists(splitlock.import_splits(sources, "d.csv", files="name")) == [[4, 5]]
+
+
+@pytest.mark.parametrize("stored_as", ["DOUBLE", "BIGINT", "DECIMAL(20, 2)", "VARCHAR"])
+def test_sql_gives_whole_numbers_their_sides_however_they_are_stored(stored_as):
+    ids = [row * 10 ** (row % 14) * (-1) ** row for row in range(200)]
+    ids = list(dict.fromkeys(ids))
+    manifest = lock({"id": np.array(ids, float)}, "hash", key="id")
+    expression = splitlock.export("m.json", "sql", dialect="duckdb")
+    query = f"SELECT {expression} FROM (SELECT CAST(unnest(?) AS {stored_as}) AS id)"
+    sides = [side for (side,) in duckdb.execute(query, [ids]).fetchall()]
+    assert [row for row, side in enumerate(sides) if side == "test"] == sorted(manifest["test"])
+
+
+def test_spark_s_guard_covers_all_text_that_nfc_changes():
+    lock({"id": list("abcdefghijklmnop")}, "hash", key="id")
+    guard = re.compile(re.search("RLIKE '(.*?)'", splitlock.export("m.json", "sql", dialect="spark"))[1])
+    single = [chr(code) for code in range(0x80, 0x30000) if not 0xD800 <= code < 0xE000]
+    texts = [*single, *(unicodedata.normalize("NFD", text) for text in single), "\u05d0\u05b8\u05b0"]
+    assert [text for text in texts if not unicodedata.is_normalized("NFC", text) and not guard.search(text)] == []
+    assert not any(map(guard.search, ["Zoë", "한국어", "हिन्दी", "データ"]))
