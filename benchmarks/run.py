@@ -132,6 +132,20 @@ def folder():
         2,
         forget,
     )
+    table = Path(f"{path}.csv")
+    lines = (f"{file.relative_to(path).as_posix()},{file.parent.name}\n" for file in sorted(path.glob("*/*")))
+    table.write_text("file,label\n" + "".join(lines), "utf-8")
+    compare(
+        "create, 100,000 files through --files",
+        f"splitlock create kfold {table} --files file --root {path} --stratify label -o named.json --force",
+        [
+            (
+                "the same files as a folder",
+                f"splitlock create kfold {path} --stratify folder -o files.json --force",
+                "0.8x",
+            )
+        ],
+    )
 
 
 def in_process():

@@ -80,7 +80,9 @@ def test_a_row_may_name_no_file_but_may_not_gain_one_unseen():
 
 def test_the_root_is_recorded_from_the_table_and_can_be_named_anew():
     make()
-    pd.DataFrame({"name": sorted(os.listdir("set/img")), "y": range(24)}).to_parquet(write("set/t/d.parquet", ""))
+    pd.DataFrame({"name": sorted(path.name for path in Path("set/img").iterdir()), "y": range(24)}).to_parquet(
+        write("set/t/d.parquet", "")
+    )
     manifest = lock("set/t/d.parquet", path="set/m.json", files="name", root=Path("set/img").absolute())
     assert manifest.to_dict()["dataset"]["read"]["root"] == "../img"
     Path("set").rename("moved")

@@ -32,6 +32,12 @@ def _member(way: str, members: Collection[str]) -> tuple[str, str] | None:
     return (way[1:], "") if way[1:] in members else split_field(way[1:], members)
 
 
+def _values(structs: Arrow, name: str) -> Arrow:
+    """A member of each struct. Arrow's own `flatten` aborts the process on a member of mixed types."""
+    values = structs.field(structs.type.names.index(name))
+    return buffers.take(values, np.arange(len(values)), buffers.validity(structs)) if structs.null_count else values
+
+
 def _lengths(lists: Arrow) -> Array:
     lengths: Array = buffers.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * buffers.validity(lists)
     return lengths
@@ -59,14 +65,14 @@ def pick(array: Arrow, way: str) -> Arrow:
     if not way:
         return array
     if types.is_map(array.type) and way.startswith("."):
-        keys = [key for key in array.keys.unique().to_pylist() if isinstance(key, str)]
+        keys = [key for key in pick(array, "[].key").flatten().unique().to_pylist() if isinstance(key, str)]
         member = _member(way, keys)
         return pick(pc.map_lookup(array, member[0], "last"), member[1]) if member else pa.nulls(len(array))
     array = simplified(array)
     if types.is_union(array.type):
         return _merged([(rows, pick(child, way)) for rows, child in alternatives(array)], len(array))
     if types.is_struct(array.type) and (member := _member(way, array.type.names)):
-        return pick(array.flatten()[array.type.names.index(member[0])], member[1])
+        return pick(_values(array, member[0]), member[1])
     if not _is_list(array.type) or not (item := ITEM.match(way)):
         return pa.nulls(len(array))
     lengths, rest = _lengths(array), way[item.end() :]
@@ -89,8 +95,8 @@ def without(array: Arrow, way: str) -> Arrow:
         return _merged([(rows, without(child, way)) for rows, child in alternatives(array)], len(array))
     if types.is_struct(array.type) and (member := _member(way, array.type.names)):
         members = [
-            without(values, member[1]) if name == member[0] else values
-            for name, values in zip(array.type.names, array.flatten(), strict=True)
+            without(array.field(place), member[1]) if name == member[0] else array.field(place)
+            for place, name in enumerate(array.type.names)
         ]
         return pa.StructArray.from_arrays(members, array.type.names, mask=buffers.from_numpy(~buffers.validity(array)))
     if _is_list(array.type) and way.startswith("[]"):
@@ -101,20 +107,22 @@ def without(array: Arrow, way: str) -> Arrow:
 def ways_into(array: Arrow) -> Iterator[str]:
     """Every way into these values, with `[]` for the items of a list."""
     if types.is_map(array.type):
-        for key in array.keys.unique().to_pylist():
-            yield from (f".{key}{way}" for way in ("", *ways_into(array.items)))
+        for key in pick(array, "[].key").flatten().unique().to_pylist():
+            yield from (f".{key}{way}" for way in ("", *ways_into(pick(array, "[].value").flatten())))
         return
     array = simplified(array)
     if types.is_union(array.type):
         yield from (way for _, child in alternatives(array) for way in ways_into(child))
     elif types.is_struct(array.type):
-        for name, values in zip(array.type.names, array.flatten(), strict=True):
-            yield from (f".{name}{way}" for way in ("", *ways_into(values)))
+        for place, name in enumerate(array.type.names):
+            yield from (f".{name}{way}" for way in ("", *ways_into(array.field(place))))
     elif _is_list(array.type):
         yield from (f"[]{way}" for way in ("", *ways_into(array.flatten())))
 
 
 def values_in(table: Table, name: str) -> Arrow:
     """A column or a nested field of a table. It is all missing if the table lacks it."""
+    if (place := table.schema.get_field_index(name)) >= 0:
+        return buffers.whole(table.column(place))
     column, way = split_field(name, table.column_names) or (name, "")
     return pick(buffers.whole(table.column(column)), way) if column in table.column_names else pa.nulls(len(table))

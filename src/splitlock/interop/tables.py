@@ -108,6 +108,8 @@ def _delimited(dataset: Dataset, extension: str) -> TableWriter:
             return _of_lines(extension, files[0][:header], lines)
     sep = "\t" if dataset.sep == WHITESPACE else (dataset.sep or ",")[0]
 
+    has_blank_line = table.num_columns == 1 and buffers.matches(buffers.whole(table.column(0)), r"\s*").any()
+
     def write(rows: Indices, path: Path) -> None:
         part, options = (
             buffers.take(table, rows),
@@ -115,7 +117,7 @@ def _delimited(dataset: Dataset, extension: str) -> TableWriter:
         )
         try:
             # Arrow quotes either every text or none. A lone empty cell needs quotes to be a row.
-            pyarrow.csv.write_csv(part, str(path), options(quoting_style="none" if part.num_columns > 1 else "needed"))
+            pyarrow.csv.write_csv(part, str(path), options(quoting_style="needed" if has_blank_line else "none"))
         except pa.ArrowInvalid:
             pyarrow.csv.write_csv(part, str(path), options())
 

@@ -73,8 +73,8 @@ def with_changed_rows(check: Check, stored: StoredManifest, old: Ledger, found: 
         rows["edited"] = np.setdiff1d(rows["edited"], explained)
         details["changed_files"] = list(changed)[:_MOST_NAMED]
         if changed:
-            which = listed((f"{quoted(name)} (row {row})" for name, row in changed.items()), len(changed))
-            said.append(f"{counted(len(changed), 'file')} changed: {which}.")
+            named = listed((f"{quoted(name)} (row {row})" for name, row in changed.items()), len(changed))
+            said.append(f"{counted(len(changed), 'file')} changed: {named}.")
         if len(rows["edited"]) and len(identity.files) > 1 and ids is not None:
             # Any of a row's files may be the one that changed.
             others = [ids_of(id_values(found, other.path)) for other in identity.files[1:]]

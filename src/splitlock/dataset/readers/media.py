@@ -29,8 +29,8 @@ def _way_to_media(type: Any) -> str | None:
 def columns_of_paths(table: Table) -> dict[str, str]:
     """The columns in which some value names a file and lacks its bytes, each with the field that has the paths."""
     found = {}
-    for name in table.column_names:
-        if (way := _way_to_media(table.schema.field(name).type)) is not None:
+    for name, type in zip(table.column_names, table.schema.types, strict=True):
+        if (way := _way_to_media(type)) is not None:
             for chunk in table.column(name).chunks:
                 values = chunk.flatten() if way else chunk
                 if (buffers.validity(pick(values, ".path")) & ~buffers.validity(pick(values, ".bytes"))).any():
