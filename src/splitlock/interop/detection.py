@@ -68,9 +68,8 @@ def _settings(layout: Layout, parts: Mapping[str, Indices], holds_out_test: bool
     # What is not about places carries over, such as the shape of key points. A script to download is not passed on.
     source = yaml.safe_load(text_of(layout.descriptions[0])) if layout.settings else {}
     kept = {key: value for key, value in source.items() if key not in (*SPLITS, *parts, "path", "download", "names")}
-    entries = {part: f"images/{part}" for part in parts}
-    if held := validation_part(parts) or ("test" if holds_out_test else None):
-        entries["val"] = entries.pop(held)
+    held = validation_part(parts) or ("test" if holds_out_test else None)
+    entries = {"val" if part == held else part: f"images/{part}" for part in parts}
     classes = layout.classes or {number: str(number) for number in range(_class_count(layout))}
     note = (
         "" if held else "# There is no val part. Training needs one, and must not use test for it: draw with --val.\n"
