@@ -1,6 +1,5 @@
 """Finding the pairs that share a key in any of several tables, by sorting, with a bound on work."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -34,8 +33,8 @@ def search_tables(
 ) -> None:
     """Add to `found` the pairs of items whose entries share a key in some table and are within the radius.
 
-    About `looks` pairs are looked at, at most. A table that would take more than its share gives each entry in its
-    largest buckets a sample of partners, and marks their items as crowded.
+    At most about `looks` pairs are looked at in each table. One that has more gives each entry in its largest buckets
+    a sample of partners, and marks their items as crowded.
     """
     count = len(entries.items)
     # An entry's place in side order is sorted in the low bits of its key, so each bucket comes out in side order.
@@ -54,7 +53,7 @@ def search_tables(
         repeats[1:-1] = keys[1:] ^ keys[:-1] <= low
         shared = np.flatnonzero(repeats[1:] | repeats[:-1])
         members = by_side[(keys[shared] & low).view(np.int64)]
-        buckets = _Buckets(~repeats[shared], entries.sides[members], looks / len(tables))
+        buckets = _Buckets(~repeats[shared], entries.sides[members], looks)
         packed = [NO_ROWS]
         for first, second in buckets.pairs():
             one, other = members[first], members[second]
@@ -86,8 +85,11 @@ class _Buckets:
         self._most = None
         self.crowded: Indices = NO_ROWS
         if partners.sum() // 2 > looks:
-            fits = bisect_right(range(len(opens)), looks, key=lambda most: int(np.minimum(partners, most).sum()))
-            self._most = max(1, fits - 1)
+            # Allowing each member one more partner costs a look for each member that has more.
+            fits = int(
+                np.searchsorted(np.cumsum(len(partners) - np.cumsum(np.bincount(partners))), looks, side="right")
+            )
+            self._most = max(2, fits)
             self.crowded = np.flatnonzero(partners > self._most)
 
     def pairs(self) -> Iterator[tuple[Indices, Indices]]:

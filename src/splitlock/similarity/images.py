@@ -22,10 +22,10 @@ from splitlock.similarity.scope import check_threshold, checked_sides, sides_of_
 from splitlock.similarity.shortlist import Shortlist
 
 DEFAULT_THRESHOLD = Fraction(4, 5)
-LOWEST_THRESHOLD = Fraction(1, 2)
+LOWEST_THRESHOLD = Fraction(7, 10)
 
-# These bound the pairs of hashes that are compared, and the pairs of images that are kept.
-BASE_LOOKS, LOOKS_PER_IMAGE = 1_000_000_000, 10_000
+# These bound the pairs of hashes that are compared in each table, and the pairs of images that are kept.
+BASE_LOOKS, LOOKS_PER_IMAGE = 2_000_000, 60
 BASE_PAIRS, PAIRS_PER_IMAGE = 2_000_000, 10
 
 _BITS_AT_ZERO = 40
@@ -87,7 +87,7 @@ def hash_images(sources: Sequence[Source | None]) -> ImageHashes:
     return ImageHashes(hashes, detail, usable, {row: why for batch in reasons for row, why in batch.items()})
 
 
-def _tables(count: int, radius: int) -> list[int]:
+def _tables(count: int, radius: int) -> list[np.uint64]:
     """Return masks of bits, such that two hashes within `radius` bits agree in the whole of at least one.
 
     If the bits are dealt into `radius + whole` blocks, at least `whole` blocks have no difference. A higher `whole`
@@ -100,7 +100,7 @@ def _tables(count: int, radius: int) -> list[int]:
 
     whole = min(range(7), key=cost)
     blocks = [sum(1 << bit for bit in range(first, 64, radius + whole)) for first in range(radius + whole)]
-    return [sum(chosen) for chosen in combinations(blocks, whole)]
+    return [np.uint64(sum(chosen)) for chosen in combinations(blocks, whole)]
 
 
 def _confirmed_bits(images: ImageHashes, left: Indices, right: Indices) -> Array:

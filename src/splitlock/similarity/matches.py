@@ -11,6 +11,7 @@ import numpy as np
 
 from splitlock.rows import Array, Indices, Mask
 from splitlock.similarity.batches import even_batches, members_of_ranges
+from splitlock.similarity.connected import lowest_connected
 from splitlock.similarity.scope import ANY
 
 
@@ -130,7 +131,7 @@ class Matches:
         if threshold is not None and threshold < self.threshold:
             raise ValueError("the search kept no pair below its own threshold")
         links = self.links.at(self.links.similarity >= float(threshold or self.threshold))
-        roots = self._of_rows(_lowest_connected(len(self.crowded_items), links.left, links.right), -1)
+        roots = self._of_rows(lowest_connected(len(self.crowded_items), links.left, links.right), -1)
         rows = np.flatnonzero(roots >= 0)
         lowest = np.full(len(self.crowded_items), len(roots))
         np.minimum.at(lowest, roots[rows], rows)
@@ -151,15 +152,3 @@ class Matches:
     def _of_rows(self, of_items: Array, otherwise: int) -> Array:
         # Rows without an item have -1, which picks the value that is appended.
         return np.append(of_items, np.array(otherwise, of_items.dtype))[self.items]
-
-
-def _lowest_connected(count: int, left: Indices, right: Indices) -> Indices:
-    """Return, for each item, the lowest item that a chain of links joins it to."""
-    roots = np.arange(count)
-    while len(apart := np.flatnonzero(left != right)):
-        left, right = left[apart], right[apart]
-        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
-        while not np.array_equal(above := roots[roots], roots):
-            roots = above
-        left, right = roots[left], roots[right]
-    return roots

@@ -31,7 +31,8 @@ _INDEPENDENT_SLOTS = 96
 
 def _shuffled_slots(seed: int) -> list[int]:
     """Shuffle by a hash, since NumPy does not promise that its generators stay the same."""
-    return np.argsort(np.frombuffer(hashlib.shake_128(b"%d" % seed).digest(4 * SLOTS), "<u4"), kind="stable").tolist()
+    keys = np.frombuffer(hashlib.shake_128(b"%d" % seed).digest(4 * SLOTS), "<u4").tolist()
+    return sorted(range(SLOTS), key=keys.__getitem__)
 
 
 _SHIFTS = [shift for shift in _shuffled_slots(-1) if shift]
@@ -59,7 +60,7 @@ def _signatures(texts: Arrow, lengths: Indices) -> Array:
     # Grams that reach into the next text go to a spare cell.
     cells[np.cumsum(lengths[:-1])[:, None] - np.arange(1, GRAM)] = SLOTS * count
     hashes &= (1 << 25) - 1
-    least = np.full(SLOTS * count + 1, 1 << 25, np.uint32)
+    least: Array = np.full(SLOTS * count + 1, 1 << 25, np.uint32)
     np.minimum.at(least, cells, hashes)
     least = least[:-1].reshape(SLOTS, count)
     filled = (least.astype(np.uint16) % 511) | (least >> 25).astype(np.uint16) * _EMPTY

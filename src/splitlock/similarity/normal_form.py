@@ -7,12 +7,13 @@ Python does the normalising, because Arrow's tables change with its release and 
 form. Characters that are newer than Unicode 14 are left as they are, so that every Python gives the same result.
 """
 
-import re
 import unicodedata
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from splitlock.dataset import buffers
 from splitlock.dataset.buffers import Arrow
@@ -21,6 +22,8 @@ from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.unicode14 import UNASSIGNED
 
 _SPACE, _END = ord(" "), ord("\n")
+# Unicode will never assign this code point, so it can stand in for newer characters while a text is normalised.
+_INERT = 0xFFFF
 _ASCII = bytes(byte if byte > 127 or chr(byte).isalnum() else _SPACE for byte in range(256)).lower()
 
 # These are the blocks of Han characters, kana, Bopomofo and Hangul.
@@ -64,28 +67,34 @@ def code_points(texts: Arrow) -> Array:
     return data if data.max(initial=0) < 128 else _points(str(data.data, "utf-8"))
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower()
+def _text(points: Array) -> str:
+    return str(points.astype("<u4", copy=False).data, "utf-32-le")
+
+
+def _folded(texts: Arrow) -> tuple[Array, Array]:
+    """Return the characters of the texts in NFKC and lower case, and where each text ends."""
+    points = code_points(texts)
+    new = _members(UNASSIGNED).take(points)
+    masked = _text(np.where(new, _INERT, points))
+    edges = buffers.offsets_of(buffers.to_numpy(pc.utf8_length(texts), np.int64)).tolist()
+    folded = [unicodedata.normalize("NFKC", masked[start:stop]).lower() for start, stop in pairwise(edges)]
+    result = _points("".join(folded)).copy()
+    result[result == _INERT] = points[new]
+    return result, np.cumsum(list(map(len, folded)))
 
 
 def _beyond_ascii(texts: Arrow) -> tuple[Array, Array]:
     """Return the offsets and bytes of texts that are folded and spaced, but may still have runs of separators."""
-    points = code_points(texts)
-    if new := "".join(map(chr, np.unique(points[_members(UNASSIGNED).take(points)]).tolist())):
-        known = re.compile(f"[^{new}]+")
-        folded = [known.sub(lambda run: _folded(run[0]), text) for text in texts.to_pylist()]
-    else:
-        folded = list(map(_folded, texts.to_pylist()))
-    points = _points("".join(folded))
+    points, ends = _folded(texts)
     roles = _roles(points)
-    points = np.where(roles == _SEPARATOR, _SPACE, points)
+    points[roles == _SEPARATOR] = _SPACE
     # Each text ends in a space. Marking that space shows where the text ends once it is in UTF-8 again.
-    points[np.cumsum(list(map(len, folded))) - 1] = _END
+    points[ends - 1] = _END
     if len(words := np.flatnonzero(roles == _WORD)):
         points = np.repeat(points, np.where(roles == _WORD, 3, 1))
         words += 2 * np.arange(len(words))
         points[words] = points[words + 2] = _SPACE
-    data = np.frombuffer(str(points.astype("<u4", copy=False).data, "utf-32-le").encode(), np.uint8)
+    data = np.frombuffer(_text(points).encode(), np.uint8)
     return np.append(0, np.flatnonzero(data == _END) + 1), data
 
 

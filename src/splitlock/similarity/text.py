@@ -20,9 +20,9 @@ from splitlock.similarity.template import find_template, without_template
 DEFAULT_THRESHOLD = Fraction(4, 5)
 LOWEST_THRESHOLD = Fraction(3, 10)
 
-# These bound the pairs of signatures that are compared, and the characters that the exact check reads.
-BASE_LOOKS, LOOKS_PER_TEXT = 100_000_000, 200
-BASE_READS, READS_PER_CHARACTER = 300_000_000, 10
+# These bound the pairs of signatures that are compared in each band, and the characters that the exact check reads.
+BASE_LOOKS, LOOKS_PER_TEXT = 500_000, 2
+BASE_READS, READS_PER_CHARACTER = 200_000_000, 10
 
 
 def similar_texts(
