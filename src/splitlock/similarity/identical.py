@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.rows import Array, Indices, Mask
 
 

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.rows import NO_ROWS, Array, Indices
 from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.matches import Pairs

@@ -12,8 +12,8 @@ from math import comb
 
 import numpy as np
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.rows import Array, Hashes, Indices
 from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.jaccard import GRAM

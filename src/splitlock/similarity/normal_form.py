@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.rows import Array
 from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.unicode14 import UNASSIGNED

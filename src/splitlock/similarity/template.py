@@ -6,8 +6,8 @@ from statistics import median
 import numpy as np
 import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 
 _FEWEST_TEXTS = 50
 _SAMPLE = 101

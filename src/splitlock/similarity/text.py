@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pyarrow.compute as pc
 
-from splitlock.dataset import buffers
-from splitlock.dataset.buffers import Arrow
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.rows import Array, Indices
 from splitlock.similarity import jaccard, minhash
 from splitlock.similarity.buckets import Entries, search_tables
