@@ -10,6 +10,7 @@ class ImportOptions(Options):
     group: Annotated[
         str | None, Role.VALUES, option("COL", "The lists are values of this column, such as patient ids.")
     ] = None
+    rest: Annotated[str | None, option("PART", "Put the rows that no list names in this part, such as train.")] = None
     resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = False
     plain: Plain = False
 
