@@ -167,11 +167,15 @@ class LockedData:
             }
         return self._columns
 
+    def column_hashes(self) -> dict[str, Hashes]:
+        """For the same columns, the hash of each value, from which the manifest's orders were made."""
+        return self._converted(as_hashes=True)
+
     def orders_of(self, rows: Indices | None) -> dict[str, str]:
         """What the manifest would have recorded for these rows."""
         return {
             name: row_hashing.Order(hashes if rows is None else hashes[rows]).hex()
-            for name, hashes in self._converted(as_hashes=True).items()
+            for name, hashes in self.column_hashes().items()
         }
 
     def _verified_scan(self, columns: Collection[str]) -> Scan | None:
