@@ -192,7 +192,8 @@ class Dataset:
                     start += len(table)
                 if not any(map(len, tables)):
                     continue
-                piece = replace(piece, load=partial(iter, tables), rows=sum(map(len, tables)))
+                rows = sum(map(len, tables))
+                piece = replace(piece, load=partial(iter, tables), rows=rows, unparsed=None, load_columns=None)
             yield origin, piece
 
     def pieces(self) -> Iterator[tuple[int, Piece]]:

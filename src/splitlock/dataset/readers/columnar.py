@@ -1,6 +1,6 @@
 """Parquet, and Arrow IPC files and streams (Feather)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -84,10 +84,20 @@ def _shown(tables: Iterable[Table], index: tuple[str, range] | None, start: int)
 
 
 def _row_groups(
-    file: File, metadata: Any, groups: list[int], step: int, int96: str, index: tuple[str, range] | None, start: int
+    file: File,
+    metadata: Any,
+    groups: list[int],
+    step: int,
+    int96: str,
+    index: tuple[str, range] | None,
+    start: int,
+    wanted: Collection[str] = (),
 ) -> Iterator[Table]:
     with _native(file) as source:
-        batches = _parquet(source, metadata, int96).iter_batches(step, groups, use_threads=False)
+        parquet = _parquet(source, metadata, int96)
+        stored = parquet.schema_arrow.names if wanted else []
+        columns = [name for name in stored if name in wanted] if column_names(stored) == stored else []
+        batches = parquet.iter_batches(step, groups, columns or None, use_threads=False)
         yield from _shown((pa.Table.from_batches([batch]) for batch in batches), index, start)
 
 
@@ -113,7 +123,7 @@ def read_parquet(reading: Reading) -> Iterator[Piece]:
             step = batch_rows(rows, max(size, rows * metadata.num_columns * 4))
             load = partial(_row_groups, file, metadata, groups, step, int96, index, start)
             if rows <= _LARGEST_TASK:
-                yield Piece(load, rows, size=file.size * rows // total)
+                yield Piece(load, rows, size=file.size * rows // total, load_columns=load)
             else:
                 for table in load():
                     yield from in_memory(table, file.size * len(table) // total)

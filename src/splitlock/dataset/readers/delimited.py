@@ -13,7 +13,16 @@ from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.options import WHITESPACE
 from splitlock.dataset.readers import headers
-from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, count_lines, not_utf8, text_blocks
+from splitlock.dataset.readers.pieces import (
+    Chunk,
+    Piece,
+    Reading,
+    Unparsed,
+    column_names,
+    count_lines,
+    not_utf8,
+    text_blocks,
+)
 from splitlock.dataset.readers.quotes import SPACE, Dialect, Quotes
 from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import extension_of
@@ -46,15 +55,18 @@ def read_delimited(reading: Reading) -> Iterator[Piece]:
     swallowed = _Swallowed(reading)
     least = _BYTES_PER_COLUMN * _sample(text).splitlines()[0].count(dialect.sep_byte)
     for chunk, quotes in _chunks(reading, dialect, chain([text], blocks), offset, min(least, 64 << 20)):
+        edges = quotes.edges
         if not names:
             header, end = _header(reading, chunk, dialect)
             names = column_names(header)
             optional = len(header) - len("".join("x" if cell else " " for cell in header).rstrip())
             swallowed.watch(chunk, quotes, len(names))
             chunk = Chunk(file, options, chunk.offset + end, chunk.length - end, chunk.content()[end:])
+            edges = edges[edges >= end] - end
         else:
             swallowed.watch(chunk, quotes, len(names))
-        yield Piece(partial(_parse, chunk, dialect, names, optional), typed=False, size=chunk.length)
+        parse = partial(_parse, dialect=dialect, names=names, optional=optional)
+        yield Piece(partial(parse, chunk), typed=False, size=chunk.length, unparsed=Unparsed(chunk, parse, edges))
     swallowed.check()
 
 

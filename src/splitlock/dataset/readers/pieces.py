@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -22,10 +22,21 @@ from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import compression_of, reader_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
+from splitlock.rows import Indices
 
 CHUNK_BYTES = 8 << 20
 BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Unparsed:
+    """Text with one row a line, so that lines can be left out before it is parsed."""
+
+    chunk: Chunk
+    parse: Callable[[Chunk], list[Table]]
+    quote_edges: Indices
+    """Where quoted cells open and close, in turn. A line end within one ends no row."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,13 @@ class Piece:
     """Set for a file whose rows all have the same columns, which the other files must have too."""
     folder: str = ""
     """Where the names of files in these rows start from, with a separator at its end."""
+    unparsed: Unparsed | None = None
+    load_columns: Callable[[Collection[str]], Iterable[Table]] | None = None
+    """Like `load`, but it may leave out the columns that are not named."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A remote worker parses all lines.
+        return {**vars(self), "unparsed": None}
 
     def tables(self) -> Iterator[Table]:
         for table in self.load():
@@ -56,7 +74,7 @@ class Piece:
 
     def loaded(self) -> Piece:
         tables = list(self.load())
-        return replace(self, load=partial(iter, tables), rows=sum(map(len, tables)))
+        return replace(self, load=partial(iter, tables), rows=sum(map(len, tables)), unparsed=None)
 
 
 @dataclass

@@ -13,12 +13,22 @@ from splitlock.columns import split_field
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.dataset.readers.objects import table_of, table_of_records
-from splitlock.dataset.readers.pieces import Chunk, Piece, Reading, column_names, not_utf8, text_blocks, whole_lines
+from splitlock.dataset.readers.pieces import (
+    Chunk,
+    Piece,
+    Reading,
+    Unparsed,
+    column_names,
+    not_utf8,
+    text_blocks,
+    whole_lines,
+)
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING
 from splitlock.phrases import names, quoted
+from splitlock.rows import NO_ROWS
 
 _BOM = b"\xef\xbb\xbf"
 _ARRAY_BATCH = 1 << 14
@@ -53,7 +63,8 @@ def read_json(reading: Reading) -> Iterator[Piece]:
         yield from _read_array(Chunk(file, options, offset, len(text), text))
         return
     for text in whole_lines(chain([first], blocks), file):
-        yield Piece(partial(_parse_lines, Chunk(file, options, offset, len(text), text)), size=len(text))
+        chunk = Chunk(file, options, offset, len(text), text)
+        yield Piece(partial(_parse_lines, chunk), size=len(text), unparsed=Unparsed(chunk, _parse_lines, NO_ROWS))
         offset += len(text)
 
 
