@@ -102,7 +102,7 @@ def draw_manifest(
     data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None, version: int | None = None
 ) -> Created:
     given = {"from_" if name == "from" else name: value for name, value in options.items()}
-    strategy = strategy_named(strategy_name, version)
+    strategy = strategy_named(strategy_name, version).variant_for(given)
     read_given = ReadOptions.extract(given)
     lock, settings = (LockOptions.parse(LockOptions.extract(given)), DrawOptions.parse(DrawOptions.extract(given)))
     stored, parent = _parent(settings.from_) if settings.from_ else (None, None)

@@ -1,10 +1,11 @@
 """What a strategy declares about itself. Other code goes by this, and never by a strategy's name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from splitlock.phrases import flag
 from splitlock.rows import Draw
 from splitlock.strategies.params import Params
 from splitlock.strategies.sample import Context, Sample
@@ -67,3 +68,16 @@ class Strategy:
     """Whether it reads `Sample.ids`."""
     hash_ranges: Callable[[Any], list[tuple[int | str, int]]] | None = None
     """Set if a row's side is a range of the SHA-256 of seed and id: each fold or part, and where its range stops."""
+    variants: tuple["Strategy", ...] = ()
+    """Strategies of the same name that an option chooses. Each has its own options, promises and versions."""
+    chosen_by: tuple[str, ...] = ()
+    """For a variant, the options that choose it."""
+
+    @property
+    def title(self) -> str:
+        """What a user types to get it."""
+        return " ".join([self.name, *map(flag, self.chosen_by[:1])])
+
+    def variant_for(self, options: Mapping[str, object]) -> "Strategy":
+        is_set = {name for name, value in options.items() if value is not None}
+        return next((variant for variant in self.variants if is_set.intersection(variant.chosen_by)), self)

@@ -39,20 +39,36 @@ def strategy_named(name: str, version: int | None = None) -> Strategy:
     return found if version is None else REGISTRY[found.name, version]
 
 
+def with_variants() -> list[Strategy]:
+    """Everything that `create` can draw."""
+    return [found for strategy in STRATEGIES.values() for found in (strategy, *strategy.variants)]
+
+
+def _field_of(strategy: Strategy, option: str) -> str | None:
+    """A field ends in an underscore where the option's own name is taken."""
+    return next((name for name in (option, f"{option}_") if name in strategy.params.model_fields), None)
+
+
 def takers_of(option: str) -> list[str]:
-    return [strategy.name for strategy in STRATEGIES.values() if option in strategy.params.model_fields]
+    """A variant is named only for the options that its strategy does not take by itself."""
+    return [
+        found.name if option in found.chosen_by else found.title
+        for strategy in STRATEGIES.values()
+        for found in ([strategy] if _field_of(strategy, option) else strategy.variants)
+        if _field_of(found, option)
+    ]
 
 
 def parse_params(strategy: Strategy, options: Mapping[str, object]) -> Params:
     """The parameters that a user gave. An option of another strategy is an error that says whose it is."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {_field_of(strategy, name) or name: value for name, value in options.items() if value is not None}
     own = strategy.params.extract(given)
     for name, value in given.items():
         option = name.removeprefix("no_")
         if not (takers := takers_of(option)):
             raise OptionError(f"There is no option {quoted(flag(name))}. See `splitlock create --help`.")
         shown = flag(f"no_{name}" if value is False and name == option else name)
-        raise OptionError(f"{strategy.name} cannot honour {shown}. It is an option of {', '.join(takers)}.")
+        raise OptionError(f"{strategy.title} cannot honour {shown}. It is an option of {', '.join(takers)}.")
     return strategy.params.parse(own)
 
 
@@ -60,6 +76,7 @@ def recorded_strategy(record: StrategyRecord) -> tuple[Strategy, Params]:
     """A manifest's strategy and parameters. A strategy that this release lacks declares nothing."""
     if (strategy := REGISTRY.get((record.name, record.version))) is None:
         return Strategy(record.name, record.version, Params), Params()
+    strategy = strategy.variant_for(record.params)
     try:
         return strategy, strategy.params.parse(record.params)
     except OptionError as error:
