@@ -1,6 +1,7 @@
 """Pieces of messages."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 
 # Control characters, and the marks that reorder or hide the text around them.
@@ -31,8 +32,10 @@ def names(items: Sequence[object], most: int = 5) -> str:
     return listed(map(quoted, items), len(items), most)
 
 
-def flag(option: str) -> str:
-    return "--" + option.rstrip("_").replace("_", "-")
+def flag(option: str, value: object = None) -> str:
+    """An option as a message names it, with the value to give it if there is one."""
+    name = "--" + ("no-" if value is False else "") + option.rstrip("_").replace("_", "-")
+    return name if value is None or isinstance(value, bool) else f"{name} {shlex.quote(printable(str(value)))}"
 
 
 def without_credentials(location: str) -> str:

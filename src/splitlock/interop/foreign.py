@@ -1,4 +1,4 @@
-"""Reading other tools' split files into lists of ids, still as text."""
+"""Reading other tools' split files into lists of ids, which are not yet matched to rows."""
 
 from __future__ import annotations
 
@@ -6,13 +6,19 @@ import csv
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from splitlock.columns import find_column, id_columns
+from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
+from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
@@ -23,7 +29,7 @@ from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
 from splitlock.identity.hashes import id_values
 from splitlock.limits import MAX_MANIFEST_BYTES
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import NO_ROWS, Array, is_part_name, part_name, repeated
 from splitlock.strategies.params import check_split_count
 from splitlock.strategies.sample import Codes
@@ -47,17 +53,18 @@ class Listed:
 @dataclass
 class Foreign:
     format: str
-    ids: list[str]
+    ids: Arrow
+    """Texts or whole numbers."""
     splits: list[Listed]
     are_rows: bool | None = None
     """Whether the ids are row numbers. None if the file does not say."""
     are_numbers: bool = False
-    """Whether they are JSON numbers, which could be either."""
-    witness: tuple[str, Array, list[str]] | None = None
+    """Whether they were given as numbers, which could be either."""
+    witness: tuple[str, Array, Arrow] | None = None
     """A column of the data that a table of row numbers has too: its name, and each line's id and value."""
 
 
-def _part(text: str, where: str) -> str:
+def valid_part(text: str, where: str) -> str:
     name = part_name(text)
     if not is_part_name(name):
         raise DataError(
@@ -73,23 +80,36 @@ def _text(path: str) -> str:
         return Path(path).read_text("utf-8-sig")
 
 
-def _from_lists(format: str, splits: list[dict[str, list[str]]]) -> Foreign:
-    ids: list[str] = []
-    listed = []
+def from_lists(format: str, splits: list[dict[str, Arrow]]) -> Foreign:
+    listed, start = [], 0
     for fold, split in enumerate(splits):
         parts = {}
         for part, items in split.items():
-            parts[part] = np.arange(len(ids), len(ids) + len(items))
-            ids += items
+            parts[part] = np.arange(start, start := start + len(items))
         listed.append(Listed(parts, fold=fold if len(splits) > 1 else None))
-    return Foreign(format, ids, listed)
+    lists = [items for split in splits for items in split.values() if len(items)]
+    are_numbers = all(pa.types.is_integer(items.type) for items in lists)
+    kind = pa.int64() if are_numbers else pa.large_string()
+    ids = pa.concat_arrays([items.cast(kind) for items in lists]) if lists else buffers.from_numpy(NO_ROWS)
+    return Foreign(format, ids, listed, are_numbers=are_numbers)
 
 
 def _from_id_files(files: list[tuple[str, str]]) -> Foreign:
-    parts: dict[str, list[str]] = {}
+    texts: dict[str, list[str]] = {}
     for name, path in files:
-        parts.setdefault(_part(name, path), []).extend(filter(None, map(str.strip, _text(path).split("\n"))))
-    return _from_lists("ids", [parts])
+        texts.setdefault(valid_part(name, path), []).append(_text(path))
+    parts = {}
+    for part, own in texts.items():
+        lines = pc.utf8_trim_whitespace(pc.split_pattern(buffers.strings(own), "\n").flatten())
+        parts[part] = buffers.take(lines, np.flatnonzero(np.diff(buffers.to_bytes(lines)[0])))
+    return from_lists("ids", [parts])
+
+
+def _json_ids(ids: list[int | str], path: str) -> Arrow:
+    with reading(path):
+        if set(map(type, ids)) == {int} and max(map(abs, ids)) < 10**18:  # type: ignore[arg-type]
+            return buffers.from_numpy(np.array(ids, np.int64))
+        return buffers.strings(list(map(str, ids)))
 
 
 def _from_json(path: str) -> Foreign:
@@ -102,7 +122,7 @@ def _from_json(path: str) -> Foreign:
         document = json.loads(_text(path), object_pairs_hook=unique)
     if isinstance(document, dict) and document and all(isinstance(split, dict) for split in document.values()):
         document = [document[name] for name in sorted(document, key=natural_order)]
-    splits, are_numbers = [], True
+    splits = []
     for split in document if isinstance(document, list) else [document]:
         if isinstance(split, list) and len(split) == 2:
             split = {"train": split[0], "test": split[1]}
@@ -112,23 +132,35 @@ def _from_json(path: str) -> Foreign:
                 f'{path} does not hold splits. Expected {{"train": [...], "test": [...]}} of row numbers or ids, '
                 "or a list of those."
             )
-        are_numbers &= not any(str in set(map(type, ids)) for ids in lists.values())
-        splits.append({_part(part, path): list(map(str, ids)) for part, ids in lists.items()})
+        splits.append({valid_part(part, path): _json_ids(ids, path) for part, ids in lists.items()})
         if len(splits[-1]) < len(lists):
             raise DataError(f"{path} names one part twice: {names(list(lists))}. Remove one.")
     check_split_count(len(splits), path)
-    return replace(_from_lists("json", splits), are_numbers=are_numbers)
+    return from_lists("json", splits)
 
 
 @dataclass
 class _Column:
     codes: Array
-    values: list[str]
+    distinct: Arrow
 
     @classmethod
-    def of(cls, cells: list[str]) -> _Column:
-        places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
-        return cls(np.array([places[cell] for cell in cells], np.int64), list(places))
+    def of(cls, cells: Arrow) -> _Column:
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        return cls(buffers.to_numpy(encoded.indices, np.int32).astype(np.int64), encoded.dictionary)
+
+    @classmethod
+    def of_values(cls, values: Values, rows: Array) -> _Column:
+        cells = values.spread(np.arange(len(values.cells)))[rows]
+        return cls.of(buffers.take(values.text, cells))
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [value or "" for value in self.distinct.to_pylist()]
+
+    @property
+    def has_empty(self) -> bool:
+        return not np.diff(buffers.to_bytes(self.distinct)[0]).all()
 
     def numbered(self) -> Codes:
         """Values in natural order, so that 1-based folds and Fold01 work too."""
@@ -155,19 +187,19 @@ def _assigned(ids: Array, folds: Array, parts: Array, repeat: int | None) -> lis
 def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, where: str) -> Foreign:
     ids, part, fold, repeat = columns["id"], columns.get("part"), columns.get("fold"), columns.get("repeat")
     for role in ("id", "part", "repeat", *([] if part else ["fold"])):
-        if role in columns and "" in columns[role].values:
+        if role in columns and columns[role].has_empty:
             raise DataError(f"{where} has a row with no {role}. Fill it in.")
     none = Codes(np.zeros(len(ids.codes), np.int64), 1)
     folds, repeats = fold.numbered() if fold else none, repeat.numbered() if repeat else none
     check_split_count(repeats.crossed(folds).count, where)
     if part is not None:
-        parts = part.spelled(lambda value: _part(value, where))
+        parts = part.spelled(lambda value: valid_part(value, where))
     else:
         # A word among fold numbers is a part; words alone, such as A and B, are folds.
         assert fold is not None
         is_numbered = any(re.search("[0-9]", value) for value in fold.values)
         is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else _USUAL_PARTS.__contains__
-        parts = fold.spelled(lambda value: _part(value, where) if is_part(value.lower()) else "train")
+        parts = fold.spelled(lambda value: valid_part(value, where) if is_part(value.lower()) else "train")
     no_fold = fold.spelled(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
 
     listed = []
@@ -194,7 +226,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
     names_ = {name for split in listed for name in split.parts}
     for split in listed:
         split.parts |= dict.fromkeys(sorted(names_ - split.parts.keys()), NO_ROWS)
-    return Foreign(format, ids.values, listed, are_rows)
+    return Foreign(format, ids.distinct, listed, are_rows)
 
 
 def _from_arff(path: str) -> Foreign:
@@ -206,15 +238,19 @@ def _from_arff(path: str) -> Foreign:
         rows = list(csv.reader(lines[start + 1 :], quotechar="'", skipinitialspace=True))
     if not rows or not {"type", "rowid"} <= set(header) or any(len(row) != len(header) for row in rows):
         raise DataError(f"{path} is not OpenML's datasplits.arff: each row needs a type, rowid, repeat and fold.")
-    found = {name: _Column.of([row[place].strip(' "') for row in rows]) for place, name in enumerate(header)}
+    found = {
+        name: _Column.of(buffers.strings([row[place].strip(' "') for row in rows])) for place, name in enumerate(header)
+    }
     if "sample" in found and len(found["sample"].values) > 1:
         raise DataError(f"{path} is of a learning-curve task, with several samples in each fold. Keep one sample.")
     roles = {"id": "rowid", "part": "type", "fold": "fold", "repeat": "repeat"}
     return _from_columns("openml", {role: found[name] for role, name in roles.items() if name in found}, True, path)
 
 
-def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
-    dataset = Dataset(Source(path, ReadOptions()), ReadOptions(), allow_ambiguous=True)
+def from_table(table: Any, keys: list[str], shared: Sequence[str]) -> Foreign:
+    """`table` is a path, or a table in memory."""
+    dataset = Dataset(Source(table, ReadOptions()), ReadOptions(), allow_ambiguous=True)
+    path = table if isinstance(table, str) else "The table of splits"
 
     def first(candidates: tuple[str, ...] | list[str]) -> str | None:
         return next(filter(None, (find_column(name, dataset.names) for name in candidates)), None)
@@ -227,7 +263,7 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     if not roles["id"] or not (roles["part"] or roles["fold"]):
         raise DataError(
             f"{path} has the columns {names(dataset.names, 8)}. A table of splits needs 'row', or the column "
-            "that --key names, and 'part' or 'fold'."
+            f"that {flag('key')} names, and 'part' or 'fold'."
         )
     if key is None:
         roles["witness"] = next((name for name in dataset.names if name in shared and name not in roles.values()), None)
@@ -235,16 +271,11 @@ def _from_table(path: str, keys: list[str], shared: Sequence[str]) -> Foreign:
     kept = frozenset(column for name in wanted.values() for column in id_columns(name, dataset.names))
     found = scan(dataset, ScanPlan({}, dataset.spelling, keep=kept))
     rows = np.delete(np.arange(found.rows), found.dropped)
-    columns = {}
-    for role, name in wanted.items():
-        levels = id_values(found, name).levels
-        used, codes = np.unique(levels.codes[rows], return_inverse=True)
-        spelled = levels.text.to_pylist()
-        columns[role] = _Column(codes, [spelled[code] for code in used.tolist()])
+    columns = {role: _Column.of_values(id_values(found, name), rows) for role, name in wanted.items()}
     foreign = _from_columns("table", columns, key is None, path)
     # Only a column of ids can vouch for row numbers: labels may have been encoded since.
-    if (witness := columns.get("witness")) and len(witness.values) == len(foreign.ids):
-        foreign.witness = wanted["witness"], columns["id"].codes, witness.spelled(str).tolist()
+    if (witness := columns.get("witness")) and len(witness.distinct) == len(foreign.ids):
+        foreign.witness = wanted["witness"], columns["id"].codes, buffers.take(witness.distinct, witness.codes)
     return foreign
 
 
@@ -259,4 +290,4 @@ def read_foreign(sources: list[str], keys: list[str], columns: Sequence[str]) ->
     suffix = Path(sources[0]).suffix.lower()
     if suffix == ".arff":
         return _from_arff(sources[0])
-    return _from_json(sources[0]) if suffix == ".json" else _from_table(sources[0], keys, columns)
+    return _from_json(sources[0]) if suffix == ".json" else from_table(sources[0], keys, columns)

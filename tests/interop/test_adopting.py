@@ -1,0 +1,229 @@
+"""Splits that a project already has in memory are locked as they are, or refused."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, train_test_split
+from sklearn.preprocessing import StandardScaler
+from support import cli, lists, write
+
+import splitlock
+from splitlock import DataError, OptionError, SplitlockError, SplitlockWarning, import_splits
+
+
+def two_steps(data):
+    rest, test = train_test_split(data, test_size=0.2, random_state=42)
+    train, val = train_test_split(rest, test_size=0.25, random_state=42)
+    return {"train": train, "val": val, "test": test}
+
+
+ROWS = two_steps(np.arange(600))
+
+
+def parts_of(manifest):
+    return {part: manifest[part].tolist() for part in ("train", "val", "test") if part in manifest}
+
+
+def expected(rows=ROWS):
+    return {part: list(own) for part, own in rows.items()}
+
+
+def numbers(frame):
+    return frame.select_dtypes("number")
+
+
+def scaled(frame):
+    return StandardScaler().set_output(transform="pandas").fit_transform(numbers(frame))
+
+
+FORMS = {
+    "positions": lambda frame, rows: rows,
+    "lists": lambda frame, rows: rows.tolist(),
+    "index": lambda frame, rows: frame.index[rows],
+    "frames": lambda frame, rows: frame.iloc[rows],
+    "features": lambda frame, rows: numbers(frame).iloc[rows],
+    "scaled features": lambda frame, rows: scaled(frame).iloc[rows],
+    "frames with a new index": lambda frame, rows: frame.iloc[rows].reset_index(drop=True),
+    "arrays": lambda frame, rows: numbers(frame).to_numpy()[rows],
+    "polars": lambda frame, rows: pl.from_pandas(frame)[rows],
+    "records": lambda frame, rows: frame.iloc[rows].to_dict("records"),
+    "ids as a column": lambda frame, rows: frame["id"].iloc[rows],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("key", [None, "id"])
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_two_step_split_comes_back_in_its_own_order(form, key, in_memory, frame, visits):
+    given = {part: FORMS[form](frame, rows) for part, rows in ROWS.items()}
+    manifest = import_splits(given, frame if in_memory else visits, key=key)
+    assert parts_of(manifest) == expected()
+    manifest.save("m.json")
+    assert parts_of(splitlock.load("m.json", visits)) == expected()
+
+
+def test_ids_masks_and_sets_name_the_rows(frame, visits):
+    ids = {part: frame["id"].iloc[rows].tolist() for part, rows in ROWS.items()}
+    assert parts_of(import_splits(ids, visits, key="id")) == expected()
+    ascending = {part: sorted(rows) for part, rows in ROWS.items()}
+    assert parts_of(import_splits({part: set(own) for part, own in ids.items()}, visits, key="id")) == ascending
+    masks = {part: np.isin(np.arange(600), rows) for part, rows in ROWS.items()}
+    assert parts_of(import_splits(masks, visits)) == ascending
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_mask_or_folds_of_a_sorted_frame_go_by_their_index(in_memory, frame, visits):
+    data, moved = frame if in_memory else visits, frame.sort_values("age", kind="stable")
+    manifest = import_splits({"test": moved["label"] == "ill"}, data, rest="train")
+    assert set(frame["label"][manifest.test]) == {"ill"} != set(frame["label"][manifest.train])
+    folds = import_splits(moved["age"] % 3, data)
+    assert [set(frame["age"][rows] % 3) for rows in lists(folds)] == [{0}, {1}, {2}]
+    with pytest.raises(DataError, match="index that is not the data's"):
+        import_splits({"test": (moved["label"] == "ill").set_axis(np.arange(600) + 7)}, data, rest="train")
+
+
+@pytest.mark.parametrize("change", [lambda d: d.sort_values("age"), lambda d: d[d["age"] > 40]])
+def test_an_index_that_was_reset_is_never_believed(change, frame, visits):
+    changed = change(frame)
+    truth = {part: changed.index[rows] for part, rows in two_steps(np.arange(len(changed))).items()}
+    changed = changed.reset_index(drop=True)
+    assert parts_of(import_splits(two_steps(changed), visits)) == expected(truth)
+    for unprovable in (scaled(changed), changed["label"], scaled(changed).to_numpy()):
+        with pytest.raises(DataError, match="give each part's positions"):
+            import_splits(two_steps(unprovable), visits)
+
+
+def test_labels_alone_do_not_prove_an_index():
+    data = pd.DataFrame({"x": np.random.default_rng(0).random(200), "y": [0] * 100 + [1] * 100})
+    resorted = data.sort_values(["y", "x"]).reset_index(drop=True)
+    with pytest.raises(DataError, match="could each be several rows"):
+        import_splits(two_steps(resorted["y"]), data)
+
+
+def test_a_key_that_was_numbered_anew_is_refused(frame):
+    data = frame.assign(id=np.arange(600))
+    renumbered = data.sort_values("age").assign(id=np.arange(600)).reset_index(drop=True)
+    with pytest.raises(SplitlockError, match="numbered anew"):
+        import_splits(two_steps(renumbered), data, key="id")
+    only_the_id_is_unchanged = scaled(renumbered).assign(id=np.arange(600))
+    with pytest.raises(DataError, match="disagree on which rows"):
+        import_splits(two_steps(only_the_id_is_unchanged), data)
+    embedded = pd.DataFrame({"id": data["id"], "vector": np.random.default_rng(0).random(600)})
+    for key in (None, "id"):
+        with pytest.raises(DataError, match="it counts rows"):
+            import_splits(two_steps(embedded), data, key=key)
+        assert parts_of(import_splits(two_steps(embedded["id"]), data, key=key)) == expected()
+
+
+def test_copies_are_dealt_out_and_rows_that_only_look_alike_are_refused():
+    X = load_iris().data
+    for seed in range(8):
+        train, test = train_test_split(X, random_state=seed)
+        manifest = import_splits({"train": train, "test": test}, X)
+        assert (X[manifest.train] == train).all()
+        assert (X[manifest.test] == test).all()
+    with pytest.raises(DataError, match="could each be several rows"):
+        import_splits({"test": X[[101]]}, np.column_stack([X, np.arange(150) + 0.25]), rest="train")
+    with pytest.raises(DataError, match="lacks or has less often|Nothing shows"):
+        import_splits({"train": X[:100], "test": X[90:]}, X)
+
+
+def test_numbers_that_could_be_positions_or_labels_are_refused(frame):
+    shuffled = frame.sample(frac=1, random_state=0)
+    with pytest.raises(OptionError, match="positions or labels"):
+        import_splits(ROWS, shuffled)
+    assert parts_of(import_splits(ROWS, shuffled, base=0)) == expected()
+    by_label = import_splits({part: shuffled.index[rows] for part, rows in ROWS.items()}, shuffled)
+    assert parts_of(by_label) == parts_of(import_splits(two_steps(shuffled), shuffled)) == expected()
+
+
+def test_numbers_that_could_be_positions_or_keys_are_refused(frame):
+    data = frame.assign(id=np.arange(600) + 1)
+    with pytest.raises(OptionError, match="rows or values"):
+        import_splits({"test": [5, 6]}, data, key="id", rest="train")
+    assert import_splits({"test": data["id"][5:7]}, data, key="id", rest="train").test.tolist() == [5, 6]
+    assert parts_of(import_splits(ROWS, data, key="id")) == expected()
+    with pytest.raises(DataError, match="1 id of the splits is not in"):
+        import_splits({"test": [0, 5, 6]}, data, key="id", rest="train")
+
+
+def test_positions_that_count_only_the_rows_without_gaps_are_refused(frame):
+    frame.loc[[3, 50], "age"] = np.nan
+    with pytest.raises(DataError, match="without the 2 dropped"):
+        import_splits(two_steps(np.arange(598)), frame, drop_missing="age")
+    kept = frame.dropna(subset="age")
+    truth = {part: own.index for part, own in two_steps(kept).items()}
+    assert parts_of(import_splits(two_steps(kept), frame, drop_missing="age")) == expected(truth)
+    mask = (kept["label"] == "ill").to_numpy()
+    assert import_splits({"test": mask}, frame, drop_missing="age", rest="train").test.tolist() == [*kept.index[mask]]
+
+
+def test_pairs_and_folds_are_scikit_learn_s(frame, visits):
+    pairs = list(KFold(4, shuffle=True, random_state=1).split(frame))
+    for given in (pairs, iter(pairs)):
+        assert lists(import_splits(given, visits, key="id")) == [test.tolist() for _, test in pairs]
+    folds = np.random.default_rng(0).integers(-1, 12, 600)
+    for given in (folds, folds.tolist(), pd.Series(folds), pd.DataFrame({"row": range(600), "fold": folds})):
+        manifest = import_splits(given, visits)
+        assert [(train.tolist(), test.tolist()) for train, test in PredefinedSplit(folds).split()] == list(
+            zip(lists(manifest, "train"), lists(manifest), strict=True)
+        )
+    words = ["train", "val", "test"] * 200
+    assert parts_of(import_splits(words, visits))["val"] == list(range(1, 600, 3))
+
+
+def test_groups_are_recorded_only_if_they_hold(frame, visits):
+    pairs = list(GroupKFold(3).split(frame, groups=frame["patient"]))
+    manifest = import_splits(pairs, visits, group="patient")
+    assert manifest.to_dict()["strategy"]["params"]["group"] == ["patient"]
+    assert lists(manifest) == [test.tolist() for _, test in pairs]
+    with pytest.raises(DataError, match="values of 'patient' lie in two parts"):
+        import_splits(two_steps(frame), visits, group="patient")
+
+
+def test_rest_names_the_rows_that_no_list_does(visits):
+    with pytest.warns(SplitlockWarning, match="To train on them"):
+        assert "train" not in import_splits({"test": ROWS["test"]}, visits)
+    manifest = import_splits({"val": ROWS["val"], "test": ROWS["test"]}, visits, rest="train")
+    assert parts_of(manifest) == expected() | {"train": sorted(ROWS["train"])}
+    done = cli(
+        "import", write("test.txt", "V0002\n"), "--data", visits, "--key", "id", "--rest", "train", "-o", "m.json"
+    )
+    assert (done.returncode, len(splitlock.load("m.json").train)) == (0, 599)
+    with pytest.raises(OptionError, match="already list train"):
+        import_splits(ROWS, visits, rest="train")
+
+
+def test_files_are_matched_by_path(images):
+    paths = sorted(map(str, images.rglob("*.png")), key=hash)
+    given = {"train": pd.DataFrame({"path": paths[:30]}), "test": pd.DataFrame({"path": paths[30:]})}
+    for parts in (given, {"train": paths[:30], "test": paths[30:]}):
+        found = import_splits(parts, images).paths("test")
+        assert [str(path).endswith(own) for path, own in zip(found, paths[30:], strict=True)] == [True] * 10
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        (KFold(3), "from_splitter"),
+        ([], "no splits"),
+        ({}, "no known form"),
+        ({"test": 5}, "no known form"),
+        ([([0], [1], [2])], "no known form"),
+        ([1, 2, 3], "Give one for each row"),
+        (np.ones(600, bool), "which part it marks"),
+        ({"test": [True, False]}, "Give one for each row"),
+        ({"test": [1, None]}, "missing values"),
+        ({"test": [0.5]}, "not row numbers"),
+        ({"test": [-1]}, "rows -1"),
+        ({"test": []}, "no rows"),
+        ({"train": [0, 1], "test": [1]}, "share 1 row"),
+        ({"Test": [0], "test": [1]}, "one part twice"),
+        ({"test set!": [0]}, "part's name"),
+    ],
+)
+def test_what_holds_no_clear_split_is_refused(given, said, visits):
+    with pytest.raises(SplitlockError, match=said):
+        import_splits(given, visits)
