@@ -6,6 +6,8 @@ from splitlock.manifest.text import Json
 _NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor"), "dataset": ("ledger",)}
 _OLD_READ_OPTIONS = {"format", "sep", "encoding", "skip_rows", "header", "quote", "decimal", "missing"}
 _OLD_READ_OPTIONS |= {"time_format", "sheet", "glob", "pattern"}
+_NEW_OPTIONS = {"per", "test_groups", "val_groups", "test_folds", "sizes", "per_class"}
+"""A reader of version 1 goes by a strategy's name, and would take a recipe with one of these for another."""
 _OLD_FORMATS = ("csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files")
 
 
@@ -20,6 +22,7 @@ def lowest_version(raw: Json) -> int:
     reads_as_before = read.keys() <= _OLD_READ_OPTIONS and read.get("format", "csv") in _OLD_FORMATS
     is_old = reads_as_before and len(read.get("sep", "")) <= 2 and dataset.get("key") in (None, *columns)
     recipes = [raw["strategy"], *raw["origin"].get("rules", [])]
+    is_old &= not any(_NEW_OPTIONS & recipe["params"].keys() for recipe in recipes)
     named = [*dataset.get("ignore", []), *dataset.get("drop_missing", [])]
     for value in (value for recipe in recipes for value in recipe["params"].values()):
         named += value if isinstance(value, list) else [str(value)]
