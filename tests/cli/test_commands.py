@@ -141,3 +141,12 @@ def test_the_shell_completes_commands_strategies_and_options():
     assert completions("splitlock ver") == ["verify"]
     assert completions("splitlock create h") == ["holdout", "hash"]
     assert completions("splitlock create kfold --strat") == ["--stratify"]
+
+
+def test_a_strategy_s_help_lists_only_what_it_takes():
+    plain = {"COLUMNS": "200", "NO_COLOR": "1"}
+    everything, holdout = (cli("create", *name, "--help", env=plain).stdout for name in ([], ["holdout"]))
+    assert [option in everything for option in ("--val", "--folds", "--horizon", "For holdout")] == [True] * 4
+    assert [option in holdout for option in ("--val", "--folds", "--horizon", "For holdout")] == [True, *[False] * 3]
+    assert "--key" in holdout
+    assert "<bool>" not in everything + holdout + cli("--help").stdout + cli("verify", "--help").stdout

@@ -11,11 +11,15 @@ import typer
 import splitlock
 from splitlock.cli.arguments import FAILED, INTERRUPTED, UNUSABLE, error_json
 from splitlock.cli.commands import audit, changes, create, interop, verify
+from splitlock.cli.declare import Program, Subcommand
 from splitlock.cli.terminal import complain, say, say_json, survive_closed_pipes
 from splitlock.errors import SplitlockError, VerificationError
 
 app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Program,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -35,6 +39,8 @@ def root(
 
 
 for family in (create, verify, audit, changes, interop):
+    for command in family.commands.registered_commands:
+        command.cls = command.cls if command.cls and issubclass(command.cls, Subcommand) else Subcommand
     app.add_typer(family.commands)
 
 

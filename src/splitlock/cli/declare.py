@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand, TyperGroup
 
 from splitlock.options import Options
 from splitlock.phrases import flag
@@ -13,19 +14,40 @@ from splitlock.phrases import flag
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
+def _without_types(parameters: list[Any]) -> list[Any]:
+    """Typer would show <bool> beside a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class Program(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types(super().get_params(ctx))
+
+
+class Subcommand(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types(super().get_params(ctx))
+
+
+def help_of(field: FieldInfo) -> str:
+    has_default = not field.is_required() and field.default not in (None, ()) and not isinstance(field.default, bool)
+    return f"{field.description or ''}{f' Default: {field.default}.' if has_default else ''}"
+
+
 def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> inspect.Parameter:
     kind: Any = str | None
-    spelling, text = flag(name), field.description or ""
+    spelling = flag(name)
     if field.annotation is bool or bool in get_args(field.annotation):
         kind = bool | None
         spelling += "" if field.default is False else f"/{flag('no_' + name)}"
     elif get_origin(field.annotation) is tuple:
         kind = list[str] | None
-    elif not field.is_required() and field.default is not None:
-        text += f" Default: {field.default}."
     # Values stay text here: the model parses them, for the CLI and for Python alike.
     option = typer.Option(
-        spelling, help=text + note, metavar=field.title or None, rich_help_panel=panel, show_default=False
+        spelling, help=help_of(field) + note, metavar=field.title or None, rich_help_panel=panel, show_default=False
     )
     default = inspect.Parameter.empty if field.is_required() else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])

@@ -4,17 +4,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperOption
 
 import splitlock
 from splitlock.cli.arguments import LOCKING, READING, AsJson, Force, Output, Scheduler
-from splitlock.cli.declare import given, with_options
+from splitlock.cli.declare import Subcommand, given, help_of, with_options
 from splitlock.cli.draw_view import say_contents, say_sizes
 from splitlock.cli.terminal import progress_bar, say, say_json, warn
 from splitlock.manifest.side_file import side_path
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.options import DrawOptions
-from splitlock.phrases import counted
-from splitlock.strategies.registry import STRATEGIES, takers_of
+from splitlock.phrases import counted, flag
+from splitlock.strategies.declaration import Strategy
+from splitlock.strategies.registry import STRATEGIES, takers_of, with_variants
 
 commands = typer.Typer()
 
@@ -50,13 +52,35 @@ def save_manifest(
             )
 
 
-@commands.command(
-    epilog="\n\n".join(
-        f"splitlock create {name} {found.params.example} -o split.json" for name, found in STRATEGIES.items()
-    )
-)
+def _examples(strategies: list[Strategy]) -> str:
+    return "\n\n".join(f"splitlock create {found.name} {found.params.example} -o split.json" for found in strategies)
+
+
+def _variants_taking(option: str, strategies: list[Strategy]) -> str:
+    """A note for the help of an option that only some variants of a strategy take."""
+    takers = [found for found in strategies if option in found.params.model_fields]
+    is_plain = not takers or takers[0] is strategies[0] or option in takers[0].chosen_by
+    return "" if is_plain else f" Needs {' or '.join(flag(found.chosen_by[0]) for found in takers)}."
+
+
+class _Create(Subcommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Once a strategy is named, the help lists only what that strategy takes."""
+        name = next((word for word in args if word in STRATEGIES), None)
+        if name and set(args) & set(ctx.help_option_names):
+            own = [found for found in with_variants() if found.name == name]
+            fields = {option: field for found in own[::-1] for option, field in found.params.model_fields.items()}
+            self.params = [one for one in self.params if one.name in fields or not takers_of(str(one.name))]
+            for parameter in self.params:
+                if isinstance(parameter, TyperOption) and parameter.name in fields:
+                    parameter.help = help_of(fields[parameter.name]) + _variants_taking(parameter.name, own)
+            self.epilog = _examples(own)
+        return super().parse_args(ctx, args)
+
+
+@commands.command(cls=_Create, epilog=_examples(with_variants()))
 @with_options(
-    ("Strategy", [DrawOptions, *(found.params for found in STRATEGIES.values())]),
+    ("Strategy", [DrawOptions, *(found.params for found in with_variants())]),
     LOCKING,
     READING,
     notes=lambda name: f" For {', '.join(takers_of(name))}." if takers_of(name) else "",
