@@ -1,5 +1,8 @@
 """Every error that splitlock raises. A message gives the problem, the input and the remedy."""
 
+import sys
+import warnings
+from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
@@ -65,6 +68,15 @@ class NoSuchPartError(SplitlockError, LookupError):
 
 class SplitlockWarning(UserWarning):
     """The result is right, but may not be what was meant."""
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Warn at the line of the user's code that called splitlock."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("splitlock."):
+        frame, level = frame.f_back, level + 1
+    for note in notes:
+        warnings.warn(note, SplitlockWarning, stacklevel=level)
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

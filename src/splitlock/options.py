@@ -1,7 +1,8 @@
 """The base of every set of options. A field here is a CLI option and a Python keyword at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from enum import Enum, auto
+from numbers import Integral
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -28,12 +29,17 @@ def option(metavar: str, description: str, **limits: Any) -> Any:
     return Field(title=metavar, description=description, **limits)
 
 
+def items_of(value: Any) -> list[Any]:
+    """The items of any sequence, such as a list from Hydra or a pandas Index. A single value is a list of one."""
+    is_single = isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable)
+    return [value] if is_single else list(value)
+
+
 def _as_texts(value: object) -> object:
-    if isinstance(value, str | int):
-        return (str(value),)
-    if isinstance(value, list | tuple) and all(isinstance(item, str | int) for item in value):
-        return tuple(map(str, value))
-    raise ValueError("give a name or a list of names")
+    items = items_of(value)
+    if not all(isinstance(item, str | Integral) and not isinstance(item, bool) for item in items):
+        raise ValueError("give a name or a list of names")
+    return tuple(map(str, items))
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]

@@ -1,5 +1,6 @@
 """Pieces of messages."""
 
+import keyword
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -30,6 +31,12 @@ def listed(items: Iterable[object], total: int, most: int = 5) -> str:
 
 def names(items: Sequence[object], most: int = 5) -> str:
     return listed(map(quoted, items), len(items), most)
+
+
+def keyword_of(option: str) -> str:
+    """An option's name in Python, which ends in an underscore only if Python has taken the word."""
+    name = option.rstrip("_")
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def flag(option: str, value: object = None) -> str:

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from splitlock.columns import id_columns
-from splitlock.creating import warn
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
 from splitlock.dataset.sources.locations import locations_of
-from splitlock.errors import DataError, OptionError, VerificationError
+from splitlock.errors import DataError, OptionError, VerificationError, warn
 from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import id_hashes, id_values, ids_of
 from splitlock.interop.foreign import Foreign, Listed, from_table, read_foreign, valid_part
@@ -21,6 +20,7 @@ from splitlock.interop.frames import FrameMatcher
 from splitlock.interop.id_rows import rows_of_listed
 from splitlock.interop.in_memory import FORMAT, MemorySplits, splits_given
 from splitlock.interop.options import ImportOptions
+from splitlock.keywords import with_keywords
 from splitlock.loader.access import DataAccess, Verified
 from splitlock.loader.manifest import Manifest
 from splitlock.locking.record import LockedDataset, lock_dataset, open_dataset, seal_splits
@@ -185,6 +185,7 @@ def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Mani
     return Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, locked.notes
 
 
+@with_keywords(lambda: [ImportOptions, LockOptions, ReadOptions])
 def import_splits(sources: Any, data: Any, **options: Any) -> Manifest:
     """Lock splits that were made elsewhere, and return their manifest, not yet saved.
 

@@ -5,19 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.creating import warn
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.errors import DataError, OptionError
+from splitlock.errors import DataError, OptionError, warn
 from splitlock.identity.columns import Identity
 from splitlock.interop.importing import checked_parts, seal_imported
+from splitlock.keywords import with_keywords
 from splitlock.loader import taking
 from splitlock.loader.access import DataAccess, Unverified, Verified
 from splitlock.loader.manifest import Manifest
 from splitlock.locking.record import lock_dataset, open_dataset
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.text import Json
-from splitlock.options import Options
 from splitlock.rows import REST, Draw, Indices, complement
 from splitlock.strategies.imported import FROM_SPLITTER, FromSplitter
 from splitlock.strategies.params import check_split_count
@@ -35,14 +34,15 @@ def _values_for(splitter_argument: Any, found: Scan, pool: Indices) -> Any:
     return values.astype(np.int64) if (values == np.floor(values)).all() else values
 
 
-def from_splitter(splitter: Any, data: Any, y: Any = None, groups: Any = None, **options: Any) -> Manifest:
+@with_keywords(lambda: [LockOptions, ReadOptions])
+def from_splitter(
+    splitter: Any, data: Any, y: Any = None, groups: Any = None, *, plain: bool = False, **options: Any
+) -> Manifest:
     """Lock what any scikit-learn splitter gives for `data`, whatever its version.
 
     `y` and `groups` are column names or arrays. Other keywords say how the data is read and locked.
     """
     read, lock = (ReadOptions.parse(ReadOptions.extract(options)), LockOptions.parse(LockOptions.extract(options)))
-    plain = bool(options.pop("plain", False))
-    Options.parse(options)
     if not callable(getattr(splitter, "split", None)) or isinstance(splitter, str):
         raise OptionError(f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups).")
     dataset, lock = open_dataset(data, read, lock, None)
