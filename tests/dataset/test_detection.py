@@ -113,14 +113,11 @@ def test_two_coco_files_may_use_the_same_ids_and_names():
     lock({"train": paths[0], "test": paths[1]}, "predefined")
     splitlock.export("m.json", "files", "out")
     assert Path("out/test/V0_0.jpg").read_text() == "image 50"
-    for image in Path("b").glob("*.jpg"):
-        image.rename(image.with_name(f"b{image.name}"))
-    write(paths[1], paths[1].read_text().replace('"V', '"bV'))
     lock(paths)
     splitlock.export("m.json", "files", "mixed")
     document = json.loads(Path("mixed/annotations/instances_train.json").read_bytes())
     names = {image["id"]: image["file_name"] for image in document["images"]}
-    assert len(names) == 15
+    assert len({Path("mixed/train", name).read_text() for name in names.values()}) == 15
     assert all(names[box["image_id"]].endswith(f"_{box['bbox'][3]}.jpg") for box in document["annotations"])
 
 
@@ -215,3 +212,26 @@ def test_broken_yolo_data_is_an_error(name, text, said):
     write(f"set/{name}", text)
     with pytest.raises(DataError, match=said):
         content(path)
+
+
+def test_broken_coco_names_its_line_and_whole_numbers_may_have_a_point():
+    path = coco(4)
+    expected = content(path, no_images=True)["digest"]
+    write(path, json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert content(path, no_images=True)["digest"] == expected
+    write(path, path.read_text()[:-9])
+    with pytest.raises(DataError, match="Line 1 .* is not valid JSON"):
+        content(path, no_images=True)
+
+
+@pytest.mark.parametrize("key", ["validation", "valid"])
+def test_yolo_loses_no_image_that_its_settings_list(key):
+    replace_in(yolo(8), "val:", f"{key}:")
+    assert lock("set", val=2).rows == 8
+    splitlock.export("m.json", "files", "out")
+    assert key not in yaml.safe_load(Path("out/data.yaml").read_text())
+    write("set/more/a.jpg", "a")
+    write("set/test.txt", "more/a.jpg\nmore/gone.jpg\n")
+    replace_in("set/data.yaml", "test:", "test: test.txt")
+    with pytest.raises(DataError, match=r"gone\.jpg"):
+        lock("set")

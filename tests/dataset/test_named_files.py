@@ -185,3 +185,12 @@ def test_an_export_lays_out_each_part_s_table_and_files(start):
     assert [(table.parent / name).read_text() for name in part["mask"]] == [f"mask {row}" for row in manifest["test"]]
     assert len(list(Path("out/test").rglob("*.png"))) == 12
     assert sorted(path.name for path in Path("out").iterdir()) == [".splitlock-export", "test", "train"]
+
+
+def test_a_name_of_blanks_or_a_missing_mark_names_no_file():
+    replace_in(make(6), "img/P0_0.png", " ")
+    replace_in("set/labels.csv", "img/P0_1.png", "?")
+    lock("set/labels.csv", files="image", missing="?", pattern=r"(?P<patient>P\d)_", test=3)
+    splitlock.export("m.json", "files", "out")
+    linked = sorted(path.name for path in Path("out").rglob("*.png"))
+    assert linked == ["P1_2.png", "P1_3.png", "P2_4.png", "P2_5.png"]

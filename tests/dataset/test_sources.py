@@ -259,3 +259,22 @@ def test_a_list_column_may_have_gaps_and_lone_values():
     assert lists(splitlock.create({"y": mixed}, "kfold", stratify="y")) == lists(
         splitlock.create({"y": plain}, "kfold", stratify="y")
     )
+
+
+def test_a_file_that_describes_the_dataset_is_locked_but_in_no_part(images):
+    for name in ("data.yaml", "README.md", "labels.cache", "P9_license.png", "cat/P9_1/metadata.csv"):
+        write(images / name, name)
+    manifest, notes = noted(images, "kfold", pattern=r"(?P<patient>P\d+)_", group="patient")
+    manifest.save("m.json")
+    held = {path.name for split in manifest.splits for path in split.paths("test")}
+    assert (manifest.rows, len(held)) == (44, 42)
+    assert not held & {"data.yaml", "README.md"}
+    assert "'README.md', 'data.yaml'" in notes
+    write(images / "labels.cache", "written again by a training run")
+    assert splitlock.verify("m.json", replay=True, strict=True).ok
+    write(images / "data.yaml", "edited")
+    write(images / "LICENSE", "new")
+    assert not splitlock.verify("m.json").ok
+    splitlock.update("m.json", changed="content").require()
+    assert {path.name for split in splitlock.load("m.json").splits for path in split.paths("test")} == held
+    assert sum(map(len, lists(lock(images, "kfold", "all.json", glob="*", format="files")))) == 46

@@ -1,7 +1,7 @@
 """The columns that are added to what a reader gives: the hashes of named files, and the groups of --pattern."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
@@ -21,16 +21,27 @@ def texts_in(table: Table, column: str) -> list[str]:
     return list(label_sets(values_in(table, column)).byte_array(text=True).to_pylist())
 
 
+def file_names_in(table: Table, column: str, missing: Collection[str]) -> list[str]:
+    """Like `texts_in`. A name of blanks is none, since it would stand for the whole folder."""
+
+    def named(name: str) -> str:
+        return name if name.strip() and name.strip() not in missing else ""
+
+    return [
+        ITEM_SEPARATOR.join(map(named, cell.split(ITEM_SEPARATOR))) if ITEM_SEPARATOR in cell else named(cell)
+        for cell in texts_in(table, column)
+    ]
+
+
 def _with(table: Table, name: str, values: Arrow) -> Table:
     # A table that was read through a manifest and saved again has the hashes already.
     return (table.drop_columns([name]) if name in table.column_names else table).append_column(name, values)
 
 
 def with_contents(
-    table: Table, column: FileColumn, folder: str, files: NamedFiles, start: int, failed: Unreadable
+    table: Table, column: FileColumn, cells: list[str], folder: str, files: NamedFiles, start: int, failed: Unreadable
 ) -> Table:
     """The hash is missing where the cell is, and where the file cannot be read. `failed` gains the latter rows."""
-    cells = texts_in(table, column.path)
     has_lists = ITEM_SEPARATOR in "".join(cells)
     contents, problems = files.contents(folder, ITEM_SEPARATOR.join(cells).split(ITEM_SEPARATOR))
     hashes = [contents.get(cell, "") for cell in cells]
@@ -43,17 +54,14 @@ def with_contents(
     return _with(table, column.content, buffers.strings(hashes))
 
 
-def with_groups(table: Table, column: str, pattern: str, may_miss: bool) -> Table:
-    """With `may_miss`, a row whose cell is empty need not match."""
-    regex, cells = re.compile(pattern), texts_in(table, column)
+def with_groups(table: Table, cells: Sequence[str], pattern: str, exempt: Collection[str], are_files: bool) -> Table:
+    """`cells` holds the text to search for each row. Those in `exempt` need not match."""
+    regex = re.compile(pattern)
     matches = [regex.search(cell) for cell in cells]
-    strays: Sequence[str] = [
-        cell for cell, match in zip(cells, matches, strict=True) if not match and (cell or not may_miss)
-    ]
-    if strays:
+    if strays := [cell for cell, match in zip(cells, matches, strict=True) if not match and cell not in exempt]:
         raise DataError(
-            f"--pattern {quoted(pattern)} does not match {counted(len(strays), 'row' if may_miss else 'file')}: "
-            f"{names(strays)}. Widen the pattern{'' if may_miss else ', or select the files with --glob'}."
+            f"--pattern {quoted(pattern)} does not match {counted(len(strays), 'file' if are_files else 'row')}: "
+            f"{names(strays)}. Widen the pattern{', or select the files with --glob' if are_files else ''}."
         )
     for name in regex.groupindex:
         if name in table.column_names:

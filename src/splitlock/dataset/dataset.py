@@ -10,7 +10,7 @@ from typing import Any
 
 from splitlock.columns import find_column, require_column
 from splitlock.dataset import naming
-from splitlock.dataset.added_columns import Unreadable, texts_in, with_contents, with_groups
+from splitlock.dataset.added_columns import Unreadable, file_names_in, texts_in, with_contents, with_groups
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.encoding import Spelling
 from splitlock.dataset.canonical.kinds import SETTLING_ROWS, kind_of_rows
@@ -75,10 +75,16 @@ class Dataset:
             source.reader or reader_of(file, options, source.options) for file in source.files[: 1 if whole else None]
         ]
         self.spelling = Spelling(options.decimal if self.takes("decimal") else None, options.missing)
-        self.sep: str | None = None
+        self.separators: dict[str, None] = {}
+        """Those of the files that have been read so far."""
         self.unreadable: Unreadable = {}
         """The named files that could not be read so far."""
         self._started: Iterator[tuple[int, Piece]] | None = None
+
+    @property
+    def sep(self) -> str | None:
+        """The separator of the first file that has one."""
+        return next(iter(self.separators), None)
 
     def takes(self, option: str) -> bool:
         """Whether the reader of some file honours this read option."""
@@ -118,7 +124,8 @@ class Dataset:
         reading = Reading(file, self.options, hasher, self.allow_ambiguous, source.revisions, folder, is_shard)
         constants, own = partitions_of(file), None if reader.has_late_columns else file
         for piece in _function(reader)(reading):
-            self.sep = self.sep or reading.sep
+            if reading.sep:
+                self.separators[reading.sep] = None
             yield replace(piece, constants=constants, file=own, folder=reading.folder)
         if hasher:
             source.remember([place], [hasher.result(file)])
@@ -170,11 +177,18 @@ class Dataset:
 
     def _completed(self, table: Table, piece: Piece, start: int) -> Table:
         for column in self.file_columns if self.names_files else ():
-            table = with_contents(table, column, piece.folder, self.source.named_files, start, self.unreadable)
+            cells = file_names_in(table, column.path, self.options.missing)
+            table = with_contents(table, column, cells, piece.folder, self.source.named_files, start, self.unreadable)
         if not self.allow_ambiguous:
             self.check_files_are_readable()
         if self.options.pattern and self._pattern_column:
-            table = with_groups(table, self._pattern_column, self.options.pattern, not self.source.reader)
+            cells = (
+                file_names_in(table, self._pattern_column, self.options.missing)
+                if self.options.files
+                else texts_in(table, self._pattern_column)
+            )
+            exempt = self.source.descriptions if self.source.reader else [""]
+            table = with_groups(table, cells, self.options.pattern, set(exempt), bool(self.source.reader))
         return table
 
     def check_files_are_readable(self) -> None:
@@ -203,7 +217,8 @@ class Dataset:
 
     def _file_cells(self, column: str) -> Iterator[tuple[str, str]]:
         for _, piece in self._as_stored():
-            yield from ((piece.folder, cell) for table in piece.tables() for cell in texts_in(table, column))
+            for table in piece.tables():
+                yield from ((piece.folder, cell) for cell in file_names_in(table, column, self.options.missing))
 
     def files_of_rows(self, column: str) -> Iterator[list[tuple[str, str]]]:
         """For each row, every name in a file column, with the absolute path or URL that it stands for."""

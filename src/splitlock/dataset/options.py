@@ -133,7 +133,7 @@ class LockOptions(Options):
         bool | None,
         option(
             "",
-            "Keep the ledger of row hashes in a side file, for git. It can confirm a guessed key. "
-            "Default: a masked one, for files only.",
+            "Keep the ledger of row hashes in a side file, for git. It lets a reader of that file confirm a guessed "
+            "key. Default: a masked ledger, for datasets of files only.",
         ),
     ] = None

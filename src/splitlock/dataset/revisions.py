@@ -21,6 +21,8 @@ class Rule(StrEnum):
     """An INT96 time outside the years 1678 to 2261 keeps its value."""
     MEDIA = auto()
     """A Hugging Face image or audio value that only names a file holds that file's bytes."""
+    DESCRIPTIONS = auto()
+    """In a folder of files, one that describes the dataset is dropped, and a cache is no row."""
     REFUSALS = auto()
     """What only looks like a dataset is refused. No manifest can list this."""
 

@@ -8,7 +8,7 @@ from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.readers.coco import images_of
 from splitlock.dataset.readers.pieces import Reading
 from splitlock.dataset.readers.records import read_document
-from splitlock.dataset.sources.yolo import SPLITS, Layout, text_of
+from splitlock.dataset.sources.yolo import SPLITS, VAL_ALIASES, Layout, text_of
 from splitlock.errors import OptionError
 from splitlock.interop.links import Tree, is_absolute
 from splitlock.interop.tables import json_text
@@ -50,6 +50,12 @@ def coco_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
     def write(folder: Path, parts: Mapping[str, Indices]) -> None:
         for part, chosen in parts.items():
             images, annotations = _with_distinct_ids([rows[row] for row in chosen.tolist()])
+            if locations and len({image["file_name"] for image in images}) < len(images):
+                # Two source files each have an image of one name.
+                images = [
+                    {**image, "file_name": f"{rows[row][2] + 1}/{image['file_name']}"}
+                    for row, image in zip(chosen.tolist(), images, strict=True)
+                ]
             document = {**documents[0], "images": images}
             if annotations or "annotations" in document:
                 document["annotations"] = annotations
@@ -67,7 +73,8 @@ def _settings(layout: Layout, parts: Mapping[str, Indices], holds_out_test: bool
 
     # What is not about places carries over, such as the shape of key points. A script to download is not passed on.
     source = yaml.safe_load(text_of(layout.descriptions[0])) if layout.settings else {}
-    kept = {key: value for key, value in source.items() if key not in (*SPLITS, *parts, "path", "download", "names")}
+    replaced = (*SPLITS, *VAL_ALIASES, *parts, "path", "download", "names")
+    kept = {key: value for key, value in source.items() if key not in replaced}
     held = validation_part(parts) or ("test" if holds_out_test else None)
     entries = {"val" if part == held else part: f"images/{part}" for part in parts}
     classes = layout.classes or {number: str(number) for number in range(_class_count(layout))}

@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from splitlock.columns import column_holding, find_column
 from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.readers.objects import table_of
@@ -22,11 +23,12 @@ from splitlock.errors import OptionError
 from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import ids_of
 from splitlock.interop.folders import check_is_replaceable, write_parts
-from splitlock.interop.options import ExportOptions
+from splitlock.interop.options import ROW_COLUMNS, ExportOptions
 from splitlock.interop.sql import hash_expression
 from splitlock.loader.access import DataAccess, Unverified
 from splitlock.locking.locating import check_is_not_input
 from splitlock.locking.roles import roles_of
+from splitlock.manifest.axes import aside_parts, aside_sides, fold_sides, repeats_of
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.output import drafting
@@ -34,6 +36,9 @@ from splitlock.phrases import names, quoted
 from splitlock.rows import Array, Indices, in_part_order, validation_part
 
 _MOST_INDICES = 2_000_000_000
+_MOST_COLUMNS = 10_000
+_MOST_CELLS = 200_000_000
+_OWN_COLUMN = re.compile("|".join([*ROW_COLUMNS, "part(_[0-9]+)?", "repeat", "fold"]))
 
 
 @dataclass
@@ -42,6 +47,8 @@ class _Export:
     access: DataAccess
     key: str | None
     path: Path
+    base: int
+    is_wide: bool
 
     def scanned(self, *names: str) -> Scan:
         """A pass that keeps these columns or nested fields."""
@@ -97,6 +104,50 @@ def _as_text_cell(id: str) -> str:
     return f"'{id}" if id.startswith(("=", "+", "-", "@", "\t", "\r")) and not id[1:].isdigit() else id
 
 
+def _repeated(text: str, count: int) -> Arrow:
+    return pa.repeat(buffers.strings([text])[0], count)
+
+
+def _long_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
+    """A line for each row of each part of each split."""
+    for repeat, fold, parts in export.splits():
+        numbers = {"repeat": repeat, "fold": fold} if len(export.stored.document.splits) > 1 else {}
+        for part, rows in parts.items():
+            columns = {name: np.full(len(rows), number + export.base) for name, number in numbers.items()}
+            yield (
+                rows,
+                {"part": _repeated(part, len(rows))} | {name: buffers.from_numpy(columns[name]) for name in columns},
+            )
+
+
+def _side_names(parts: list[str], sides: Array) -> Arrow:
+    """Missing for the rows that are in no part."""
+    return buffers.take(buffers.strings(parts), np.where(sides < len(parts), sides, 0), sides < len(parts))
+
+
+def _wide_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
+    """A line for each row of the data, even for one in no part, so that the table lines up with the data."""
+    stored, splits = export.stored, export.stored.splits
+    strategy, count = stored.document.strategy, len(splits.splits)
+    if strategy.resampled:
+        raise OptionError("One line cannot say how often a bootstrap drew its row. Leave out --wide.")
+    if strategy.cover and len(repeats_of(splits)) == 1 and count > 1:
+        folds = fold_sides(splits, range(count), strategy.cover)
+        columns = {
+            "part": _side_names(["train", *aside_parts(stored)], aside_sides(stored)),
+            "fold": buffers.from_numpy(folds + export.base, folds < count),
+        }
+    elif count > _MOST_COLUMNS or count * splits.rows > _MOST_CELLS:
+        raise OptionError(f"--wide would write a column for each of {count:,} splits, which is too much. Leave it out.")
+    else:
+        columns = {}
+        for position, split in enumerate(splits.splits):
+            parts = in_part_order(split.sizes)
+            name = "part" if count == 1 else f"part_{position + export.base}"
+            columns[name] = _side_names(parts, splits.sides(position, parts))
+    yield np.arange(splits.rows), columns
+
+
 def _table(export: _Export, draft: Path) -> None:
     suffix = export.path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
@@ -104,22 +155,14 @@ def _table(export: _Export, draft: Path) -> None:
     spell = str if suffix == ".parquet" else _as_text_cell
     ids = {}
     for place, (name, values) in enumerate(export.id_columns.items()):
-        is_plain = name not in ("row", "part", "repeat", "fold") and _as_text_cell(name) == name
+        is_plain = not _OWN_COLUMN.fullmatch(name) and _as_text_cell(name) == name
         ids[name if is_plain else f"key{place or ''}"] = buffers.strings(list(map(spell, values)))
-    several = len(export.stored.document.splits) > 1
     writer = None
-    for repeat, fold, parts in export.splits():
-        for part, rows in parts.items():
-            columns = {"row": buffers.from_numpy(rows), "part": pa.repeat(buffers.strings([part])[0], len(rows))}
-            if several:
-                columns |= {
-                    name: buffers.from_numpy(np.full(len(rows), number))
-                    for name, number in (("repeat", repeat), ("fold", fold))
-                }
-            columns |= {name: buffers.take(values, rows) for name, values in ids.items()}
-            table = table_of(columns)
-            writer = writer or _writer(draft, suffix, table.schema)
-            writer.write_table(table)
+    for rows, columns in (_wide_lines if export.is_wide else _long_lines)(export):
+        numbers = {ROW_COLUMNS[export.base]: buffers.from_numpy(rows + export.base)}
+        table = table_of(numbers | columns | {name: buffers.take(values, rows) for name, values in ids.items()})
+        writer = writer or _writer(draft, suffix, table.schema)
+        writer.write_table(table)
     if writer:
         writer.close()
 
@@ -214,12 +257,15 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
     record = stored.document.dataset
     if (asked.dialect and to != "sql") or (asked.key and to in ("openml", "files", "sql")):
         raise OptionError(f"--to {to} cannot honour {'--key' if asked.key else '--dialect'}. Leave it out.")
+    if to != "table" and (asked.wide or asked.base is not None):
+        raise OptionError(f"{'--wide' if asked.wide else '--base'} goes with --to table. Leave it out.")
     expression = hash_expression(stored, asked.dialect) if to == "sql" else None
     if path is None:
         if expression is None:
             raise OptionError(f"--to {to} writes a file. Name it with -o.")
         return expression
-    if expression is None and sum(sum(split.sizes.values()) for split in stored.document.splits) > _MOST_INDICES:
+    listed = sum(sum(split.sizes.values()) for split in stored.document.splits)
+    if expression is None and not asked.wide and listed > _MOST_INDICES:
         raise OptionError(
             f"The export would list more than {_MOST_INDICES:,} rows. Read the splits with splitlock.load."
         )
@@ -232,7 +278,7 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
             draft.write_bytes(expression.encode())
         else:
             try:
-                _WRITERS[to](_Export(stored, access, key, Path(path)), draft)
+                _WRITERS[to](_Export(stored, access, key, Path(path), asked.base or 0, asked.wide), draft)
             except pa.ArrowNotImplementedError as error:
                 raise OptionError(f"The data cannot be written in this format ({error}). Use --to table.") from None
         # A long export leaves time for something to be put there.

@@ -72,26 +72,28 @@ def _folder_writer(dataset: Dataset, tree: Tree, is_by_part: bool) -> SplitWrite
     return write
 
 
-def _table_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
+def _table_writer(dataset: Dataset, tree: Tree, total: int) -> SplitWriter:
     """PART.csv, or a folder PART/ where the rows lie in partitions."""
-    writer = table_writer(dataset)
+    writer = table_writer(dataset, total)
     partitions = None if writer.keeps_partitions else partitions_of_rows(dataset)
 
     def write(folder: Path, parts: Mapping[str, Indices]) -> None:
+        outputs = {}
         for part, rows in parts.items():
             if partitions is None:
-                writer.write(rows, tree.new_file(folder, part + writer.extension))
+                outputs[tree.new_file(folder, part + writer.extension)] = rows
                 continue
             for below in dict.fromkeys(partitions[rows]):
                 path = tree.new_file(folder / part, f"./{below}/part{writer.extension}")
-                writer.write(rows[partitions[rows] == below], path)
+                outputs[path] = rows[partitions[rows] == below]
+        writer.write(outputs)
 
     return write
 
 
-def _table_and_files_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
+def _table_and_files_writer(dataset: Dataset, tree: Tree, total: int) -> SplitWriter:
     """A folder for each part, in which the table's unchanged names lead to the part's own files."""
-    writer, source = table_writer(dataset), dataset.source
+    writer, source = table_writer(dataset, total), dataset.source
     if not writer.keeps_partitions and partitions_of_rows(dataset) is not None:
         raise OptionError("Rows in partition folders cannot be laid out with their files. Use --to table.")
     columns = [list(dataset.files_of_rows(file.path)) for file in dataset.file_columns]
@@ -109,8 +111,9 @@ def _table_and_files_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
     stem = split_name(Path(source.files[0].shown).name)[0] if len(source.files) == 1 else "metadata"
 
     def write(folder: Path, parts: Mapping[str, Indices]) -> None:
+        table = f"{base}/{stem}{writer.extension}"
+        writer.write({tree.new_file(folder / part, table): rows for part, rows in parts.items()})
         for part, rows in parts.items():
-            writer.write(rows, tree.new_file(folder / part, f"{base}/{stem}{writer.extension}"))
             for name, location in dict.fromkeys(
                 file for column in columns for row in rows.tolist() for file in column[row]
             ):
@@ -127,7 +130,9 @@ def _writer(stored: StoredManifest, dataset: Dataset, tree: Tree) -> SplitWriter
         return coco_writer(dataset, tree)
     if source.row_file:
         return _folder_writer(dataset, tree, len(stored.document.dataset.sources) == len(source.locations) > 1)
-    return _table_and_files_writer(dataset, tree) if dataset.file_columns else _table_writer(dataset, tree)
+    return (_table_and_files_writer if dataset.file_columns else _table_writer)(
+        dataset, tree, stored.document.dataset.rows
+    )
 
 
 def write_parts(stored: StoredManifest, dataset: Dataset, draft: Path, final: Path) -> None:

@@ -11,6 +11,7 @@ from splitlock.errors import OptionError
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import printable, quoted
+from splitlock.strategies.declaration import Linking
 from splitlock.strategies.registry import recorded_strategy
 
 
@@ -123,6 +124,10 @@ def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
     if strategy.hash_ranges is None or document.origin.pool is not None:
         raise OptionError("Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table.")
     roles = roles_of(document)
+    if strategy.links is Linking.AS_IDS and not roles.groups:
+        raise OptionError(
+            "The rows are hashed by the sample that their files belong to, which SQL cannot tell. Use --to table."
+        )
     columns = roles.groups[0] if roles.groups else roles.identity.key_columns or (roles.identity.id or "",)
     kinds = document.dataset.content.kinds
     for name in columns:

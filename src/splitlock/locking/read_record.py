@@ -9,7 +9,8 @@ def read_record(dataset: Dataset) -> Json:
     dataset.check_files_are_readable()
     options, source = dataset.options, dataset.source
     found = {"format": dataset.readers[0].name} if len(set(dataset.readers)) == 1 else {}
-    found |= {"sep": dataset.sep} if dataset.sep else {}
+    # A recorded separator is used for every file.
+    found |= {"sep": dataset.sep} if dataset.sep and len(dataset.separators) == 1 else {}
     settled = {
         "files": [file.path for file in dataset.file_columns] if options.files else None,
         "root": source.portable_root(options),

@@ -126,7 +126,7 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     known, asked = {*dataset.names, *plan.kinds}, plan.keep | plan.keep_hashes | plan.drop_missing | plan.ignore
     fields = {name: field for name in asked if (field := split_field(name, known))}
     kinds |= {name: dataset.kind_of(name) or "text" for name in fields}
-    plan = replace(plan, kinds={**plan.kinds, **kinds}, fields=fields)
+    plan = replace(plan, kinds={**plan.kinds, **kinds}, fields=fields, descriptions=tuple(dataset.source.descriptions))
     if len(dataset.readers) > 1:
         expected = frozenset(name for name in first.column_names if not name.startswith("Unnamed: "))
         plan = replace(plan, expected=expected - plan.ignore)

@@ -56,6 +56,8 @@ class ScanPlan:
     """The columns of the first file."""
     fields: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """For each name above that is a nested field: its column, and the way into it. `scan` fills this in."""
+    descriptions: tuple[str, ...] = ()
+    """The paths of the files that are dropped because they are no samples. `scan` fills this in too."""
 
 
 @dataclass
@@ -207,12 +209,14 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
             column.first_kind, column.used_kinds = guessed[name], {kinds[name]}
         if plan.orders:
             column.order = column.kept_order = Order(found.coarse)
-            if plan.drop_missing or may_be_blank:
+            if plan.drop_missing or plan.descriptions or may_be_blank:
                 coarse[name] = found.coarse
 
     # With one column there are no separators to leave bare: an empty cell is just a missing value.
     blank = any_tag == MISSING if len(plan.identity or partial.columns) != 1 else np.zeros(rows, bool)
     dropped = blank | incomplete
+    if plan.descriptions:
+        dropped |= buffers.is_in(buffers.whole(table.column("path")), plan.descriptions)
     partial.fewest_columns = len(partial.columns)
     partial.blank_rows = int(np.count_nonzero(blank))
     partial.kept_rows = rows - int(np.count_nonzero(dropped))

@@ -21,7 +21,7 @@ Record = dict[str, Any]
 def _by_id(document: Any, key: str, where: str) -> dict[Any, Record]:
     records = document.get(key, [] if key == "categories" else None) if isinstance(document, dict) else None
     if not isinstance(records, list) or not all(
-        isinstance(one, dict) and type(one.get("id")) in (int, str) for one in records
+        isinstance(one, dict) and type(one.get("id")) in (int, float, str) for one in records
     ):
         raise DataError(f"{where} is not COCO: it needs a list {quoted(key)} of records, each with an id.")
     if again := [id for id, count in Counter(record["id"] for record in records).items() if count > 1]:

@@ -130,11 +130,22 @@ def read_parquet(reading: Reading) -> Iterator[Piece]:
             groups, start, rows, size = [], start + rows, 0, 0
 
 
+def _ipc(source: Any) -> Any:
+    is_file = source.read(6) == b"ARROW1"
+    source.seek(0)
+    return pa.ipc.open_file(source) if is_file else pa.ipc.open_stream(source)
+
+
+def stored_schema(file: File, is_parquet: bool) -> Any:
+    """The file's own schema, with the notes that its writer left there."""
+    with _native(file) as source:
+        return _parquet(source).schema_arrow if is_parquet else _ipc(source).schema
+
+
 def read_arrow(reading: Reading) -> Iterator[Piece]:
     with _native(reading.file) as source:
-        is_file = source.read(6) == b"ARROW1"
-        source.seek(0)
-        reader = pa.ipc.open_file(source) if is_file else pa.ipc.open_stream(source)
+        reader = _ipc(source)
+        is_file = hasattr(reader, "get_batch")
         batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
         has_note = is_file and b'"range", "name": "' in (reader.schema.metadata or {}).get(b"pandas", b"")
         total = sum(len(reader.get_batch(place)) for place in range(reader.num_record_batches)) if has_note else 0

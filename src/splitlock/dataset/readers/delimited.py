@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from splitlock.dataset.canonical import buffers
-from splitlock.dataset.canonical.buffers import Table
+from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.options import WHITESPACE
 from splitlock.dataset.readers import headers
 from splitlock.dataset.readers.pieces import (
@@ -23,21 +24,43 @@ from splitlock.dataset.readers.pieces import (
     not_utf8,
     text_blocks,
 )
-from splitlock.dataset.readers.quotes import SPACE, Dialect, Quotes
+from splitlock.dataset.readers.quotes import CR, LF, SPACE, Dialect, Quotes
 from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import extension_of
 from splitlock.dataset.sources.refusals import start_error
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
 from splitlock.phrases import counted, quoted
-from splitlock.rows import runs_of
+from splitlock.rows import Indices, runs_of
 
 _SAMPLE_BYTES = 1 << 16
 # Work per column and chunk is fixed, so a wide file needs larger chunks.
 _BYTES_PER_COLUMN = 8 << 10
 
 
+@dataclass(frozen=True)
+class Body:
+    """Whole records of a file, after its header."""
+
+    chunk: Chunk
+    quote_edges: Indices
+    dialect: Dialect
+    names: list[str]
+    optional: int
+    """The number of unnamed columns at the end, which exist only where they hold something."""
+    header: bytes
+    """As the file spells it, with its line end. Empty if there is none."""
+    line_end: bytes
+
+
 def read_delimited(reading: Reading) -> Iterator[Piece]:
+    for body in bodies(reading):
+        parse = partial(_parse, dialect=body.dialect, names=body.names, optional=body.optional)
+        unparsed = Unparsed(body.chunk, parse, body.quote_edges)
+        yield Piece(partial(parse, body.chunk), typed=False, size=body.chunk.length, unparsed=unparsed)
+
+
+def bodies(reading: Reading) -> Iterator[Body]:
     options, file = reading.options, reading.file
     blocks = text_blocks(reading)
     text, offset = _skip_top(reading, blocks)
@@ -61,13 +84,37 @@ def read_delimited(reading: Reading) -> Iterator[Piece]:
             names = column_names(header)
             optional = len(header) - len("".join("x" if cell else " " for cell in header).rstrip())
             swallowed.watch(chunk, quotes, len(names))
+            line_end = match[0] if (match := re.compile(rb"\r\n?|\n").search(text, end)) else b"\n"
+            head = bytes(chunk.content()[:end]) + line_end if end else b""
             chunk = Chunk(file, options, chunk.offset + end, chunk.length - end, chunk.content()[end:])
             edges = edges[edges >= end] - end
         else:
             swallowed.watch(chunk, quotes, len(names))
-        parse = partial(_parse, dialect=dialect, names=names, optional=optional)
-        yield Piece(partial(parse, chunk), typed=False, size=chunk.length, unparsed=Unparsed(chunk, parse, edges))
+        yield Body(chunk, edges, dialect, names, optional, head, line_end)
     swallowed.check()
+
+
+def spelled_rows(body: Body) -> Arrow:
+    """Each row as the file spells it, with its line end."""
+    text = b"".join([body.chunk.content(), b"\n"])
+    if body.line_end != b"\n":
+        text = text.rstrip(b"\r\n") + body.line_end
+    data = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(data <= CR)
+    ends = ends[((data[ends] == LF) | (data[ends] == CR)) & (np.searchsorted(body.quote_edges, ends) & 1 == 0)]
+    ends = ends[(data[ends] == LF) | (data.take(ends + 1, mode="clip") != LF)]
+    offsets = np.r_[0, ends + 1]
+    is_row = np.ones(len(ends), bool)
+    for line in np.flatnonzero(data[offsets[:-1]] <= SPACE).tolist():
+        spelled = text[offsets[line] : offsets[line + 1]]
+        # A line of blanks is a row only if they are the separators of one.
+        is_row[line] = (
+            bool(spelled.strip(b" \t\r\n")) or 0 < spelled.count(body.dialect.sep_byte) == len(body.names) - 1
+        )
+    lines, rows = buffers.from_bytes(offsets, text, text=False), np.flatnonzero(is_row)
+    return (
+        lines.slice(rows[0], len(rows)) if len(rows) and rows[-1] - rows[0] < len(rows) else buffers.take(lines, rows)
+    )
 
 
 def _skip_top(reading: Reading, blocks: Iterator[bytes]) -> tuple[bytes, int]:
@@ -208,7 +255,7 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
 
 
 def _parse(chunk: Chunk, dialect: Dialect, names: list[str], optional: int) -> list[Table]:
-    """`optional` counts the unnamed columns at the end, which exist only where they hold something."""
+    """The last `optional` columns are left out if they are empty."""
     text = chunk.content()
     try:
         table = _arrow(_tidied(chunk, dialect, names) if dialect.is_spaced or len(names) == 1 else text, dialect, names)

@@ -46,7 +46,7 @@ def _annotations(label: File | None, classes: dict[int, str]) -> list[dict[str, 
         id = int(numbers[0])
         if classes and id not in classes:
             raise DataError(f"Line {number:,} of {label.shown} has class {id}, which has no name. Add it to the names.")
-        annotations.append({"class": id, "name": classes.get(id, str(id)), "values": numbers[1:]})
+        annotations.append({"class": id, "name": classes.get(id) or str(id), "values": numbers[1:]})
     return annotations
 
 

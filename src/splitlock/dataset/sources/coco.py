@@ -38,7 +38,9 @@ def coco_files(location: str, files: list[File], options: ReadOptions) -> list[F
     if not is_asked and (options.format or options.records or options.files):
         return None
     if not files[0].name:
-        return files if is_asked or (extension_of(files[0]) == ".json" and _is_coco(files[0])) else None
+        # With --no-images, a broken file gets the error that says where it is broken.
+        is_json = extension_of(files[0]) == ".json"
+        return files if is_asked or (is_json and (options.images is False or _is_coco(files[0]))) else None
     documents = [file for file in files if file.name.lower().endswith(".json")]
     usual = [file for file in documents if _USUAL_NAME.search(file.name)]
     if is_asked and not documents:

@@ -11,6 +11,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.byte_hash import FileHash, hash_all
 from splitlock.dataset.sources.coco import coco_files
+from splitlock.dataset.sources.descriptions import descriptions_among, is_cache
 from splitlock.dataset.sources.files import File, check_unchanged, find_files, is_litter, is_url, selects, shown
 from splitlock.dataset.sources.layout import shards_in
 from splitlock.dataset.sources.locations import locations_of as locations_of
@@ -42,6 +43,8 @@ class Source:
         self.named_files = NamedFiles(executor)
         self.layout: Layout | None = None
         """Set for YOLO data."""
+        self.descriptions: list[str] = []
+        """The paths of the rows that are locked but are no samples, such as a README in a folder of images."""
         readers = set()
         for origin, location in enumerate(self.locations):
             reader, found = self._find(location)
@@ -75,10 +78,14 @@ class Source:
             raise error
         if (shards := shards_in(location, found, self.options, self.revisions)) is not None:
             return None, shards
+        descriptions = set(descriptions_among(found, self.options, self.revisions))
+        found = [file for file in found if not (descriptions and is_cache(file) and file in descriptions)]
+        places = [place for place, file in enumerate(found) if file in descriptions] if descriptions else []
         if len(self.locations) > 1 or not found[0].name:
             # Several folders: each one's name is part of its files' paths.
             base = shown(location).replace(os.sep, "/").rstrip("/").rpartition("/")[2]
             found = [file._replace(name=f"{base}/{file.name}".rstrip("/")) for file in found]
+        self.descriptions += [found[place].name for place in places]
         return FILES, found
 
     @property

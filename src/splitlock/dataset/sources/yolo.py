@@ -15,6 +15,7 @@ from splitlock.errors import DataError, MissingDataError
 from splitlock.phrases import quoted
 
 SPLITS = ("train", "val", "test")
+VAL_ALIASES = ("validation", "valid")
 _SETTINGS = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _IMAGES = (".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp")
 _LARGEST_SETTINGS = 4 << 20
@@ -57,7 +58,10 @@ def _settings(file: File) -> dict[str, Any]:
         text = text_of(file) if file.size < _LARGEST_SETTINGS else ""
         # Every value stays text, so that a class named "no" or "007" keeps its name.
         settings = yaml.load(text, yaml.BaseLoader)
-    return settings if isinstance(settings, dict) else {}
+    if not isinstance(settings, dict):
+        return {}
+    other = next(filter(None, map(settings.get, VAL_ALIASES)), None)
+    return {**settings, "val": other} if other and not settings.get("val") else settings
 
 
 def _classes(settings: dict[str, Any], where: str) -> dict[int, str]:
@@ -92,7 +96,7 @@ def _images(place: Path, descriptions: list[File]) -> list[File]:
             return []
     descriptions += find_files(str(place), ())
     lines = filter(None, map(str.strip, text_of(descriptions[-1]).splitlines()))
-    found = (find_named(f"{place.parent}{os.sep}", line.removeprefix("./"))[1][0] for line in lines)
+    found = (file for line in lines for file in find_named(f"{place.parent}{os.sep}", line.removeprefix("./"))[1])
     return [file._replace(name=Path(file.location).name, location=os.path.normpath(file.location)) for file in found]
 
 
@@ -113,13 +117,13 @@ def _layout(folder: Path, file: File | None, options: ReadOptions) -> Layout:
         entries = settings.get(split) or [] if file else "."
         for entry in entries if isinstance(entries, list) else [entries]:
             try:
-                images = _images(_entry(folder, settings, entry), descriptions) if entry not in ("null", "~") else []
+                place = _entry(folder, settings, entry) if entry not in ("null", "~") else None
             except MissingDataError:
                 # Settings often name a test folder that was never made.
                 if split != "test":
                     raise
-                images = []
-            for image in images:
+                place = None
+            for image in _images(place, descriptions) if place else ():
                 listed.setdefault(image.location, (image, {}))[1][split] = None
     if not file and (
         path := next((p for p in (folder / "classes.txt", folder / "labels/classes.txt") if p.is_file()), None)
