@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from splitlock.columns import find_column
+from splitlock.columns import find_column, require_column
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.files import File, check_unchanged
@@ -26,6 +27,7 @@ from splitlock.verifying.verify import check_data
 
 if TYPE_CHECKING:
     from splitlock.dataset.dataset import Dataset
+    from splitlock.dataset.row_reader import RowReader, Survey
     from splitlock.loader.selecting import Selector
 
 _REMEDY = "Pass data= to say where it is, or verify=False to load the indices unchecked."
@@ -73,6 +75,7 @@ class DataAccess:
 
     def __post_init__(self) -> None:
         self._stamped: list[File] | None = None
+        self._surveys: dict[bytes, Survey] = {}
         self._snapshot = _snapshot_of(self.state.source) if isinstance(self.state, Remembered) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -96,7 +99,7 @@ class DataAccess:
             checked = self._stamped or [*state.source.files, *state.source.named_files.files]
             if set(files) == set(checked):
                 return state.source
-        self.state = Unverified(data)
+        self.state, self._surveys = Unverified(data), {}
         entry = cache.entry_for(stored.document.digest, files) if use_cache and files else None
         if cache.is_known(entry):
             self.state = Remembered(source)
@@ -154,3 +157,16 @@ class DataAccess:
         source = self.verify(use_cache=False)
         assert isinstance(self.state, Verified)
         return Dataset(source, self.state.options, ignored=self.stored.document.dataset.ignore, allow_ambiguous=True)
+
+    def reader(self, columns: Sequence[str] | None) -> RowReader:
+        """For these columns of the verified data, or for all."""
+        from splitlock.dataset.row_reader import RowReader
+
+        dataset, kinds = self.dataset(), self.stored.document.dataset.content.kinds
+        if columns is not None:
+            wanted = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+            if not wanted or not all(isinstance(name, str) for name in wanted):
+                raise OptionError("columns takes a list of one or more names. Leave it out to read all columns.")
+            known = dict.fromkeys([*dataset.names, *kinds])
+            columns = list(dict.fromkeys(require_column(name, known, "columns", "the dataset") for name in wanted))
+        return RowReader(dataset, kinds, columns, self._surveys)

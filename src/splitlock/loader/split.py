@@ -76,13 +76,18 @@ class Parts(ABC):
         """The name of the part that each row of `data` is in, or "" for none. Rows are recognised as in `take`."""
         return self._access.selector.place_whole(data, Request(by, check_order)).spread(self._part_names(), "")
 
-    def read(self, part: str) -> Any:
-        """A part's rows of the verified dataset, as an Arrow table."""
-        from splitlock.dataset.table import read_table
-        from splitlock.loader.arrow_rows import take_rows
-
+    def read(self, part: str, columns: Sequence[str] | None = None) -> Any:
+        """A part's rows of the verified dataset, as an Arrow table in the part's order."""
         rows = self[part]
-        return take_rows(read_table(self._access.dataset(), self._access.stored.document.dataset.content.kinds), rows)
+        return self._access.reader(columns).table(rows)
+
+    def batches(self, part: str, columns: Sequence[str] | None = None) -> Iterator[Any]:
+        """A part's rows of the verified dataset, as Arrow record batches in file order.
+
+        Only a few batches are in memory at a time, and all have the same schema.
+        """
+        rows = self[part]
+        return self._access.reader(columns).batches(rows)
 
     def paths(self, part: str, column: str | None = None) -> list[Path] | list[str]:
         """A part's files, for a folder or a table that names files. Remote files are URLs.

@@ -52,7 +52,7 @@ def select(data: Any, rows: Indices) -> Any:
     if isinstance(data, Mapping):
         return rebuilt(data, {name: select(values, rows) for name, values in data.items()})
     if framework == "pyarrow":
-        from splitlock.loader.arrow_rows import take_rows
+        from splitlock.dataset.arrow_rows import take_rows
 
         return take_rows(data, rows)
     if framework == "pandas":
