@@ -155,3 +155,19 @@ class TestCache:
         splitlock.load("m.json")
         splitlock.load("m.json")
         assert len(checks) == 3
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        ("holdout", {"val": 0.1, "test": 50, "stratify": "label", "group": "patient", "key": "id", "ignore": "age"}),
+        ("kfold", {"folds": 3, "repeats": 2, "test": 0.2}),
+        ("time", {"time": "date", "folds": 2}),
+        ("hash", {"key": "id"}),
+        ("bootstrap", {}),
+    ],
+)
+def test_the_recipe_draws_the_same_manifest_again(visits, strategy, options):
+    manifest = splitlock.create(visits, strategy, seed=7, **options)
+    assert (manifest.seed, manifest.recipe["strategy"]) == (7, strategy)
+    assert splitlock.create(visits, **manifest.recipe).digest == manifest.digest

@@ -148,3 +148,11 @@ def test_y_is_evidence_where_x_is_a_placeholder(visits, frame):
     with pytest.raises(SplitlockError, match="sorted or shuffled"):
         cv.split(placeholder, np.sort(y))
     assert len(list(cv.split(placeholder, np.sort(y), check_order=False))) == 5
+
+
+def test_a_splitter_is_a_list_of_pairs_of_the_dataset_s_rows(visits):
+    manifest = splitlock.create(visits, "kfold", test=0.2)
+    assert len(manifest.cv) == 5
+    assert [(train.tolist(), val.tolist()) for train, val in manifest.cv] == [
+        (split.train.tolist(), split.val.tolist()) for split in manifest.splits
+    ]

@@ -48,7 +48,7 @@ def _distinct(rows: Indices) -> tuple[Indices, Indices | None]:
         return rows, None
     is_wanted = np.zeros(rows.max() + 1, bool)
     is_wanted[rows] = True
-    return np.flatnonzero(is_wanted), np.cumsum(is_wanted, dtype=np.uint32)[rows] - np.uint32(1)
+    return np.flatnonzero(is_wanted), np.cumsum(is_wanted)[rows] - 1
 
 
 @dataclass
@@ -119,7 +119,9 @@ class RowReader:
 
         schema = self._schema(survey)
         with running(None) as runner:
-            return table_of(dict(zip(schema.names, runner.executor.map(joined, schema.names, schema.types), strict=True)))
+            return table_of(
+                dict(zip(schema.names, runner.executor.map(joined, schema.names, schema.types), strict=True))
+            )
 
     def _whole_survey(self, ascending: Indices) -> Survey:
         """Only a pass over the rows tells their types beforehand, unless one file declares them."""

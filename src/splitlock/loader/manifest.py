@@ -97,6 +97,23 @@ class Manifest(Parts):
         return self._access.stored.document.digest
 
     @property
+    def seed(self) -> int:
+        """The seed that the splits were drawn with."""
+        return self._access.stored.document.seed
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The strategy and its settings, under the names of `create`'s keywords, to log with a run."""
+        document = self._access.stored.document
+        locking = document.dataset.model_dump(include={"key", "ignore", "drop_missing"}, exclude_defaults=True)
+        return {
+            "strategy": document.strategy.name,
+            **copy.deepcopy(document.strategy.params),
+            **locking,
+            "seed": self.seed,
+        }
+
+    @property
     def rows(self) -> int:
         """The number of rows in the dataset, dropped ones included."""
         return self._access.stored.document.dataset.rows

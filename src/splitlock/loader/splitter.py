@@ -33,9 +33,16 @@ class Splitter:
     def __deepcopy__(self, memo: object) -> Splitter:
         return self
 
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __iter__(self) -> Iterator[tuple[Indices, Indices]]:
+        """Pairs of training and held-out rows of the whole dataset. With no X to look at, nothing is checked."""
+        return self._pairs(lambda rows: rows)
+
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of pairs that `split` gives."""
-        return len(self._positions)
+        return len(self)
 
     def __getstate__(self) -> dict[str, Any]:
         self._access.selector.order.prepare_for_workers(self._wanted)

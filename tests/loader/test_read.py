@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from support import write
+
+import splitlock
+from splitlock.dataset import row_reader
+from splitlock.dataset.readers import columnar, delimited, pieces
+
+pytestmark = pytest.mark.filterwarnings("ignore::splitlock.SplitlockWarning")
+
+ROWS = 6000
+NOTES = ["plain", 'a "quote"', "two\nlines", "a, comma", "\ufeffmark", " blanks ", "cr\r\nlf\n\n"]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Small files are read as large ones are: in many pieces, and typed by their first and wanted rows."""
+    monkeypatch.setattr(row_reader, "_SMALL", 0)
+    monkeypatch.setattr(pieces, "CHUNK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr(columnar, "BATCH_ROWS", 500)
+
+
+@pytest.fixture
+def notes():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"note": rng.choice(NOTES, ROWS), "n": range(ROWS), "x": rng.normal(size=ROWS).round(3)})
+
+
+def with_blank_lines(frame, path):
+    lines = frame.to_json(orient="records", lines=True).splitlines()
+    write(
+        path,
+        "".join(line + ("\n", "\r\n\n", "\n \t\n")[(at % 9 == 0) + (at % 999 == 0)] for at, line in enumerate(lines)),
+    )
+
+
+def in_shards(frame, path):
+    Path(path).mkdir()
+    for shard in range(3):
+        frame[shard * 2000 :][:2000].to_csv(f"{path}/{shard}.csv", index=False, quoting=1)
+
+
+SAVERS = {
+    "d.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "crlf.csv": lambda frame, path: frame.to_csv(path, index=False, lineterminator="\r\n\r\n"),
+    "d.tsv.gz": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    "d.jsonl": with_blank_lines,
+    "d.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=250),
+    "d.feather": lambda frame, path: frame.to_feather(path),
+    "shards": in_shards,
+}
+
+
+@pytest.mark.parametrize("path", SAVERS)
+def test_a_part_is_read_in_its_own_order_and_comes_in_batches_in_file_order(large, notes, path):
+    SAVERS[path](notes, path)
+    manifest, records = splitlock.create(path, "holdout"), notes.to_dict("records")
+    table, batches = manifest.read("test"), list(manifest.batches("test"))
+    assert table.to_pylist() == [records[row] for row in manifest.test]
+    assert pa.Table.from_batches(batches).equals(table.sort_by("n"))
+    assert len(batches) > 2 or path == "d.feather"
+    assert manifest.read("test", ["X", "n"]).equals(table.select(["x", "n"]))
+    assert pa.Table.from_batches(manifest.batches("test", columns="n"))["n"].to_pylist() == sorted(manifest.test)
+
+
+def test_lines_of_blanks_are_no_rows_and_lines_of_empty_cells_are(large):
+    fillers = {100: "  \n", 3000: " \t\n", 4000: "\t\t\n"}
+    write("d.tsv", "a\tb\tc\n" + "".join(f"{fillers.get(n, '')}{n}\t{n % 7}\tx\n" for n in range(ROWS)))
+    manifest = splitlock.create("d.tsv", "holdout")
+    assert manifest.read("test")["a"].to_pylist() == [row - (row > 4000) for row in manifest.test]
+
+
+def test_rows_that_are_not_wanted_are_not_parsed(large, notes, monkeypatch):
+    notes.to_csv("d.csv", index=False)
+    manifest, parse, parsed = splitlock.create("d.csv", "holdout", test=0.01), delimited._arrow, []
+    monkeypatch.setattr(delimited, "_arrow", lambda *arguments: parsed.append(parse(*arguments)) or parsed[-1])
+    assert len(manifest.read("test")) == 60
+    assert sum(map(len, parsed)) < ROWS
+
+
+def test_a_bootstrap_s_rows_come_as_often_as_they_were_drawn(large, notes):
+    notes.to_csv("d.csv", index=False)
+    split = splitlock.create("d.csv", "bootstrap").splits[0]
+    assert split.read("train")["n"].to_pylist() == split.train.tolist()
+    assert pa.Table.from_batches(split.batches("train"))["n"].to_pylist() == sorted(split.train)
+
+
+@pytest.mark.parametrize(
+    ("last", "type", "value"),
+    [("0.5", pa.float64(), 0.5), ("?", pa.string(), "?"), (str(2**60 + 1), pa.int64(), 2**60 + 1)],
+)
+@pytest.mark.parametrize("is_large", [True, False])
+def test_a_late_value_settles_the_type_of_its_whole_column(request, is_large, last, type, value):
+    if is_large:
+        request.getfixturevalue("large")
+    write("d.csv", "a,b\n" + "".join(f"{n},{n}\n" for n in range(20_000)) + f"{last},-1\n")
+    manifest = splitlock.create("d.csv", "holdout", shuffle=False, test=0.5)
+    table = manifest.read("test")
+    assert (table["a"].type, table["a"][-1].as_py()) == (type, value)
+    assert float(table["a"][0].as_py()) == table["b"][0].as_py()
+    assert pa.Table.from_batches(manifest.batches("test")).equals(table)
+    assert is_large or manifest.read("train").schema == table.schema
+
+
+def test_records_that_differ_get_one_schema(large):
+    records = [{"n": n, "m": {"a": n}, "v": n} for n in range(ROWS)]
+    records += [{"n": 0.5, "m": {"b": "x"}, "v": "text", "late": True}]
+    write("d.jsonl", "\n".join(map(json.dumps, records)))
+    manifest = splitlock.create("d.jsonl", "holdout", shuffle=False, test=0.5)
+    table = manifest.read("test")
+    assert table.slice(len(table) - 2).to_pylist() == [
+        {"n": 5999, "m": {"a": 5999, "b": None}, "v": "5999", "late": None},
+        {"n": 0.5, "m": {"a": None, "b": "x"}, "v": "text", "late": True},
+    ]
+    assert pa.Table.from_batches(manifest.batches("test")).equals(table)
+    assert manifest.read("train", ["late"])["late"].null_count == len(manifest.train)
+
+
+def test_batches_stop_when_the_file_changes(large, notes):
+    notes.to_csv("d.csv", index=False)
+    batches = splitlock.create("d.csv", "holdout").batches("train")
+    next(batches)
+    with Path("d.csv").open("a") as file:
+        file.write("more,1,1\n")
+    with pytest.raises(splitlock.DataError, match="changed while it was read"):
+        next(batches)
+
+
+def test_batches_hold_little_of_a_large_file():
+    values = np.arange(3_000_000)
+    pyarrow.parquet.write_table(pa.table({"a": values, "b": values}), "d.parquet", row_group_size=50_000)
+    manifest, before = splitlock.create("d.parquet", "holdout", shuffle=False), pa.total_allocated_bytes()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPLITLOCK_THREADS", "1")
+        assert max(pa.total_allocated_bytes() for _ in manifest.batches("train")) - before < values.nbytes
+
+
+def test_columns_must_be_names_of_the_dataset(visits):
+    manifest = splitlock.create(visits, "holdout")
+    for columns, message in ((["lable"], "Did you mean 'label'"), ([], "one or more"), ([0], "names"), (3, "names")):
+        for method in (manifest.read, manifest.batches):
+            with pytest.raises(splitlock.OptionError, match=message):
+                method("test", columns)
