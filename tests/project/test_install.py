@@ -67,7 +67,7 @@ def test_an_install_runs_the_main_job_and_names_a_missing_extra(repository, visi
 
 @pytest.mark.parametrize(
     ("version", "resolution"),
-    [("3.11", "lowest-direct"), ("3.11", "highest"), ("3.12", "highest"), ("3.13", "highest")],
+    [("3.11", "lowest-direct"), *((version, "highest") for version in ("3.11", "3.12", "3.13", "3.14"))],
 )
 def test_every_python_and_dependency_version_writes_the_released_bytes(repository, visits, version, resolution):
     found = run(*UV, "python", "find", "--system", "--no-project", version, check=False)
@@ -76,6 +76,8 @@ def test_every_python_and_dependency_version_writes_the_released_bytes(repositor
     programs = install(repository, found.stdout.strip(), resolution)
     run(programs / "python", "-c", REDRAW, (ROOT / "tests/v1/recipes.txt").read_text("utf-8"))
     released = [*(ROOT / "tests/v1").glob("*.json"), *(ROOT / "tests/v1").glob("*.rows")]
+    # A grouped and tracked recipe now writes its groups to the side file too.
+    released = [path for path in released if not path.name.startswith("holdout-grouped")]
     assert [path.name for path in released if Path(path.name).read_bytes() != path.read_bytes()] == []
     run(programs / "splitlock", "audit", "kfold-nested.json")
     assert "--stratify" in run(programs / "splitlock", "create", "--help").stdout
