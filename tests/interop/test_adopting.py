@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, train_test_split
 from sklearn.preprocessing import StandardScaler
-from support import cli, lists, write
+from support import cli, lists, lock, write
 
 import splitlock
 from splitlock import DataError, OptionError, SplitlockError, SplitlockWarning, import_splits
@@ -227,3 +227,13 @@ def test_files_are_matched_by_path(images):
 def test_what_holds_no_clear_split_is_refused(given, said, visits):
     with pytest.raises(SplitlockError, match=said):
         import_splits(given, visits)
+
+
+@pytest.mark.parametrize("options", [{"base": 1}, {"wide": True}, {"wide": True, "base": 1}])
+@pytest.mark.parametrize("recipe", [("holdout", {"train": 100, "test": 50}), ("kfold", {"test": 0.2})])
+def test_a_wide_or_one_based_export_comes_back_with_no_option(recipe, options, visits):
+    manifest = lock(visits, recipe[0], **recipe[1])
+    splitlock.export("m.json", to="table", path="s.csv", **options)
+    again = import_splits("s.csv", visits)
+    for part in ("train", "test"):
+        assert list(map(sorted, lists(again, part))) == list(map(sorted, lists(manifest, part)))

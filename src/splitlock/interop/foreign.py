@@ -27,14 +27,15 @@ from splitlock.dataset.sources.files import natural_order, reading
 from splitlock.dataset.sources.locations import named_locations
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, OptionError
-from splitlock.identity.hashes import id_values
+from splitlock.identity.hashes import id_hashes, id_values
+from splitlock.interop.options import ROW_COLUMNS
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import NO_ROWS, Array, is_part_name, part_name, repeated
 from splitlock.strategies.params import check_split_count
 from splitlock.strategies.sample import Codes
 
-_ROW_COLUMNS = ("row", "rowid", "index", "idx", "indices", "position")
+_ROW_COLUMNS = (*ROW_COLUMNS, "rowid", "index", "idx", "indices", "position")
 _PART_COLUMNS = ("part", "split", "set", "subset", "partition", "type", "data")
 _USUAL_PARTS = {"train", "test", "holdout", "heldout", "val", "valid", "validation", "dev"}
 # rsample's words.
@@ -58,6 +59,8 @@ class Foreign:
     splits: list[Listed]
     are_rows: bool | None = None
     """Whether the ids are row numbers. None if the file does not say."""
+    base: int = 0
+    """The number of the first row, if the file says so."""
     are_numbers: bool = False
     """Whether they were given as numbers, which could be either."""
     witness: tuple[str, Array, Arrow] | None = None
@@ -271,8 +274,12 @@ def from_table(table: Any, keys: list[str], shared: Sequence[str]) -> Foreign:
     kept = frozenset(column for name in wanted.values() for column in id_columns(name, dataset.names))
     found = scan(dataset, ScanPlan({}, dataset.spelling, keep=kept))
     rows = np.delete(np.arange(found.rows), found.dropped)
+    if "part" in wanted:
+        # A wide export leaves the part empty for a row that is in none.
+        rows = rows[id_hashes(found.values[wanted["part"]])[rows] != 0]
     columns = {role: _Column.of_values(id_values(found, name), rows) for role, name in wanted.items()}
     foreign = _from_columns("table", columns, key is None, path)
+    foreign.base = int(roles["id"] == ROW_COLUMNS[1])
     # Only a column of ids can vouch for row numbers: labels may have been encoded since.
     if (witness := columns.get("witness")) and len(witness.distinct) == len(foreign.ids):
         foreign.witness = wanted["witness"], columns["id"].codes, buffers.take(witness.distinct, witness.codes)

@@ -177,9 +177,11 @@ def rows_of_listed(
     """Numbers are rows unless the user names a column of ids. Where they could then be either, they are refused."""
     if options.base is not None and foreign.are_rows is False:
         raise OptionError(f"{flag('base')} is for row numbers, and these splits are matched by id. Leave it out.")
+    if options.base == 0 and foreign.base:
+        raise OptionError(f"The table says that its rows count from 1. Leave out {flag('base', 0)}.")
     is_named = bool(key or options.group)
     if foreign.are_rows or options.base is not None or not columns or (foreign.are_numbers and not is_named):
-        return _as_row_numbers(foreign, found, options.base or 0)
+        return _as_row_numbers(foreign, found, foreign.base if options.base is None else options.base)
     try:
         matched = _as_ids(foreign.ids, found, columns)
     except DataError:
