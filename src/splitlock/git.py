@@ -59,15 +59,16 @@ class Revision:
         return self._git("cat-file", "blob", f"{self.tree}:{path.relative_to(self.root).as_posix()}")
 
     @contextmanager
-    def copy_of(self, path: Path) -> Iterator[Path]:
-        """A temporary copy of a file or folder, as a checkout would write it."""
+    def copy_of(self, path: Path, with_all_files: bool = False) -> Iterator[Path]:
+        """A temporary copy of a file or folder, as a checkout would write it, alone or within the whole revision."""
         if not self.files(path):
             raise MissingDataError(f"The revision {quoted(self.name)} has no {printable(self._inside(path))}.")
         with TemporaryDirectory() as folder:
             # An index of its own leaves the user's alone, and these two commands run no hook.
             index = str(Path(folder, "index"))
             self._git("read-tree", self.tree, GIT_INDEX_FILE=index)
-            listing = b"".join(os.fsencode(file.relative_to(self.root).as_posix()) + b"\0" for file in self.files(path))
+            files = self.files(self.root if with_all_files else path)
+            listing = b"".join(os.fsencode(file.relative_to(self.root).as_posix()) + b"\0" for file in files)
             self._git(
                 "checkout-index", "-z", "--stdin", f"--prefix={folder}/tree/", given=listing, GIT_INDEX_FILE=index
             )

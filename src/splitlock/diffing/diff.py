@@ -12,11 +12,11 @@ from splitlock.diffing.report import Diff, Diffs
 from splitlock.diffing.same_rows import same_rows
 from splitlock.errors import ManifestError, OptionError
 from splitlock.git import Revision
-from splitlock.manifest.folders import manifests_in
+from splitlock.manifest.folders import is_folder, manifests_in
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.moves import moves, paired_splits
-from splitlock.manifest.stored import StoredManifest, StrPath, read
-from splitlock.phrases import quoted
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, StrPath, read, stored_of
+from splitlock.phrases import flag, quoted
 
 
 def _settings(stored: StoredManifest) -> dict[str, Any]:
@@ -78,14 +78,21 @@ def _compared(result: Diff, before: StoredManifest | None, after: StoredManifest
     return result
 
 
-def _against(path: StrPath, name: str) -> Diff | Diffs:
+def _against(path: StrPath | None, name: str, given: StoredManifest | None = None) -> Diff | Diffs:
+    if path is None:
+        raise OptionError("This manifest was never saved, so git has no version of it. Save it, or give two manifests.")
     place = Path(path).resolve()
     revision = Revision(name, place)
     files = revision.files(place)
-    is_folder = place.is_dir() or (not place.exists() and bool(files) and files != [place])
-    now = manifests_in(path) if is_folder else {os.fspath(path): read(path)} if place.exists() or not files else {}
+    are_several = place.is_dir() or (not place.exists() and bool(files) and files != [place])
+    if are_several:
+        now = manifests_in(path)
+    else:
+        now = {os.fspath(path): given or read(path)} if given or place.exists() or not files else {}
     then = {
-        os.path.relpath(file): stored for file in files if (stored := committed(revision, file, is_named=not is_folder))
+        os.path.relpath(file): stored
+        for file in files
+        if (stored := committed(revision, file, is_named=not are_several))
     }
     if not then and not now:
         raise ManifestError(f"There are no manifests in {path}, nor were there at {quoted(name)}. Check the path.")
@@ -93,20 +100,25 @@ def _against(path: StrPath, name: str) -> Diff | Diffs:
         _compared(Diff(f"{name}:{old or new}", new or old), before, now.get(new))
         for old, before, new in paired(then, now, lambda file: Path(file).resolve(), lambda: vanished(revision))
     ]
-    return Diffs(found) if is_folder else found[0]
+    return Diffs(found) if are_several else found[0]
 
 
-def diff(old: StrPath, new: StrPath | None = None, *, against: str | None = None) -> Diff | Diffs:
+def diff(old: ManifestOrPath, new: "ManifestOrPath | None" = None, *, against: str | None = None) -> Diff | Diffs:
     """Compare two manifests, or one with its version at a git revision. `.ok` says that no row changed sides.
 
-    For folders it compares each manifest, and returns their diffs. One that was renamed is found by its data.
+    Each is a `Manifest` or a path. For folders it compares each manifest, and returns their diffs. One that was renamed
+    is found by its data.
     """
     if (new is None) == (against is None):
-        raise OptionError("Give two manifests, or one manifest and --against GIT_REF.")
+        raise OptionError(f"Give two manifests, or one manifest and {flag('against', 'GIT_REF')}.")
     if new is None:
-        return _against(old, str(against))
-    if not (Path(old).is_dir() and Path(new).is_dir()):
-        return _compared(Diff(os.fspath(old), os.fspath(new)), read(old), read(new))
+        if isinstance(old, str | os.PathLike):
+            return _against(old, str(against))
+        stored = stored_of(old)[0]
+        return _against(stored.path, str(against), stored)
+    if not (is_folder(old) and is_folder(new)):
+        (before, old_name), (after, new_name) = stored_of(old), stored_of(new)
+        return _compared(Diff(old_name, new_name), before, after)
     then, now = manifests_in(old), manifests_in(new)
     if not then and not now:
         raise ManifestError(f"There are no manifests in {old} or {new}. Check the paths.")

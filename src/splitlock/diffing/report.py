@@ -35,6 +35,10 @@ class Diff:
         moved = any(move.source is not None for move in self.moves)
         return self.is_new or (self.compared_by is not None and not moved and not self.splits_removed)
 
+    def __bool__(self) -> bool:
+        # So that `assert splitlock.diff(old, new)` cannot pass by accident.
+        return self.ok
+
     @property
     def test_to_train(self) -> int:
         """How many rows went from test to train, over all splits."""
@@ -61,6 +65,9 @@ class Diffs:
     def ok(self) -> bool:
         """Whether it is certain that no row changed sides, and no manifest is gone."""
         return all(found.ok for found in self.diffs)
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def __iter__(self) -> Iterator[Diff]:
         return iter(self.diffs)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from splitlock.dataset.sources.descriptions import DESCRIPTION
 from splitlock.rows import Mask
 
 _MEDIA = "png|jpe?g|tiff?|bmp|webp|gif|avif|heic|dcm|nii|nrrd|mh[ad]|wav|mp3|flac|ogg|mp4|avi|mov"
@@ -26,11 +27,7 @@ _FILE_NAME = re.compile(
     re.I | re.S,
 )
 _CHANNEL = re.compile(r"(?<=[0-9])_00[0-9]{2}$")
-_DESCRIPTION = re.compile(
-    r"(?:readme|licen[cs]e|citation)(?:\..*)?|.*\.(?:cache|names)|(?:data|dataset|config)\.(?:ya?ml|json)|"
-    r"classes\.txt|metadata\.(?:csv|jsonl)|_annotations\..*",
-    re.I,
-)
+_DESCRIPTION = re.compile(DESCRIPTION, re.I)
 
 # Of the files of one sample, those of the lowest rank are the sample itself, and the others annotate it.
 _MEDIA_RANK, _UNKNOWN_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(5)

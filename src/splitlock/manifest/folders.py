@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeGuard
 
 from splitlock.errors import ManifestError
 from splitlock.manifest.stored import NotAManifestError, StoredManifest, StrPath, read
@@ -15,6 +16,10 @@ def json_files(folder: StrPath) -> Iterator[str]:
     for root, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (str(Path(root, name)) for name in sorted(files) if name.lower().endswith(".json"))
+
+
+def is_folder(source: object) -> TypeGuard[StrPath]:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 def manifests_in(folder: StrPath) -> dict[str, StoredManifest]:

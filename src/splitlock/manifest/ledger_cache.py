@@ -1,6 +1,7 @@
 """Ledgers that are not kept beside their manifests, in the user's cache. The manifest has no trace of them."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +31,13 @@ def read_cached(digest: str) -> bytes | None:
                     path.touch()
                 return content[:-32]
     return None
+
+
+def drop_cached(digests: Iterable[str]) -> None:
+    if folder := _folder():
+        for digest in digests:
+            with suppress(OSError):
+                (folder / digest.removeprefix("sha256:")).unlink()
 
 
 def write_cached(digest: str, content: bytes) -> None:

@@ -6,10 +6,11 @@ import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import ValidationError
 
-from splitlock.errors import ManifestError, UnsupportedVersionError, VerificationError
+from splitlock.errors import ManifestError, OptionError, UnsupportedVersionError, VerificationError
 from splitlock.limits import MAX_MANIFEST_BYTES, MAX_ROWS, MAX_SPLITS
 from splitlock.manifest import text
 from splitlock.manifest.indices import SplitSet
@@ -19,7 +20,11 @@ from splitlock.manifest.text import Json
 from splitlock.manifest.versions import lowest_version, new_key
 from splitlock.phrases import printable, quoted
 
+if TYPE_CHECKING:
+    from splitlock.loader.manifest import Manifest
+
 StrPath = str | os.PathLike[str]
+ManifestOrPath: TypeAlias = "Manifest | StrPath"
 
 
 class NotAManifestError(ManifestError):
@@ -130,6 +135,16 @@ def read(location: StrPath) -> StoredManifest:
     except OSError as error:
         raise ManifestError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return from_bytes(content, str(path), Path(os.path.realpath(path)))
+
+
+def stored_of(source: ManifestOrPath) -> tuple[StoredManifest, str]:
+    """The manifest that a caller has given as an object or as a path, and what reports call it."""
+    if isinstance(source, str | os.PathLike):
+        return read(source), os.fspath(source)
+    if not hasattr(source, "_access"):
+        raise OptionError(f"Give a manifest or the path of one, not a {type(source).__name__}.")
+    stored = source._access.stored
+    return stored, str(stored.path or "(not saved)")
 
 
 def seal(body: Json, side_file: bytes | None = None, ledger_for_cache: bytes | None = None) -> StoredManifest:

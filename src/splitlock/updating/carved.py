@@ -87,6 +87,9 @@ def parent_axis(placer: Placer, locked: LockedDataset, parent: StoredManifest | 
     named = list(_parts_in_data(stored, locked))
     for found in (found for found in named if found is not None):
         for side, part in enumerate(parts[1:], 1):
+            if strays := int(np.count_nonzero((sides >= 0) & (sides != side) & (found == part) & ~placer.is_new)):
+                message = f"The data now has {counted(strays, 'locked row')} in {part} that had another side."
+                raise RefusedError("rows_would_move", message, "Restore those rows, or name each file as PART=FILE.")
             sides[(sides == NEW) & (found == part)] = side
     if all(found is not None for found in named):
         sides[sides == NEW] = 0

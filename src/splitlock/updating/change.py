@@ -1,14 +1,15 @@
 """What became of each locked row, and what the ledger and the manifest keep of that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 
 from splitlock.dataset.fingerprint import row_hashing
-from splitlock.identity.copies import sample_rows
-from splitlock.identity.ledger import COPIES, EARLIER_STATE, GROUP, SAMPLE, VALUES, Former, Ledger, mark, marks_of
+from splitlock.identity.copies import copy_sets, sample_rows
+from splitlock.identity.ledger import COPIES, EARLIER_STATE, SAMPLE, VALUES, Former, Ledger, mark, marks_of
 from splitlock.identity.marking import copy_marks, group_mark, ledger_from
 from splitlock.identity.matching import Matching
 from splitlock.identity.numbering import head_cells
@@ -16,7 +17,7 @@ from splitlock.manifest.axes import axes, count_by_part, rows_by_part
 from splitlock.manifest.lineage import issued, serials
 from splitlock.manifest.packing import pack_list
 from splitlock.manifest.text import Json
-from splitlock.rows import NO_ROWS, Indices, Mask, complement
+from splitlock.rows import NO_ROWS, Hashes, Indices, Mask, complement
 from splitlock.updating.following import Followed
 from splitlock.updating.ties import Tie, Ties
 from splitlock.updating.versions import Versions
@@ -82,34 +83,61 @@ class Change:
 
     @cached_property
     def overwritten(self) -> Former:
-        """The held-out rows that are edited now, as they were. A copy of that, or that group, must not reach train."""
-        rows = self.followed.sources[self.followed.edited]
-        rows = rows[self.is_held_out(rows)]
+        """The held-out rows that are edited or renamed now, as they were. What matches that must not reach train."""
+        versions, sources = self.versions, self.followed.sources
+        rows = self.followed.edited
+        if versions.ledger and SAMPLE in versions.ledger.marks:
+            is_renamed = (sources >= 0) & (versions.ledger.marks[SAMPLE][sources] != versions.marks[SAMPLE])
+            rows = np.union1d(rows, np.flatnonzero(is_renamed))
+        rows = sources[rows][self.is_held_out(sources[rows])]
         return self._entries(rows, np.full(len(rows), EARLIER_STATE))
 
-    def ties(self) -> Ties:
+    def _tie(self, name: str, today: Hashes, former: Hashes) -> Tie | None:
         versions, followed = self.versions, self.followed
+        changed = np.flatnonzero(followed.sources >= 0) if versions.roles.identity.files else followed.edited
+        # Without its earlier mark, any edited row may have arrived.
+        before = mark(versions.ledger.marks, name) if versions.ledger else np.zeros(len(self.targets), np.uint64)
+        return Tie.of(name, today, former, before, followed.sources, changed)
+
+    def _group_ties(self, former: Former) -> Iterator[Tie | None]:
+        for name in map(group_mark, self.versions.roles.groups):
+            today, earlier = self.versions.marks[name], mark(former.marks, name)
+            if len(states := np.flatnonzero(former.serials == EARLIER_STATE)):
+                # Groups may be given each other's ids. An id then stands for the locked rows that have it today.
+                earlier = earlier.copy()
+                earlier[states[np.isin(earlier[states], today[self.followed.sources >= 0], kind="sort")]] = 0
+            yield self._tie(name, today, earlier)
+
+    def _copy_ties(self, former: Former) -> Iterator[Tie | None]:
+        """Copies by the ledger's columns, which former rows have, and by today's columns if those differ."""
+        versions, identity = self.versions, self.versions.roles.identity
+        if not versions.telling or versions.roles.copies_apart:
+            return
+        if versions.are_copy_marks_telling:
+            today = mark(versions.marks, COPIES) * sample_rows(versions.today, identity)
+            yield self._tie(COPIES, today, mark(former.marks, COPIES))
+        if not versions.are_copy_marks_telling or set(versions.telling) != set(versions.copy_columns):
+            today = copy_marks(versions.today, identity, versions.telling)
+            yield self._tie(COPIES, today, np.zeros(len(former), np.uint64))
+
+    def _sample_ties(self, former: Former) -> Iterator[Tie | None]:
+        """The files of one sample, and new files under a name that a former row had."""
+        if (today := self.versions.marks.get(SAMPLE)) is None:
+            return
+        ledger, followed = self.versions.ledger, self.followed
+        nothing = np.zeros(len(former), np.uint64)
+        if ledger and SAMPLE in ledger.marks:
+            yield self._tie(SAMPLE, today, nothing)
+        else:
+            yield Tie.of(SAMPLE, today, nothing, today, followed.sources, NO_ROWS)
+        is_fresh = (followed.sources < 0) & (followed.returned < 0)
+        if (codes := copy_sets(np.concatenate([today * is_fresh, mark(former.marks, SAMPLE)]))) is not None:
+            yield Tie(False, codes, NO_ROWS, is_weak=True)
+
+    def ties(self) -> Ties:
         former = self.earlier.plus(self.left).plus(self.overwritten)
-        marks = {name: hashes for name, hashes in versions.marks.items() if name == SAMPLE or name.startswith(GROUP)}
-        if versions.telling and not versions.roles.copies_apart:
-            identity = versions.roles.identity
-            marks[COPIES] = mark(versions.marks, COPIES) * sample_rows(versions.today, identity)
-            if set(versions.telling) != set(versions.copy_columns):
-                marks["copies today"] = copy_marks(versions.today, identity, versions.telling)
-        kept = np.flatnonzero(followed.sources >= 0) if versions.roles.identity.files else followed.edited
-        ties = []
-        for name, hashes in marks.items():
-            is_known = versions.ledger is not None and (name in versions.ledger.marks or name == COPIES)
-            # Without its earlier mark, any edited row may have changed groups.
-            changed = kept if is_known or name.startswith(GROUP) else NO_ROWS
-            before = mark(
-                versions.ledger.marks
-                if versions.ledger and is_known
-                else {VALUES: np.zeros(len(self.targets), np.uint64)},
-                name,
-            )
-            ties.append(Tie.of(name, hashes, mark(former.marks, name), before[followed.sources[changed]], changed))
-        return Ties([tie for tie in ties if tie], former, followed.returned, self.new)
+        ties = chain(self._group_ties(former), self._copy_ties(former), self._sample_ties(former))
+        return Ties(list(filter(None, ties)), former, self.followed.returned, self.new, self.followed.is_exact)
 
     def has_unknown_groups(self) -> bool:
         """Whether a held-out row is gone whose group no ledger holds. Side files of layout 1 hold none."""
@@ -126,21 +154,29 @@ class Change:
         back = self.followed.returned[self.new]
         return self.earlier.select(complement(len(self.earlier), [back[back >= 0]]))
 
+    @cached_property
+    def unrecognisable(self) -> int:
+        """How many removed rows, or copies of them, their marks can no longer find in today's data."""
+        versions, identity = self.versions, self.versions.roles.identity
+        # Without an id only their content recognises them, and an edit to a column would have changed that too.
+        is_edited = bool(versions.changed or len(self.followed.edited)) and not identity.id and not identity.files
+        has_other_columns = not versions.has_copy_columns and bool(versions.telling)
+        is_stale = is_edited or has_other_columns or identity.key != versions.record.key
+        return len(self.staying.removed) + len(self.removed) if is_stale else 0
+
     def forgotten(self) -> int:
         """How many removed rows would not be recognised after this update."""
-        versions, identity, remembered = self.versions, self.versions.roles.identity, len(self.staying.removed)
-        if versions.asked.forget_removed:
-            return len(self.removed) or remembered or int(versions.has_lost_former_rows)
-        # Without an id only their content recognises them, and an edit to a column would have changed that too.
-        is_stale = bool(versions.changed or len(self.followed.edited)) and not identity.id and not identity.files
-        return remembered + len(self.removed) if is_stale or identity.key != versions.record.key else 0
+        if self.versions.asked.forget_removed:
+            return len(self.removed) or len(self.staying.removed) or int(self.versions.has_lost_former_rows)
+        return self.unrecognisable
 
     def ledger(self, is_beside: bool) -> Ledger:
         """Only a ledger beside the manifest remembers former rows, so that every machine places new rows alike."""
         versions = self.versions
         former = self.staying.plus(self.overwritten)
         if versions.asked.forget_removed and len(self.removed):
-            former = self.staying
+            # An earlier state does not say whose it is, so it may be that of a row to forget.
+            former = self.staying.select(self.staying.removed)
         elif versions.asked.forget_removed or not is_beside:
             former = Former()
         else:

@@ -7,17 +7,18 @@ import numpy as np
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.hashes import hashes_of, id_values
 from splitlock.identity.ledger import COPIES, KEY, VALUES, Marks, joined_marks, mark, marks_of
-from splitlock.identity.matching import Matching, match, occurs_once, rekeyed_rows
+from splitlock.identity.matching import Matching, match, rekeyed_rows
 from splitlock.identity.numbering import is_numbering
 from splitlock.manifest.axes import axes
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, quoted
-from splitlock.rows import NO_ROWS, Hashes, Indices, repeated, runs_of
+from splitlock.rows import NO_ROWS, Hashes, Indices, runs_of
 from splitlock.updating.refusal import RefusedError
 from splitlock.updating.versions import Versions
 
 _GIVE_OLD = "Pass the locked version as --old DATA, or from git as --old REV:PATH."
 _IN_PLACE = "If no row moved, pass --in-place."
+_GIVE_KEY = "If a column of the locked data identifies each row, name it: --key COL --old DATA."
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,10 @@ def _doubt_about_keys(versions: Versions, old: Marks, matching: Matching) -> str
     )
 
 
+def _without_key(marks: Marks) -> Marks:
+    return {name: hashes for name, hashes in marks.items() if name != KEY}
+
+
 def _by_key(versions: Versions, old: Marks, matching: Matching) -> Matching | Followed:
     asked = versions.asked
     if asked.trust_key or (doubt := _doubt_about_keys(versions, old, matching)) is None:
@@ -116,9 +121,7 @@ def _by_key(versions: Versions, old: Marks, matching: Matching) -> Matching | Fo
     if (followed := _in_place(versions)) is not None:
         return followed
     if asked.no_edits:
-        by_content = match(
-            {name: hashes for name, hashes in old.items() if name != KEY}, versions.marks, versions.record.rows
-        )
+        by_content = match(_without_key(old), versions.marks, versions.record.rows)
         if (by_content.sources >= 0).any():
             return by_content
     raise _ambiguous(
@@ -128,15 +131,21 @@ def _by_key(versions: Versions, old: Marks, matching: Matching) -> Matching | Fo
     )
 
 
-def _pair_by_other_columns(versions: Versions, before: Scan, matching: Matching) -> None:
-    """Pair rows that are equal in all but the columns named as changed, where that singles them out."""
-    kinds = versions.record.content.kinds
-    others = kinds.keys() - set(versions.changed) - (before.hashes.keys() & versions.numbering)
-    old, new = np.zeros(matching.old_rows, np.uint64), versions.hashes_in(versions.today, others)
-    gone, added = matching.removed[matching.removed < before.rows], matching.added
-    old[gone] = hashes_of(before, others)[gone] * occurs_once(hashes_of(before, others)[gone])
-    new = np.where(np.isin(new, repeated(new[added]), kind="sort"), 0, new)
+def _pair_by_other_columns(versions: Versions, before: Scan, matching: Matching) -> bool:
+    """Pair rows that are equal in all but the columns named as changed. False if that leaves a row's side in doubt."""
+    others = versions.record.content.kinds.keys() - set(versions.changed) - (before.hashes.keys() & versions.numbering)
+    # The lowest bit is set, because rows may have no other columns and the hash 0 pairs with nothing.
+    old, new = np.zeros(matching.old_rows, np.uint64), versions.hashes_in(versions.today, others) | np.uint64(1)
+    gone = matching.removed[matching.removed < before.rows]
+    old[gone] = hashes_of(before, others)[gone] | np.uint64(1)
+    suspects = matching.added[np.isin(new[matching.added], old[gone], kind="sort")]
+    gone = gone[np.isin(old[gone], new[suspects], kind="sort")]
+    if len(_mixed(versions.stored, gone, old[gone])):
+        return False
     matching.pair_rest(old, new)
+    # A row that is left over could be the edited one, unless it is a copy of the row that took its place.
+    values, is_paired = versions.marks[VALUES][suspects], matching.sources[suspects] >= 0
+    return bool(np.isin(values[~is_paired], values[is_paired], kind="sort").all())
 
 
 def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching | Followed:
@@ -151,14 +160,24 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
     if all(unexplained()) and (versions.changed or not asked.no_edits):
         if (followed := _in_place(versions)) is not None:
             return followed
-        if versions.changed and versions.old:
-            _pair_by_other_columns(versions, versions.old, matching)
-        if all(counts := unexplained()) and (not asked.no_edits or (versions.changed and not versions.old)):
+        vanished, appeared = unexplained()
+        found = f"{counted(vanished, 'row')} vanished and {appeared:,} appeared."
+        if versions.changed and versions.old and not _pair_by_other_columns(versions, versions.old, matching):
             raise _ambiguous(
-                f"{counted(counts[0], 'row')} vanished and {counts[1]:,} appeared. Without a key, nothing shows "
-                "whether they are the same rows, edited.",
-                "Name the column that identifies a row: --key COL --old DATA. If no row was edited, pass --no-edits. "
-                + _IN_PLACE,
+                f"{found} The columns that did not change do not tell them apart.", f"{_GIVE_KEY} {_IN_PLACE}"
+            )
+        if all(unexplained()) and (not asked.no_edits or (versions.changed and not versions.old)):
+            if not versions.changed:
+                step = (
+                    "If no row was edited, pass --no-edits. If some were, name the columns: --changed COL --old DATA."
+                )
+            elif versions.old:
+                step = "If no other column was edited, pass --no-edits."
+            else:
+                step = _GIVE_OLD
+            raise _ambiguous(
+                f"{found} Without a key, nothing shows whether they are the same rows, edited.",
+                f"{step} {_IN_PLACE} {_GIVE_KEY}",
             )
     locked = Matching(np.where(matching.sources < rows, matching.sources, -1), rows)
     if not locked.is_in_order and not asked.no_edits and len(locked.removed):
@@ -193,8 +212,12 @@ def follow(versions: Versions) -> Followed:
     removed = ledger.former.removed
     old = joined_marks(ledger.marks, marks_of(ledger.former.marks, removed)) if len(removed) else ledger.marks
     matching = match(old, versions.marks, record.rows)
-    if identity.key or not identity.files:
-        outcome = (_by_key if identity.key else _by_content)(versions, old, matching)
+    if KEY in old and not ((old[KEY][matching.sources] == versions.marks[KEY]) & (matching.sources >= 0)).any():
+        # Where no key has survived, an edited row is no more recognised than it would be without a key.
+        old = _without_key(old)
+        matching = match(old, versions.marks, record.rows)
+    if KEY in old or not identity.files:
+        outcome = (_by_key if KEY in old else _by_content)(versions, old, matching)
         if isinstance(outcome, Followed):
             return outcome
         matching = outcome

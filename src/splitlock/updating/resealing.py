@@ -55,7 +55,12 @@ def _doubt(change: Change) -> RefusedError | None:
     versions = change.versions
     if versions.asked.no_edits:
         return None
-    step = "If none is returning, pass --no-edits. Or say where they go, with --new-to PART."
+    step = "If none is returning, pass --no-edits."
+    if not versions.stored.document.strategy.cover:
+        step += " Or say where they go, with --new-to PART."
+    if change.unrecognisable:
+        message = "After this change the removed rows are not recognised, so a new row may be one of them, or a copy."
+        return RefusedError("rows_may_return", message, step)
     if versions.has_lost_former_rows or any(update.forgotten for update in versions.stored.document.origin.updates):
         return RefusedError("rows_may_return", "Removed rows were forgotten, so a new row may be one of them.", step)
     if change.has_unknown_groups():
@@ -142,7 +147,7 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
     is_beside = lock.track_rows is not False
     _check_before(change, is_beside)
     locked = checked_dataset(found, lock, roles)
-    if len(versions.record.sources) == len(found.rows_by_location):
+    if len(versions.record.sources) == found.dataset.source.origin_count:
         locked.parts = [source.part for source in versions.record.sources]
     ties = change.ties()
     placer, prepared = _placer(change, locked, ties)

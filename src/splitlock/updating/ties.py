@@ -27,20 +27,26 @@ class Tie:
     """For today's rows, and then for the ledger's former rows."""
     arrivals: Indices
     """Locked rows that an edit has given this tie."""
+    is_weak: bool = False
+    """Whether it only places rows that no other tie does. A name that a file once had may be another file's now."""
 
     @classmethod
-    def of(cls, name: str, today: Hashes, former: Hashes, before: Hashes, changed: Indices) -> "Tie | None":
-        """`before` is the earlier mark of each of the `changed` rows, or 0 where that is not known."""
+    def of(
+        cls, name: str, today: Hashes, former: Hashes, before: Hashes, sources: Indices, changed: Indices
+    ) -> "Tie | None":
+        """`before` is each locked row's earlier mark, or 0 where that is not known. Only `changed` rows can arrive."""
         if (codes := copy_sets(np.concatenate([today, former]))) is None:
             return None
-        is_arrival = (codes[changed] >= 0) & (before != today[changed])
-        changed, before = changed[is_arrival], before[is_arrival]
-        # Rows that were all edited alike, and were tied to each other before, have not arrived anywhere.
-        first = np.zeros(int(codes.max()) + 1, np.uint64)
-        first[codes[changed]] = before
-        alike = np.bincount(codes[changed][(before == first[codes[changed]]) & (before != 0)], minlength=len(first))
-        is_whole = alike == np.bincount(codes[: len(today)][codes[: len(today)] >= 0], minlength=len(first))
-        return cls(name.startswith(GROUP), codes, changed[~is_whole[codes[changed]]])
+        changed = changed[(codes[changed] >= 0) & (before[sources[changed]] != today[changed])]
+        if len(changed):
+            # A row has not arrived anywhere if it is tied only to the rows that it was tied to before.
+            rows = np.flatnonzero((codes[: len(today)] >= 0) & (sources >= 0))
+            earlier, shared = before[sources[rows]], np.zeros(int(codes.max()) + 1, np.uint64)
+            shared[codes[rows]] = earlier
+            shared[codes[rows[shared[codes[rows]] != earlier]]] = 0
+            shared[codes[len(today) :][codes[len(today) :] >= 0]] = 0
+            changed = changed[shared[codes[changed]] == 0]
+        return cls(name.startswith(GROUP), codes, changed)
 
     def bounds(self, sides: Indices) -> tuple[Array, Array]:
         """The lowest and the highest side of each code's placed rows. The highest is -1 if there is none."""
@@ -51,21 +57,24 @@ class Tie:
         return low, high
 
 
-def _crossing(is_group: bool, row: int) -> RefusedError:
-    if is_group:
-        message = f"Row {row} would join a group that is, or once was, on another side."
-        return RefusedError("group_would_cross", message, f"Mend or remove that row. Or: {REDRAW}")
-    message = f"Row {row} would be a copy of a row that is, or once was, on another side."
-    return RefusedError("copy_would_cross", message, f"Remove that row. Or: {REDRAW}")
-
-
 @dataclass
 class Ties:
     ties: list[Tie]
+    """A weak tie comes last."""
     former: Former
     returned: Indices
     """For each row of today, its entry in `former` if it has come back, or -1."""
     new: Indices
+    is_exact: bool
+    """False if no ledger says which rows were edited, so that some arrivals may have been there all along."""
+
+    def _crossing(self, is_group: bool, row: int) -> RefusedError:
+        step = "" if self.is_exact else "If that row was not edited, show it with --old DATA. "
+        if is_group:
+            message = f"Row {row} would join a group that is, or once was, on another side."
+            return RefusedError("group_would_cross", message, f"{step}Mend or remove that row. Or: {REDRAW}")
+        message = f"Row {row} would be a copy of a row that is, or once was, on another side."
+        return RefusedError("copy_would_cross", message, f"{step}Remove that row. Or: {REDRAW}")
 
     @cached_property
     def bundles(self) -> Codes:
@@ -95,17 +104,21 @@ class Ties:
             lowest, highest = tie.bounds(everyone)
             codes = tie.codes[self.new]
             places = np.flatnonzero((codes >= 0) & (highest[codes] >= 0) & (sides[self.new] == NEW))
+            if tie.is_weak:
+                places = places[high[bundles.values[places]] == _HIGHEST]
+                high[bundles.values[places]] = 0
+                np.maximum.at(high, bundles.values[places], highest[codes[places]])
+                continue
             np.maximum.at(low, bundles.values[places], lowest[codes[places]])
             np.minimum.at(high, bundles.values[places], highest[codes[places]])
             for place in places[(low > high)[bundles.values[places]]][:1]:
-                raise _crossing(any(tie.is_group for tie in self.ties), self.new[place])
+                raise self._crossing(any(tie.is_group for tie in self.ties), self.new[place])
         # Where a draw left copies on several sides, a new copy takes the last of them, which is never train.
         decided = high[bundles.values]
         is_decided = (sides[self.new] == NEW) & (decided < _HIGHEST)
         sides[self.new[is_decided]] = decided[is_decided]
 
-    @staticmethod
-    def _check_arrivals(tie: Tie, sides: Indices, arrivals: Indices) -> None:
+    def _check_arrivals(self, tie: Tie, sides: Indices, arrivals: Indices) -> None:
         """Refuse a row that has its side already, and is now tied to rows on another."""
         arrivals = arrivals[(tie.codes[arrivals] >= 0) & (sides[arrivals] >= 0)]
         if not len(arrivals):
@@ -116,7 +129,7 @@ class Ties:
         is_first = high[codes] < 0
         low[codes[is_first]] = high[codes[is_first]] = sides[arrivals[is_first]]
         for row in arrivals[(sides[arrivals] < low[codes]) | (sides[arrivals] > high[codes])][:1]:
-            raise _crossing(tie.is_group, row)
+            raise self._crossing(tie.is_group, row)
 
     def parted(self, sides: Indices, axis: str, count: int) -> Mask:
         """The new rows that are in a part, and have a tie to a row in another. A rule may place them so."""
@@ -124,7 +137,7 @@ class Ties:
             self._with_former(np.where(sides < count, sides, OUT), axis, count),
             np.zeros(len(self.new), bool),
         )
-        for tie in self.ties:
+        for tie in (tie for tie in self.ties if not tie.is_weak):
             (low, high), codes = tie.bounds(everyone), tie.codes[self.new]
             found |= (codes >= 0) & (low[codes] < high[codes]) & (everyone[self.new] >= 0)
         return found

@@ -1,6 +1,5 @@
 """Update: find the locked rows in today's data, place the new ones, prove that none moved, and only then write."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from splitlock.columns import column_holding, is_locked, require_column
+from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, ManifestError, OptionError, OutputError
 from splitlock.identity.ledger_files import side_ledger
+from splitlock.keywords import with_keywords
+from splitlock.loader.access import Unverified, Verified
+from splitlock.loader.manifest import Manifest
 from splitlock.locking.locating import locate, read_overrides, recorded_options
-from splitlock.manifest.folders import manifests_in
+from splitlock.manifest.folders import is_folder, manifests_in
 from splitlock.manifest.integrity import after_failure, check_integrity
-from splitlock.manifest.lineage import parents_first
+from splitlock.manifest.ledger_cache import drop_cached
+from splitlock.manifest.lineage import ancestors, parents_first
 from splitlock.manifest.saving import save
-from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, read, stored_of
 from splitlock.manifest.summary import changes_by_part
 from splitlock.phrases import counted, names
 from splitlock.report import Check, Report, Reports, failed, passed
@@ -96,32 +100,39 @@ def _hint_holds(updated: StoredManifest, stored: StoredManifest) -> bool:
         return False
 
 
-def _write(stored: StoredManifest, updated: StoredManifest, source: Source, path: StrPath, is_named: bool) -> None:
+def _write(
+    stored: StoredManifest, updated: StoredManifest, source: Source, path: Path, is_named: bool
+) -> StoredManifest:
     source.check_outside(path)
     if read(path).document.digest != stored.document.digest:
         raise OutputError(f"{path} was changed by someone else meanwhile. Run the update again.")
     has_moved = is_named and not _hint_holds(updated, stored)
-    save(
-        updated,
-        Path(path),
-        source.locations if has_moved else (),
-        True,
-        () if has_moved else stored.document.dataset.path,
+    return save(
+        updated, path, source.locations if has_moved else (), True, () if has_moved else stored.document.dataset.path
     )
 
 
+def _own_data(manifest: Manifest) -> Any:
+    """The data that a manifest object was made from or loaded with. None stands for wherever its hint leads."""
+    state = manifest._access.state
+    return state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
+
+
 def _update(
-    path: StrPath, data: Any, old: Any, executor: Any, options: dict[str, Any], others: list[StoredManifest]
+    target: ManifestOrPath, data: Any, old: Any, executor: Any, options: dict[str, Any], others: list[StoredManifest]
 ) -> Report:
     """Update one manifest, and add it to `others` as it is afterwards."""
     asked = UpdateOptions.parse(UpdateOptions.extract(options))
-    stored = read(path)
-    report = check_integrity(stored, os.fspath(path))
+    stored, name = stored_of(target)
+    is_named, overrides = data is not None, read_overrides(options)
+    if isinstance(target, Manifest):
+        data, overrides = data if is_named else _own_data(target), target._access.overrides | overrides
+    report = check_integrity(stored, name)
     if not report.ok:
         return replace(report, checks=[*report.checks, after_failure("update")])
     kinds = stored.document.dataset.content.kinds
-    changed = [require_column(column_holding(name, kinds), kinds, "changed", "the manifest") for name in asked.changed]
-    read_options = recorded_options(stored, read_overrides(options))
+    changed = [require_column(column_holding(each, kinds), kinds, "changed", "the manifest") for each in asked.changed]
+    read_options = recorded_options(stored, overrides)
     source = locate(stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is.")
     versions = Versions(stored, source, read_options, asked, old, changed)
     try:
@@ -137,21 +148,29 @@ def _update(
             report, checks=[*report.checks, failed("update", refusal.code, refusal.message, refusal.next_step)]
         )
     others.append(updated)
-    if not asked.dry_run and (updated is not stored or (data is not None and source.locations)):
-        _write(stored, updated, source, path, is_named=data is not None)
+    if not asked.dry_run:
+        if stored.path and (updated is not stored or (is_named and source.locations)):
+            updated = _write(stored, updated, source, Path(name), is_named)
+        if asked.forget_removed:
+            drop_cached(ancestors(updated))
+        if isinstance(target, Manifest):
+            # All that the object has derived from its earlier rows goes with them.
+            target.__dict__ = vars(Manifest(updated, Verified(source, versions.dataset.options)))
         report.digest = updated.document.digest
     return replace(report, checks=[*report.checks, outcome])
 
 
+@with_keywords(lambda: [UpdateOptions, ReadOptions])
 def update(
-    path: StrPath, data: Any = None, *, old: Any = None, executor: Any = None, **options: Any
+    path: ManifestOrPath, data: Any = None, *, old: Any = None, executor: Any = None, **options: Any
 ) -> Report | Reports:
     """Follow changed data, so that each row, its copies and its group keep their sides.
 
     Keywords mirror the options of `splitlock update`. A refusal is a report that is not `ok`, and writes nothing.
-    For a folder it updates each manifest, parents first, and returns their reports.
+    A `Manifest` is changed in place, and so is its file if it has one. For a folder it updates each manifest, parents
+    first, and returns their reports.
     """
-    if not Path(path).is_dir():
+    if not is_folder(path):
         return _update(path, data, old, executor, options, [])
     if not (found := manifests_in(path)):
         raise ManifestError(f"There are no manifests in {path}. Check the path.")

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from splitlock.dataset.dataset import Dataset
+from splitlock.dataset.fingerprint.row_hashing import column_factor
 from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.identity.columns import Identity
+from splitlock.identity.copies import tell_rows_apart
 from splitlock.identity.hashes import hashes_of
 from splitlock.identity.ledger import COPIES, KEY, VALUES, Former, Ledger, Marks
 from splitlock.identity.ledger_files import ledger_of
@@ -23,7 +25,7 @@ from splitlock.locking.roles import Roles, exact_names, roles_of
 from splitlock.manifest.models import DatasetRecord
 from splitlock.manifest.stored import StoredManifest
 from splitlock.report import Check
-from splitlock.rows import Hashes
+from splitlock.rows import Hashes, repeated
 from splitlock.updating.options import UpdateOptions
 from splitlock.verifying.diagnosis import diagnose
 from splitlock.verifying.old_data import read_old
@@ -58,6 +60,13 @@ class Versions:
     @cached_property
     def added_columns(self) -> set[str]:
         return set(self.dataset.names) - self.record.content.kinds.keys() - set(self.record.ignore)
+
+    @cached_property
+    def renamed_columns(self) -> dict[str, str]:
+        """The name that each missing column may have now. A wrong guess does no harm, as it makes no rows equal."""
+        gone = [name for name in self.record.content.kinds if name not in self.dataset.names]
+        added = [name for name in self.dataset.names if name in self.added_columns]
+        return dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
 
     def _plan(self, dataset: Dataset, plan: ScanPlan) -> ScanPlan:
         """`plan`, keeping what is needed to compare rows with and without any column that does not count."""
@@ -149,9 +158,13 @@ class Versions:
         if self.old is None:
             return kept if kept and kept.has_all_marks else None
         columns = kept.copy_columns if kept and kept.has_all_marks else self.roles.telling_columns(self.old)
-        return replace(
-            ledger_from(self.old, identity, self.roles.groups, columns), former=kept.former if kept else Former()
-        )
+        ledger = ledger_from(self.old, identity, self.roles.groups, columns)
+        if identity.key != self.record.key:
+            keys = np.delete(ledger.marks[KEY], self.old.dropped)
+            # A key that was absent, blank or shared in the locked data says nothing about the locked rows.
+            if not keys.all() or len(repeated(keys)):
+                del ledger.marks[KEY]
+        return replace(ledger, former=kept.former if kept else Former())
 
     @property
     def has_lost_former_rows(self) -> bool:
@@ -165,13 +178,28 @@ class Versions:
         return self.roles.telling_columns(self.today)
 
     @cached_property
+    def _locked_copy_columns(self) -> Sequence[str]:
+        listed = self.ledger.copy_columns if self.ledger else ()
+        return listed or self.roles.identity.copy_columns(self.record.content.kinds, ())
+
+    @cached_property
+    def has_copy_columns(self) -> bool:
+        """Whether today's data still has the columns in which the ledger compares copies."""
+        return set(self._locked_copy_columns) <= self.today.columns.keys()
+
+    @cached_property
     def copy_columns(self) -> Sequence[str]:
         """The columns of the ledger's copy marks. They stay as they are, so that removed rows can be compared."""
-        ledger, identity = self.ledger, self.roles.identity
-        if ledger is None:
-            return self.telling
-        columns = ledger.copy_columns or identity.copy_columns(self.record.content.kinds, ())
-        return columns if set(columns) <= self.today.columns.keys() else self.telling
+        return self._locked_copy_columns if self.ledger and self.has_copy_columns else self.telling
+
+    @cached_property
+    def are_copy_marks_telling(self) -> bool:
+        """Whether rows that share the ledger's copy mark are copies, and not equal by chance."""
+        if self.ledger is None or not self.has_copy_columns:
+            return False
+        return set(self.copy_columns) == set(self.telling) or tell_rows_apart(
+            self.today, [name for name in self.copy_columns if name not in self.roles.stratify]
+        )
 
     @cached_property
     def marks(self) -> Marks:
@@ -179,6 +207,9 @@ class Versions:
         identity = self.roles.identity
         marks = ledger_from(self.today, identity, self.roles.groups, self.copy_columns).marks
         marks[VALUES] = value_hashes(self.today, identity, self.record.content.kinds)
+        for old, new in self.renamed_columns.items():
+            if old != self.record.key and new not in identity.key_columns:
+                marks[VALUES] = marks[VALUES] + self.today.hashes[new] * column_factor(old)
         if self.ledger and COPIES not in self.ledger.marks:
             marks.pop(COPIES, None)
         elif self.ledger and COPIES not in marks:
