@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn import model_selection as sk
@@ -153,13 +154,17 @@ def taking(folder):
     frame["id"] = "row-" + frame["id"].astype(str)
     keyed = splitlock.create(frame, "holdout", key="id")
     shuffled, ids = frame.sample(frac=1, random_state=0), frame["id"].iloc[keyed.test]
-    compare(
-        "take by a key of text, shuffled 5M x 14 frame",
-        lambda: keyed.take(shuffled, "test"),
-        "df[df.id.isin(ids)]",
-        lambda: shuffled[shuffled["id"].isin(ids)],
-        "1x",
-    )
+    with TemporaryDirectory() as scratch:
+        keyed.save(path := Path(scratch, "keyed.json"))
+        fresh = iter([splitlock.load(path, frame) for _ in range(3)])
+        for when, manifest in (("the first call", lambda: next(fresh)), ("later calls", lambda: keyed)):
+            compare(
+                f"take by a key of text, {when}, shuffled 5M x 14 frame",
+                lambda: manifest().take(shuffled, "test"),  # noqa: B023
+                "df[df.id.isin(ids)]",
+                lambda: shuffled[shuffled["id"].isin(ids)],
+                "1x",
+            )
 
 
 if __name__ == "__main__":

@@ -85,7 +85,8 @@ def test_torchvision_s_image_folder_is_matched_by_path_also_inside_other_dataset
     halves = [
         ImageFolder(pictures, is_valid_file=lambda path, odd=odd: int(Path(path).stem) % 2 == odd) for odd in (1, 0)
     ]
-    for dataset in (folder, Subset(folder, range(29, -1, -1)), ConcatDataset(halves)):
+    pieces = ConcatDataset([Subset(folder, range(9, 30)), Subset(folder, range(9))])
+    for dataset in (folder, Subset(folder, range(29, -1, -1)), ConcatDataset(halves), pieces):
         taken = manifest.take(dataset, "test")
         assert shades(image for image, _ in taken) == [int(path.stem) for path in manifest.paths("test")]
     with pytest.raises(splitlock.VerificationError):
@@ -143,3 +144,20 @@ def test_lightgbm_which_passes_only_y_is_checked(visits, frame, target):
         assert scores(frame, cv) == scores(frame, list(cv.split(frame)))
     with pytest.raises(splitlock.VerificationError, match="sorted or shuffled"):
         scores(frame.sort_values("age"), cv)
+
+
+def test_mypy_sees_that_take_returns_the_type_that_it_was_given():
+    from mypy import api
+
+    program = """
+from typing import assert_type
+import numpy as np, polars as pl, splitlock
+def use(m: splitlock.Manifest, frame: pl.DataFrame, X: np.typing.NDArray[np.float32], names: list[str]) -> None:
+    assert_type(m.take(frame, "train", by="id"), pl.DataFrame)
+    assert_type(m.splits[0].take(X, "train"), np.typing.NDArray[np.float32])
+    assert_type(m.cv.take(names), list[str])
+    m.take(names, "train").upper()
+"""
+    said = api.run(["--follow-imports=silent", str(write("use.py", program))])[0]
+    assert said.count("error:") == 1, said
+    assert '"list[str]" has no attribute "upper"' in said

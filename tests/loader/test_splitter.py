@@ -150,9 +150,18 @@ def test_y_is_evidence_where_x_is_a_placeholder(visits, frame):
     assert len(list(cv.split(placeholder, np.sort(y), check_order=False))) == 5
 
 
-def test_a_splitter_is_a_list_of_pairs_of_the_dataset_s_rows(visits):
-    manifest = splitlock.create(visits, "kfold", test=0.2)
+def test_a_splitter_is_a_list_of_pairs_unless_their_positions_depend_on_x(visits):
+    manifest = splitlock.create(visits, "kfold")
     assert len(manifest.cv) == 5
-    assert [(train.tolist(), val.tolist()) for train, val in manifest.cv] == [
-        (split.train.tolist(), split.val.tolist()) for split in manifest.splits
+    assert [(train.tolist(), test.tolist()) for train, test in manifest.cv] == [
+        (split.train.tolist(), split.test.tolist()) for split in manifest.splits
     ]
+    with pytest.raises(TypeError, match=r"list\(cv.split\(cv.take\(X\)\)\)"):
+        list(splitlock.create(visits, "kfold", test=0.2).cv)
+
+
+def test_labels_in_blocks_cannot_vouch_for_an_x_that_is_out_of_sight(frame):
+    """LightGBM passes an empty array in place of X."""
+    ordered = frame.sort_values("label", ignore_index=True)
+    with pytest.warns(splitlock.SplitlockWarning, match="not checked"):
+        splitlock.create(ordered, "kfold").cv.split(np.empty(600), ordered["label"] == "ill")

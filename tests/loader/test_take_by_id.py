@@ -185,3 +185,51 @@ def test_a_nested_field_as_key_and_as_by(frame):
     assert manifest.take(records[:99], "test", by="meta.user") == [
         records[row] for row in sorted(manifest.test) if row < 99
     ]
+
+
+def test_without_the_data_members_and_renumbered_ids_are_still_compared_with_the_key(visits, frame, shuffled):
+    lock(visits, key="id", track_rows=True)
+    visits.unlink()
+    manifest = splitlock.load("m.json", verify=False)
+    taken = manifest.take({"X": shuffled, "y": shuffled["label"].to_numpy()}, "test")
+    assert taken["y"].tolist() == frame["label"][manifest.test].tolist()
+    with pytest.raises(VerificationError, match="sorted or shuffled"):
+        manifest.take({"X": shuffled, "y": frame["label"].to_numpy()}, "test")
+    with pytest.raises(VerificationError, match="numbered anew"):
+        manifest.take(shuffled.assign(id=frame["id"][::-1].to_numpy()), "test")
+
+
+def test_an_unverified_manifest_compares_with_data_that_is_still_where_it_was(visits, frame, shuffled):
+    lock(visits)
+    with pytest.raises(VerificationError, match="sorted or shuffled"):
+        splitlock.load("m.json", verify=False).take(shuffled[["marker_a"]].to_numpy() * 2, "test")
+    shuffled.to_csv(visits, index=False)
+    with pytest.warns(SplitlockWarning, match="not checked"):
+        splitlock.load("m.json", verify=False).take(shuffled[["marker_a"]].to_numpy() * 2, "test")
+
+
+def test_group_ids_that_were_numbered_anew_are_refused(frame):
+    frame["patient"] = pd.factorize(frame["patient"], sort=True)[0]
+    manifest, older = splitlock.create(frame, "holdout", group="patient"), frame[frame["age"] > 60]
+    for data in (frame, frame[["patient"]], older, older.drop_duplicates("patient")):
+        assert manifest.take(data, "test", by="patient").equals(data[data.index.isin(manifest.test)])
+        with pytest.raises(VerificationError, match="numbered anew"):
+            manifest.take(data.assign(patient=pd.factorize(data["patient"])[0]), "test", by="patient")
+    other_table = frame.assign(marker_a=frame["marker_a"].sample(frac=1, random_state=0).to_numpy())
+    for data in (other_table, frame.groupby("patient", as_index=False)[["age", "marker_a"]].median()):
+        assert set(manifest.take(data, "test", by="patient")["patient"]) == set(frame["patient"][manifest.test])
+
+
+def test_a_member_with_one_column_is_not_taken_for_the_ids(frame):
+    frame["id"] = np.arange(600)
+    manifest = splitlock.create(frame, "holdout", key="id")
+    taken = manifest.take({"frame": frame[:99], "X": frame[:99][["age"]].to_numpy()}, "test", by="id")
+    assert taken["X"][:, 0].tolist() == taken["frame"]["age"].tolist()
+
+
+def test_x_by_a_column_and_y_by_position_are_said_not_to_line_up(visits, frame):
+    manifest = splitlock.create(visits, "holdout", key="id")
+    X = manifest.take(frame, "train", by="id")
+    with pytest.warns(SplitlockWarning, match="do not line up"):
+        y = manifest.take(frame["label"], "train")
+    assert X.index.tolist() != y.index.tolist()

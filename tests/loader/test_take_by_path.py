@@ -117,3 +117,14 @@ def test_named_files_may_lie_elsewhere_and_an_edit_to_one_is_noticed(table):
     first.write_text("edited")
     with pytest.raises(VerificationError):
         manifest.read("test")
+
+
+@pytest.mark.parametrize("second", [lambda paths: list(range(40))[::-1], lambda paths: paths[::-1]])
+def test_a_dataset_that_keeps_its_items_in_two_orders_is_refused(images, second):
+    manifest, listed = splitlock.create(images, "holdout"), sorted(images.resolve().glob("*/*"))
+    pictures = Pictures(listed)
+    pictures.order = second(listed)
+    with pytest.raises(VerificationError, match=r"one order in .* another in \.order"):
+        manifest.take(pictures, "test")
+    pictures.order = sorted(pictures.order)
+    assert manifest.take(pictures, "test") == manifest.paths("test")

@@ -232,7 +232,7 @@ def test_the_locked_frame_may_be_changed_in_place(frame):
     manifest = create(frame)
     frame[NUMBERS] = scaled(frame)
     assert len(manifest.take(frame[NUMBERS], "test")) == 150
-    frame.sort_values("age", inplace=True, ignore_index=True)
+    frame.iloc[:] = frame.sort_values("age")
     with pytest.raises(VerificationError, match="sorted or shuffled"):
         manifest.take(frame[NUMBERS], "test")
 
@@ -258,3 +258,11 @@ def test_without_the_data_the_manifest_s_hashes_still_check_unchanged_columns(vi
             manifest.take(FORMS[form](frame.sort_values("age", ignore_index=True)), "test")
     with pytest.warns(SplitlockWarning, match="not checked"):
         manifest.take(scaled(frame), "test")
+
+
+@pytest.mark.parametrize("recode", [lambda names: names.str.lower(), lambda names: pd.factorize(names, sort=True)[0]])
+def test_many_even_classes_in_blocks_may_be_recoded_under_their_own_name(recode):
+    names = np.repeat([f"Intent {number}" for number in range(30)], 10)
+    texts = pd.DataFrame({"text": [f"Question {number}" for number in range(300)], "intent": names})
+    changed = texts.assign(text=texts["text"].str.lower(), intent=recode(texts["intent"]))
+    assert quietly(create(texts).take, changed, "test").equals(changed.iloc[create(texts).test])

@@ -199,7 +199,7 @@ def is_right(taken, data, truth, part):
     return as_frame(taken).equals(as_frame(data).iloc[places[part]].reset_index(drop=True))
 
 
-def run(manifest, chain):
+def run(manifest, chain, check_order):
     for _ in range(chain.rng.integers(1, 7)):
         step = str(chain.rng.choice(MOVING if chain.rng.random() < 0.25 else KEEPING))
         getattr(chain, step)()
@@ -208,7 +208,7 @@ def run(manifest, chain):
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always", splitlock.SplitlockWarning)
         try:
-            taken = {part: manifest.take(data, part) for part in ("train", "test")}
+            taken = {part: manifest.take(data, part, check_order=check_order) for part in ("train", "test")}
         except splitlock.VerificationError:
             return "refused"
     if all(is_right(rows, data, chain.truth, manifest[part]) for part, rows in taken.items()):
@@ -216,16 +216,15 @@ def run(manifest, chain):
     return "wrong, with a warning" if said else "wrong"
 
 
-@pytest.mark.parametrize("key", [None, "id"])
-@pytest.mark.parametrize("dataset", [survey, panel, by_class])
-def test_no_chain_of_preprocessing_gets_wrong_rows_unannounced_or_is_refused_in_order(dataset, key):
+def trial(dataset, key, chains, check_order=True):
+    """How often each outcome came, and the chains that broke a promise."""
     made, telling = dataset(np.random.default_rng(0))
     made.to_csv("data.csv", index=False)
     splitlock.create("data.csv", "holdout", key=key).save("m.json")
     frame, outcomes, faults = pd.read_csv("data.csv"), Counter(), []
-    for seed in range(-(-CHAINS // 6)):
+    for seed in range(chains):
         chain = Chain(np.random.default_rng([seed, len(dataset.__name__), bool(key)]), frame, set(telling))
-        outcome = run(splitlock.load("m.json"), chain)
+        outcome = run(splitlock.load("m.json"), chain, check_order)
         outcomes[outcome] += 1
         kept_order = np.array_equal(chain.truth, np.arange(ROWS))
         if (
@@ -234,6 +233,18 @@ def test_no_chain_of_preprocessing_gets_wrong_rows_unannounced_or_is_refused_in_
             or (outcome == "refused" and kept_order)
         ):
             faults.append(f"{outcome}: seed {seed}, {chain.steps}, {list(chain.frame.columns)[:8]}")
+    return outcomes, faults
+
+
+def test_the_chains_find_wrong_rows_once_the_check_is_off():
+    outcomes, faults = trial(survey, None, 40, check_order=False)
+    assert len(faults) >= outcomes["wrong"] > 5
+
+
+@pytest.mark.parametrize("key", [None, "id"])
+@pytest.mark.parametrize("dataset", [survey, panel, by_class])
+def test_no_chain_of_preprocessing_gets_wrong_rows_unannounced_or_is_refused_in_order(dataset, key):
+    outcomes, faults = trial(dataset, key, -(-CHAINS // 6))
     assert not faults, "\n".join(faults)
     # Warning of everything would keep the promises too.
     assert outcomes["right"] > 4 * outcomes["right, with a warning"], outcomes

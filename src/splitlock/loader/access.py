@@ -20,7 +20,7 @@ from splitlock.loader import cache
 from splitlock.loader.findings import Findings
 from splitlock.locking.locating import locate, recorded_options
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.report import Report
 from splitlock.verifying.byte_check import files_to_stamp
 from splitlock.verifying.verify import check_data
@@ -113,13 +113,23 @@ class DataAccess:
         return source
 
     def at_hand(self) -> tuple[Source, ReadOptions] | None:
-        """The data, if the user named it or it was checked. It may have changed since."""
+        """The data, if it can be found. It may not have been checked, or may have changed since."""
         state, options = self.state, self._options
         if isinstance(state, Remembered):
             return self._snapshot or state.source, state.options if isinstance(state, Verified) else options
         with suppress(SplitlockError):
-            return None if state.data is None else (locate(self.stored, state.data, options, None), options)
+            return locate(self.stored, state.data, options, None), options
         return None
+
+    @property
+    def is_checked(self) -> bool:
+        return isinstance(self.state, Remembered)
+
+    @property
+    def memory(self) -> Any:
+        """The data, if it is in memory and not in files."""
+        is_hinted = isinstance(self.state, Unverified) and self.state.data is None
+        return None if is_hinted or (found := self.at_hand()) is None else found[0].memory
 
     def checked_source(self) -> Source:
         """The data, which is checked now if it has not been yet."""
@@ -131,7 +141,7 @@ class DataAccess:
         if not columns:
             raise OptionError(
                 "This manifest is of a table, so its rows have no paths. Use take() or read(), "
-                "or lock a column of files with --files."
+                f"or lock a column of files with {flag('files')}."
             )
         if (name := find_column(columns[0] if column is None else column, columns)) is None:
             raise OptionError(f"{quoted(column)} is not a column of locked files. Those are {names(columns)}.")

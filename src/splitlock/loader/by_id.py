@@ -9,17 +9,17 @@ import numpy as np
 
 from splitlock.columns import id_columns, is_locked, require_column
 from splitlock.dataset.canonical import buffers
-from splitlock.dataset.canonical.encoding import is_text
-from splitlock.dataset.fingerprint import row_hashing
+from splitlock.dataset.canonical.encoding import NUMERIC_KINDS, is_text
 from splitlock.errors import DataError, OptionError, SplitlockError, VerificationError
 from splitlock.identity.lookup import UNKNOWN, hash_ids, id_texts
-from splitlock.loader.evidence.recorded import value_hashes
-from splitlock.loader.evidence.vectors import kind_of
+from splitlock.loader.evidence.recorded import order_of
+from splitlock.loader.evidence.renumbering import sizes_were_traded, values_were_traded
+from splitlock.loader.evidence.vectors import Vector, kind_of
 from splitlock.loader.given import Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.order_check import digest_of
 from splitlock.loader.placement import Placement
-from splitlock.phrases import counted, listed, quoted
+from splitlock.phrases import counted, quoted
 from splitlock.rows import Hashes, Indices
 
 
@@ -60,9 +60,9 @@ class IdMatcher:
         return [(text or "").replace("\x1f", "+") for text in texts]
 
     def _shown(self, name: str, columns: Sequence[Column], rows: Indices) -> str:
-        return listed(
-            (quoted(text) if text else "(missing)" for text in self._texts(name, columns, rows[:3])), len(rows)
-        )
+        texts = list(dict.fromkeys(self._texts(name, columns, rows[:1000])))
+        shown = ", ".join(quoted(text) if text else "(missing)" for text in texts[:3])
+        return shown + (" and others" if len(texts) > 3 else "")
 
     def named_columns(self, given: Given, name: str) -> list[Column] | None:
         found = [given.find(column) for column in id_columns(name, self._locked.kinds)]
@@ -94,7 +94,7 @@ class IdMatcher:
         if not all(name in orders for name in names):
             return False, False
         pairs = [
-            (row_hashing.Order(value_hashes(column.arrow, locked.kinds[name], locked.spelling)).hex(), orders[name])
+            (order_of(column.arrow, locked.kinds[name], locked.spelling), orders[name])
             for name, column in zip(names, columns, strict=True)
         ]
         return all(ours[:8] == theirs[:8] for ours, theirs in pairs), all(ours == theirs for ours, theirs in pairs)
@@ -186,3 +186,18 @@ class IdMatcher:
             raise VerificationError(self._unknown(name, columns, unknown))
         is_key = name == self._locked.identity.key
         return Placement(self._locked.record.rows, rows, name, None if is_key else lookup.representatives)
+
+    def were_groups_renumbered(self, ids: Column, others: Sequence[Column], placement: Placement) -> bool:
+        """For a column of ids that rows share. `others` are the given columns that have locked names."""
+        locked, claimed, groups = self._locked, placement.rows, placement.representatives
+        kind = locked.kinds.get(placement.by or "")
+        if claimed is None or groups is None or not len(claimed) or kind not in NUMERIC_KINDS:
+            return False
+        if Vector.of(None, ids.arrow, "number", locked.spelling).values.min() not in (0, 1):
+            return False  # New numbers start at 0 or 1.
+        pairs = (
+            (Vector.of(name, column.arrow, locked.kinds[name], locked.spelling), locked.columns()[name])
+            for column in others
+            if (name := str(column.name)) in locked.columns() and column.is_flat and column.arrow is not None
+        )
+        return sizes_were_traded(claimed, groups) or values_were_traded(claimed, groups, pairs)

@@ -6,10 +6,9 @@ import numpy as np
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.encoding import is_text
-from splitlock.dataset.fingerprint import row_hashing
 from splitlock.errors import MissingDataError, VerificationError
 from splitlock.identity.lookup import DROPPED, UNKNOWN, PathLookup, path_steps
-from splitlock.loader.evidence.recorded import value_hashes
+from splitlock.loader.evidence.recorded import order_of
 from splitlock.loader.given import Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.placement import Placement
@@ -45,7 +44,7 @@ class PathMatcher:
             order = locked.recorded_orders(None).get(file_column)
             for start in range(min(map(len, paths), default=0)):
                 listed = sorted("/".join(path[start:]) for path in paths)
-                if row_hashing.Order(value_hashes(buffers.strings(listed), "text", locked.spelling)).hex() == order:
+                if order_of(buffers.strings(listed), "text", locked.spelling) == order:
                     return PathLookup(listed, [name.count("/") + 1 for name in listed])
             is_path = [len(path) > 1 and bool(_suffix(path[-1])) for path in paths[:16]]
             if locked.identity.row_file and all(is_path):
@@ -69,8 +68,7 @@ class PathMatcher:
         column = given.find(name := locked.identity.files[0].path)
         if column is None or column.arrow is None or name not in locked.kinds:
             return False
-        hashes = value_hashes(column.arrow, locked.kinds[name], locked.spelling)
-        return row_hashing.Order(hashes).hex() == locked.recorded_orders(None)[name]
+        return order_of(column.arrow, locked.kinds[name], locked.spelling) == locked.recorded_orders(None)[name]
 
     def place(self, given: Given, wanted: Indices | None, by: str | None = None) -> Placement | None:
         """None if the data names no locked file. With `by`, any of the files may be there, any number of times."""

@@ -34,3 +34,5 @@ class Findings:
     orders: dict[bytes, Orders] = field(default_factory=dict)
     was_reordered: bool = False
     """Whether data was taken by id in another order than the locked one."""
+    arrangements: set[str] = field(default_factory=set)
+    """Whose order the rows had that were taken from whole data: the part's, or the data's own."""

@@ -16,12 +16,13 @@ from blake3 import blake3
 from splitlock.columns import find_column, split_field
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
-from splitlock.dataset.canonical.encoding import simplified
+from splitlock.dataset.canonical.encoding import Spelling, is_text, simplified
 from splitlock.dataset.fields import pick
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.memory import column_of, columns_of, converting
 from splitlock.errors import DataError, OptionError
 from splitlock.loader import taking
+from splitlock.loader.evidence.recorded import order_of
 from splitlock.loader.listings import listings_of
 from splitlock.phrases import quoted
 from splitlock.rows import Array, Indices
@@ -47,6 +48,8 @@ class Column:
     """What messages call it. No two columns of one object have the same."""
     name: str | None
     load: Callable[[], Any]
+    whole: Column | None = None
+    """The column that these rows were taken from, whose glimpse serves for them."""
 
     @cached_property
     def native(self) -> Any:
@@ -66,6 +69,8 @@ class Column:
     @cached_property
     def glimpse(self) -> Arrow | None:
         """Some rows from all over the column, which show its type and how varied it is."""
+        if self.whole is not None:
+            return self.whole.glimpse
         length = taking.length_of(self.native)
         first = self.at(np.arange(min(length, 1)))
         if first is None or (pa.types.is_nested(first.type) and not pa.types.is_union(first.type)):
@@ -112,6 +117,8 @@ class Given:
     """Whether it is a dataset of files, so that it must not be taken by position."""
     origin: list[int] = field(default_factory=list)
     """Tells apart objects that show no column."""
+    rivals: tuple[str, str] | None = None
+    """Two of a dataset's lists that disagree on the order of its items."""
 
     def find(self, name: str) -> Column | None:
         """The column of this name, or the nested field that `a.b` names."""
@@ -133,7 +140,8 @@ class Given:
         def load(column: Column) -> Any:
             return taking.select(column.native, rows)
 
-        columns = [Column(column.label, column.name, partial(load, column)) for column in self.columns]
+        is_all = len(rows) == self.length
+        columns = [Column(one.label, one.name, partial(load, one), one if is_all else None) for one in self.columns]
         return replace(self, length=len(rows), columns=columns, index=None if self.index is None else self.index[rows])
 
     def renamed(self, name: str) -> Given:
@@ -202,15 +210,62 @@ def _of_list(items: Sequence[Any], name: str | None) -> Given:
     return _of_matrix(np.empty((len(items), 0)), width, lambda place: [row[place] for row in items])
 
 
+def _end_to_end(parts: Sequence[Given]) -> Given:
+    """The columns that all parts have."""
+
+    def load(columns: list[Column]) -> Any:
+        arrays = [column.arrow for column in columns]
+        if all(array is not None and array.type == arrays[0].type for array in arrays):  # type: ignore[union-attr]
+            return pa.chunked_array(arrays)
+        return [value for column in columns for value in column.native]
+
+    labelled = [{column.label: column for column in part.columns} for part in parts]
+    columns = [
+        Column(label, column.name, partial(load, [own[label] for own in labelled]))
+        for label, column in labelled[0].items()
+        if all(label in own for own in labelled)
+    ]
+    return Given(
+        sum(part.length for part in parts),
+        columns,
+        has_more=any(part.has_more or len(part.columns) > len(columns) for part in parts),
+        lists_files=all(part.lists_files for part in parts),
+        origin=[place for part in parts for place in part.origin],
+        rivals=next(filter(None, (part.rivals for part in parts)), None),
+    )
+
+
+def _rivals(members: Mapping[str, Given], length: int) -> tuple[str, str] | None:
+    """Two attributes that list the same things in different orders. Only the class's code says which it goes by."""
+    positions = ("its own positions", order_of(buffers.from_numpy(np.arange(length)), "number", Spelling()))
+    seen = {positions[1][:8]: positions}
+    for owner, member in members.items():
+        for column in member.columns:
+            some = column.glimpse
+            if some is None or not (is_text(some) or pa.types.is_integer(some.type)) or column.arrow is None:
+                continue
+            if len(some.unique()) < len(some):
+                continue
+            order = order_of(column.arrow, "text" if is_text(some) else "number", Spelling())
+            first = seen.setdefault(order[:8], (owner, order))
+            # A table's column of numbers holds ids, where a list by itself says where the items are.
+            if first[0] != owner and first[1] != order and (first is not positions or len(member.columns) == 1):
+                return first[0], owner
+    return None
+
+
 def _of_dataset(dataset: Any, length: int) -> Given:
     """A dataset that loads an item at a time. No item is loaded: what it keeps about its items is looked at."""
     if framework_of(dataset) == "torch" and hasattr(dataset, "indices") and hasattr(dataset, "dataset"):
         return given_of(dataset.dataset).at(np.array(dataset.indices, np.int64))
-    listings = listings_of(dataset, length)
-    given = joined({name: given_of(values) for name, values in listings.items()}, length)
+    if framework_of(dataset) == "torch" and hasattr(dataset, "cumulative_sizes"):
+        return _end_to_end([given_of(part) for part in dataset.datasets])
+    members = {name: given_of(values) for name, values in listings_of(dataset, length).items()}
+    given = joined(members, length)
     # Only a TensorDataset is known to give nothing but what it holds.
-    given.has_more |= type(dataset).__name__ != "TensorDataset"
-    given.lists_files = any(name.endswith("samples") for name in listings)
+    if type(dataset).__name__ != "TensorDataset":
+        given.has_more, given.rivals = True, given.rivals or _rivals(members, length)
+    given.lists_files = any(name.endswith("samples") for name in members)
     given.origin = [id(dataset)]
     return given
 
@@ -226,6 +281,7 @@ def joined(members: Mapping[str, Given], length: int) -> Given:
         whole.has_more |= member.has_more
         whole.lists_files |= member.lists_files
         whole.origin += member.origin
+        whole.rivals = whole.rivals or member.rivals
     return whole
 
 

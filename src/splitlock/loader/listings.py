@@ -4,7 +4,7 @@ torchvision, timm, MONAI and users' own classes each use other attribute names, 
 each item counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from splitlock.dataset.frameworks import framework_of
@@ -17,20 +17,14 @@ def _has_length(values: Any, length: int) -> bool:
     return (is_table or isinstance(values, list | tuple)) and len(values) == length
 
 
-def _concatenated(parts: Sequence[Any]) -> dict[str, Any]:
-    listings = [listings_of(part, len(part)) for part in parts]
-    shared = [name for name in listings[0] if all(isinstance(other.get(name), list | tuple) for other in listings)]
-    return {name: [entry for listing in listings for entry in listing[name]] for name in shared}
-
-
 def listings_of(dataset: Any, length: int) -> dict[str, Any]:
     """Each attribute that has `length` entries, by the name under which messages show it."""
-    if framework_of(dataset) == "torch" and hasattr(dataset, "cumulative_sizes"):
-        return _concatenated(dataset.datasets)
     attributes = dict(getattr(dataset, "__dict__", {}))
     # `samples` is the usual name of the list of files. It may be a property, and timm keeps it on a reader.
     attributes = {"samples": getattr(dataset, "samples", None), **attributes}
     attributes["reader.samples"] = getattr(attributes.get("reader"), "samples", None)
+    if attributes["samples"] is not None:
+        attributes.pop("imgs", None)  # This is torchvision's second name for the list that it started with.
     found = {}
     for name, value in attributes.items():
         if _has_length(value, length) and not (name == "tensors" and isinstance(value, tuple)):

@@ -44,6 +44,10 @@ class Reachable(Protocol):
 
     stored: StoredManifest
 
+    @property
+    def is_checked(self) -> bool: ...
+    @property
+    def memory(self) -> Any: ...
     def at_hand(self) -> tuple[Source, ReadOptions] | None: ...
     def checked_source(self) -> Source: ...
 
@@ -81,6 +85,7 @@ class LockedData:
             decimal if isinstance(decimal, str) else None, tuple(missing) if isinstance(missing, list) else ()
         )
         self._columns: dict[str, Vector] | None = None
+        self._was_checked = False
         self._ids: dict[str, IdLookup] = {}
         self._paths: dict[str, PathLookup] = {}
         self._locations: dict[str, list[str]] = {}
@@ -90,17 +95,12 @@ class LockedData:
         return complement(self.record.rows, [self.dropped])
 
     @property
-    def _memory(self) -> Any:
-        found = self._access.at_hand()
-        return found[0].memory if found else None
-
-    @property
     def is_in_memory(self) -> bool:
-        return self._memory is not None
+        return self._access.memory is not None
 
     def had_index(self, index: Array, rows: Indices | None) -> bool:
         """Whether the frame that was locked had this index, which then says nothing of a reordering since."""
-        frame = self._memory
+        frame = self._access.memory
         if framework_of(frame) != "pandas" or len(frame) != self.record.rows:
             return False
         return np.array_equal(frame.index if rows is None else frame.index[rows], index)
@@ -160,7 +160,9 @@ class LockedData:
 
     def columns(self) -> dict[str, Vector]:
         """The locked columns that can be had, which are none without the dataset."""
-        if not self._columns:
+        # Data that was not there, or had changed, is tried again only once it has passed a check.
+        if self._columns is None or (not self._columns and self._access.is_checked > self._was_checked):
+            self._was_checked = self._access.is_checked
             self._columns = {
                 name: Vector(name, values, self.kinds[name] in ORDINAL_KINDS)
                 for name, values in self._converted(as_hashes=False).items()
@@ -201,10 +203,12 @@ class LockedData:
         return self._ids[name]
 
     def _id_hashes(self, name: str) -> Hashes:
+        """The ledger costs no pass over the data, so it comes first where the data was not checked anyway."""
         columns = id_columns(name, self.kinds)
-        if (scan := self._verified_scan(columns)) is None and (hashes := self._ledger_ids(name)) is not None:
+        scan = self._verified_scan(columns) if self._access.is_checked else None
+        if scan is None and (hashes := self._ledger_ids(name)) is not None:
             return hashes
-        return id_hashes(id_values(scan or self._required_scan(columns), name))
+        return id_hashes(id_values(scan or self._verified_scan(columns) or self._required_scan(columns), name))
 
     def _ledger_ids(self, name: str) -> Hashes | None:
         with suppress(SplitlockError):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,11 +9,11 @@ import numpy as np
 from blake3 import blake3
 
 from splitlock.dataset.fingerprint import row_hashing
-from splitlock.errors import SplitlockWarning
+from splitlock.errors import warn
 from splitlock.loader.evidence import recorded
-from splitlock.loader.evidence.judging import Expected, Judge, examined_columns
 from splitlock.loader.findings import Findings, Orders, Verdict
 from splitlock.loader.given import Column, Given
+from splitlock.loader.judging import Expected, Judge, examined_columns
 from splitlock.loader.locked import LockedData
 from splitlock.rows import Indices
 
@@ -79,7 +77,7 @@ class OrderCheck:
     def warn(self, checked: Checked, message: str) -> None:
         """Once for the same data, however many parts are taken from it."""
         if checked.digest not in self.findings.warned:
-            warnings.warn(message, SplitlockWarning, stacklevel=_callers_level())
+            warn([message])
             self.findings.warned.add(checked.digest)
 
     def prepare_for_workers(self, rows: Indices | None) -> None:
@@ -91,11 +89,3 @@ class OrderCheck:
                 expected.orders.of_values or self._locked.orders_of(rows),
                 {name: row_hashing.Order(hashes).hex() for name, hashes in ranks.items() if hashes is not None},
             )
-
-
-def _callers_level() -> int:
-    """The stack level of the code that called splitlock, which is where a warning should point."""
-    frame, level = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("splitlock."):
-        frame, level = frame.f_back, level + 1
-    return level

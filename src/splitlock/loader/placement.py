@@ -30,6 +30,12 @@ class Placement:
         return places
 
     @cached_property
+    def to_locked_order(self) -> Indices:
+        """The given rows that are locked ones, in the locked order. They must not repeat."""
+        places: Indices = self._places[self._places >= 0]
+        return places
+
+    @cached_property
     def is_in_order(self) -> bool:
         rows = None if self.rows is None else self.rows[self.rows >= 0]
         return rows is None or bool((rows[1:] > rows[:-1]).all())

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.errors import OptionError, VerificationError
+from splitlock.dataset.canonical.encoding import Spelling
+from splitlock.errors import OptionError, VerificationError, warn
 from splitlock.loader import taking
 from splitlock.loader.by_id import IdMatcher
 from splitlock.loader.by_path import PathMatcher
+from splitlock.loader.evidence.following import is_irregular
+from splitlock.loader.evidence.vectors import Vector, kind_of
 from splitlock.loader.findings import Findings
 from splitlock.loader.given import Column, Given, given_of, joined
 from splitlock.loader.locked import LockedData, Reachable
@@ -19,6 +22,10 @@ from splitlock.phrases import counted, quoted
 from splitlock.rows import Indices
 
 _TOGETHER = 'take({"frame": frame, "X": X, "y": y}, ...)'
+_MIXED_ORDERS = (
+    "Rows that are taken by a column of ids keep their own order, and others come in the part's order. This manifest "
+    f"has now given both, and they do not line up. Take X and y in one call, as in {_TOGETHER}."
+)
 
 
 class Selector:
@@ -29,10 +36,24 @@ class Selector:
 
     def take(self, data: Any, part: Indices, request: Request) -> Any:
         if not isinstance(data, Mapping):
-            return taking.select(data, self.place(given_of(data), request).positions(part))
+            given = given_of(data)
+            placement = self.place(given, request)
+            chosen = placement.positions(part)
+            if request.check_order and given.length >= placement.total - len(self.locked.dropped):
+                self._note_arrangement(placement, chosen)
+            return taking.select(data, chosen)
         placements = self._place_members(data, request)
         positions = {placement: placement.positions(part) for placement in set(placements.values())}
         return taking.rebuilt(data, {key: taking.select(data[key], positions[placements[key]]) for key in data})
+
+    def _note_arrangement(self, placement: Placement, chosen: Indices) -> None:
+        """X that is taken with `by` and y that is taken without have the same rows, but not side by side."""
+        seen = self.order.findings.arrangements
+        own = "own" if placement.by is not None else "part" if (chosen[1:] < chosen[:-1]).any() else None
+        if own is not None and own not in seen:
+            seen.add(own)
+            if len(seen) > 1:
+                warn([_MIXED_ORDERS])
 
     def place_whole(self, data: Any, request: Request) -> Placement:
         """One placement for all of `data`, whose members must then be in one order."""
@@ -63,6 +84,9 @@ class Selector:
         length = taking.length_of(y if X is None else X)
         members = {name: given_of(value) for name, value in arguments.items() if _has_length(value, length)}
         given = joined(members, length)
+        if is_placeholder and request.check_order:
+            # The real X is out of sight. Labels that lie in blocks stay the same however it is sorted within them.
+            given.has_more |= not any(map(_is_irregular, given.columns))
         placement = self.place(given, request)
         if request.wanted is not None and placement.rows is not request.wanted:
             rows = np.arange(placement.total) if placement.rows is None else placement.rows
@@ -70,12 +94,17 @@ class Selector:
                 raise hidden_rows_error(len(request.wanted), placement.total, length)
         return placement
 
+    def _lengths(self, request: Request) -> tuple[int, ...]:
+        """How many rows data may have that goes by position."""
+        total = self.locked.record.rows
+        return (total, total - len(self.locked.dropped)) if request.wanted is None else (len(request.wanted),)
+
     def by_position(self, length: int, request: Request) -> Placement:
         """Refuses data that cannot be the wanted rows."""
         total, dropped = self.locked.record.rows, len(self.locked.dropped)
-        if request.wanted is not None and length == len(request.wanted):
-            return Placement(total, request.wanted)
-        if request.wanted is None and length in (total, total - dropped):
+        if length in self._lengths(request):
+            if request.wanted is not None:
+                return Placement(total, request.wanted)
             return Placement(total, None if length == total else self.locked.in_play)
         if request.wanted is not None:
             raise hidden_rows_error(len(request.wanted), total, length)
@@ -116,6 +145,12 @@ class Selector:
 
     def _place_by_ids(self, given: Given, request: Request) -> Placement | None:
         """None where the data carries no ids that can be used."""
+        if given.rivals and request.check_order:
+            raise VerificationError(
+                f"The dataset lists its items in one order in {given.rivals[0]} and in another in {given.rivals[1]}, "
+                "so it is not clear which item is which. Take the part from its list of files or its frame, "
+                "and build the dataset from that."
+            )
         if request.by is not None:
             return self._place_by_column(given, self._ids.exact_name(request.by), request)
         placement = None
@@ -141,24 +176,26 @@ class Selector:
                 self._settle(checked, request)
             if checked.verdict.outcome != "fails":
                 return placement
-            problem = _renumbered(columns, checked, request)
+            problem = _renumbered(columns, checked.verdict.labels[0], request)
         # The ids are not the locked ones. They were encoded or shifted if other columns prove the order.
-        total = self.locked.record.rows
-        fitting = (total, total - len(self.locked.dropped)) if request.wanted is None else (len(request.wanted),)
-        if given.length in fitting:
+        if given.length in self._lengths(request):
             by_position = self.by_position(given.length, request)
             if keyed.is_recoded:
                 return None
             if self.order.check(others, by_position.rows).verdict.tells_rows_apart:
                 return by_position
         elif request.wanted is not None:
-            raise hidden_rows_error(len(request.wanted), total, given.length)
+            raise hidden_rows_error(len(request.wanted), self.locked.record.rows, given.length)
         raise VerificationError(problem)
 
     def _check_against(self, given: Given, placement: Placement) -> Checked:
         """Whether the values are those of the rows that ids say they are."""
         rows = placement.rows
-        if rows is not None and (rows < 0).any():
+        if rows is not None and placement.by is None and not placement.is_in_order:
+            # Put back in the locked order, they can be compared with the manifest's hashes, without the dataset.
+            places = placement.to_locked_order
+            given, rows = given.at(places), None if len(places) == placement.total else rows[places]
+        elif rows is not None and (rows < 0).any():
             given, rows = given.at(np.flatnonzero(rows >= 0)), rows[rows >= 0]
         return self.order.check(given, rows, allows_lags=True)
 
@@ -169,17 +206,21 @@ class Selector:
         columns = self._ids.named_columns(given, name)
         if columns is None and name == locked.identity.key:
             columns = self._ids.key_columns(given)
-        if columns is None and len(given.columns) == 1 and given.columns[0].name is None and "+" not in name:
+        if columns is None and [column.label for column in given.columns] == ["it"] and "+" not in name:
             columns = given.columns
         if columns is None:
             return None
         placement = self._ids.by_column(name, columns)
-        if name == locked.identity.key and request.check_order and self._ids.serial_form(name, columns)[0]:
-            # Another table may hold anything, so only columns under locked names can speak against its ids.
-            others = [column for column in given.columns if column not in columns and column.name in locked.kinds]
-            checked = self._check_against(given.keeping(others), placement) if others else None
-            if checked and checked.verdict.outcome == "fails":
-                raise VerificationError(_renumbered(columns, checked, request))
+        # Another table may hold anything, so only columns under locked names can speak against its ids.
+        others = [column for column in given.columns if column not in columns and column.name in locked.kinds]
+        if not request.check_order:
+            return placement
+        if name != locked.identity.key and self._ids.were_groups_renumbered(columns[0], others, placement):
+            raise VerificationError(_renumbered(columns, "the data", request))
+        if name == locked.identity.key and others and self._ids.serial_form(name, columns)[0]:
+            verdict = self._check_against(given.keeping(others), placement).verdict
+            if verdict.outcome == "fails":
+                raise VerificationError(_renumbered(columns, verdict.labels[0], request))
         return placement
 
     def _place_members(self, data: Mapping[Any, Any], request: Request) -> dict[Any, Placement]:
@@ -229,6 +270,12 @@ def _has_length(values: Any, length: int) -> bool:
     return hasattr(values, "__getitem__") and taking.length_of(values) == length
 
 
+def _is_irregular(column: Column) -> bool:
+    if column.arrow is None or not column.is_flat:
+        return False
+    return is_irregular(Vector.of(None, column.arrow, kind_of(column.arrow, None, Spelling()), Spelling()).values)
+
+
 def _is_single(values: Any, member: Given) -> bool:
     return (
         not hasattr(values, "columns")
@@ -252,9 +299,9 @@ def _lacks_ids(by: str) -> OptionError:
     return OptionError(f"by={by!r}: the data has no such column. Keep it in the data, or give the ids themselves.")
 
 
-def _renumbered(columns: list[Column], checked: Checked, request: Request) -> str:
+def _renumbered(columns: list[Column], witness: str, request: Request) -> str:
     return (
-        f"The ids in {columns[0].label} seem to have been numbered anew: {checked.verdict.labels[0]} holds the values "
+        f"The ids in {columns[0].label} seem to have been numbered anew: {witness} holds the values "
         f"of other rows than those that the ids name. Keep each row's own id. "
         f"If only values changed, {request.vouching}."
     )

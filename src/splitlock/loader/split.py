@@ -13,7 +13,7 @@ from splitlock.errors import DataError, NoSuchPartError, NoSuchSplitError, Optio
 from splitlock.loader.access import DataAccess
 from splitlock.loader.request import Request
 from splitlock.loader.splitter import Data, Splitter, splitter_of
-from splitlock.phrases import counted, names, quoted
+from splitlock.phrases import counted, flag, names, quoted
 from splitlock.rows import Array, Indices, in_part_order, validation_part
 
 
@@ -100,7 +100,7 @@ class Parts(ABC):
         if absent := chosen.count(""):
             raise DataError(
                 f"The part has {counted(absent, 'row')} without a file. Use read() for the names that there are, "
-                "or leave such rows out with --drop-missing."
+                f"or leave such rows out with {flag('drop_missing')}."
             )
         return chosen if any(map(is_url, locations)) else list(map(Path, chosen))
 
@@ -153,7 +153,7 @@ class Split(Parts):
     def features(self) -> Indices:
         """The drawn columns, as positions in the manifest's `feature_names`."""
         if self._entry.features is None:
-            raise NoSuchPartError("No features were drawn. Create the manifest with bootstrap --features.")
+            raise NoSuchPartError(f"No features were drawn. Create the manifest with bootstrap and {flag('features')}.")
         return _frozen(np.array(self._entry.features, np.int64))
 
     @property

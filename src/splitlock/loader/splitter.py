@@ -7,13 +7,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from splitlock.errors import NoSuchPartError
+from splitlock.errors import NoSuchPartError, OptionError
 from splitlock.loader.access import DataAccess
 from splitlock.loader.request import Request
 from splitlock.manifest.indices import SplitSet
+from splitlock.phrases import flag
 from splitlock.rows import Indices, Mask, complement, validation_part
 
 Data = TypeVar("Data")
+
+
+class _NeedsRowsError(OptionError, TypeError):
+    """XGBoost tries to iterate over its folds, and calls `split` only after a TypeError."""
 
 
 class Splitter:
@@ -37,7 +42,12 @@ class Splitter:
         return len(self._positions)
 
     def __iter__(self) -> Iterator[tuple[Indices, Indices]]:
-        """Pairs of training and held-out rows of the whole dataset. With no X to look at, nothing is checked."""
+        """Pairs of training and held-out rows. With no X to look at, no order is checked."""
+        if len(self.rows) < self._splits.rows:
+            raise _NeedsRowsError(
+                f"This splitter may see {len(self.rows):,} of the {self._splits.rows:,} rows, so its positions depend "
+                "on which rows X has. Use list(cv.split(cv.take(X))), or pass the splitter itself as cv=."
+            )
         return self._pairs(lambda rows: rows)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -103,7 +113,8 @@ def splitter_of(access: DataAccess, splits: SplitSet, positions: Sequence[int]) 
     if not {"train", held} <= common or is_one_test:
         raise NoSuchPartError(
             "There is no validation part here, and test rows must not be used for tuning. Create the manifest with "
-            "--val, or with kfold (--inner-folds for tuning within a fold), or carve folds with --from MANIFEST:train."
+            f"{flag('val')}, or with kfold ({flag('inner_folds')} for tuning within a fold), "
+            f"or carve folds with {flag('from_', 'MANIFEST:train')}."
         )
     hidden = [
         (at, part)

@@ -126,7 +126,9 @@ def _by_counts(given: Vector, locked: Vector, tried: int) -> Iterator[Array]:
                 yield known[::step]
                 break
     has_same_classes = 4 * len(known) <= len(locked.order) and (np.sort(counts) == np.sort(known_counts)).all()
-    if has_same_classes and (has_own_name or _odds_of_counts(counts) >= _ODDS * tried):
+    is_telling = has_same_classes and (has_own_name or _odds_of_counts(counts) >= _ODDS * tried)
+    # Classes of one size are paired at random here, so those that only got new names must not get this far.
+    if is_telling and not is_same_partition(given, locked):
         meaning = np.empty(len(known))
         meaning[np.argsort(counts, kind="stable")] = known[np.argsort(known_counts, kind="stable")]
         yield meaning

@@ -28,6 +28,11 @@ def value_hashes(array: Arrow, kind: str, spelling: Spelling) -> Hashes:
     return hashes
 
 
+def order_of(array: Arrow, kind: str, spelling: Spelling) -> str:
+    """What a manifest would record for this column."""
+    return row_hashing.Order(value_hashes(array, kind, spelling)).hex()
+
+
 def rank_hashes(vector: Vector) -> Hashes | None:
     """None where the ranks would prove nothing."""
     if not vector.is_ordinal or not is_irregular(vector.values):

@@ -208,8 +208,9 @@ class Judge:
         return True
 
     def _is_locked(self, column: Column) -> bool:
-        hashes = recorded.value_hashes(column.arrow, "number", self.expected.spelling)
-        return row_hashing.Order(hashes).hex() in self.expected.orders.of_values.values()
+        return (
+            recorded.order_of(column.arrow, "number", self.expected.spelling) in self.expected.orders.of_values.values()
+        )
 
     def _are_copies(self) -> bool:
         """Whether the rows that are still tied are copies in the dataset too, so that nothing could tell them apart."""
