@@ -1,5 +1,6 @@
 """Seeded data for the benchmarks: python generate.py SHAPE ROWS PATH."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -54,6 +55,33 @@ def wide(rng, start, rows):
     return {f"g{place}": rng.random(rows).round(4) for place in range(10_000)} | {"label": rng.integers(0, 3, rows)}
 
 
+def wider(rng, start, rows):
+    """20,000 columns, about 148 kB a row as CSV."""
+    return {f"g{place}": rng.normal(0, 1, rows).round(4) for place in range(19_999)} | {
+        "label": rng.integers(0, 3, rows)
+    }
+
+
+def chats(rng, rows):
+    """About 1.2 kB a chat. Every fifth one calls a tool."""
+    pool = [" ".join(rng.choice(WORDS, length)) for length in rng.integers(10, 110, 5000)]
+    for row in range(rows):
+        texts = (f"{row} {pool[pick]}" for pick in rng.integers(0, len(pool), 2 * rng.integers(1, 4)))
+        messages = [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
+        if row % 5 == 0:
+            call = {
+                "type": "function",
+                "function": {"name": "search", "arguments": {"query": pool[row % 5000], "top": 3}},
+            }
+            messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        meta = {
+            "user": f"u{rng.integers(0, 1 + rows // 10)}",
+            "source": f"source_{row % 7}",
+            "day": f"2024-03-{1 + row % 28:02}",
+        }
+        yield json.dumps({"id": row, "messages": messages, "meta": meta}) + "\n"
+
+
 def text(rng, start, rows):
     """About 5 kB of text a row, with commas, quotes and line ends in it."""
     pool = [" ".join(rng.choice(WORDS, 300)) for _ in range(1000)]
@@ -79,7 +107,7 @@ def roles(rng, start, rows):
 
 def write_table(shape, rows, path):
     rng, writer = np.random.default_rng(0), None
-    step = {wide: 1000, text: 10_000}.get(shape, BATCH)
+    step = {wide: 1000, wider: 1000, text: 10_000}.get(shape, BATCH)
     for start in range(0, rows, step):
         table = pa.table(shape(rng, start, min(step, rows - start)))
         if writer is None and path.suffix == ".parquet":
@@ -105,6 +133,9 @@ def main(shape, rows, path):
             pyarrow.parquet.write_table(
                 pa.table(usual(rng, number * rows // 1000, rows // 1000)), draft / f"part-{number}.parquet"
             )
+    elif shape == "chats":
+        with draft.open("w", encoding="utf-8") as file:
+            file.writelines(chats(rng, rows))
     elif path.suffix == ".jsonl":
         pa.table(usual(rng, 0, rows)).to_pandas().astype({"day": str}).to_json(draft, orient="records", lines=True)
     else:

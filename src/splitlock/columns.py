@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from splitlock.errors import OptionError
 from splitlock.phrases import flag, names, quoted
@@ -38,7 +38,7 @@ def id_columns(name: str, columns: Collection[str]) -> tuple[str, ...]:
     return (name,) if name in columns else tuple(name.split("+"))
 
 
-def split_field(name: str, columns: Collection[str]) -> tuple[str, str] | None:
+def split_field(name: str, columns: Container[str]) -> tuple[str, str] | None:
     """The column and the way into it that a nested field stands for, such as `meta` and `.source`.
 
     None for a real column, which wins, and for a name that starts with no column.

@@ -263,3 +263,15 @@ def test_a_mark_of_missing_holds_in_any_format(text, options, typed):
 def test_neighbouring_cells_do_not_change_what_is_dropped_or_a_number():
     assert splitlock.create({"t": ["a", "NA", "b", ["x"]]}, "holdout", drop_missing="t").dropped.tolist() == [1]
     assert content(write("d.csv", "x\n1.5\n-nan(ind)\n2\n"))["columns"][0]["kind"] == "text"
+
+
+def test_a_wide_table_read_in_several_chunks_has_the_content_of_its_values(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = {f"c{place}": rng.integers(0, 99, 40) / 4 for place in range(1100)}
+    columns |= {"c7": [None, *range(39)], "c8": [*map(str, range(39)), "x"], "c9": [None] * 40}
+    pd.DataFrame(columns).to_csv("wide.csv", index=False)
+    expected = content(columns)
+    monkeypatch.setattr("splitlock.dataset.readers.pieces.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("splitlock.dataset.dataset.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("splitlock.dataset.readers.delimited._BYTES_PER_COLUMN", 30)
+    assert content("wide.csv") == expected

@@ -5,22 +5,24 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
+
+import pyarrow as pa
 
 from splitlock.columns import find_column, require_column
 from splitlock.dataset import naming
 from splitlock.dataset.added_columns import Unreadable, file_names_in, texts_in, with_contents, with_groups
 from splitlock.dataset.canonical.buffers import Table
-from splitlock.dataset.canonical.encoding import Spelling
-from splitlock.dataset.canonical.kinds import SETTLING_ROWS, kind_of_rows
+from splitlock.dataset.canonical.encoding import CELLS_IN_A_CALL, Spelling
+from splitlock.dataset.canonical.kinds import SETTLING_ROWS, hold_numbers, kind_of_rows
 from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.dataset.fields import ITEM, values_in
 from splitlock.dataset.formats import READERS, FileColumn, Reader, file_columns_of
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.readers.media import columns_of_paths
 from splitlock.dataset.readers.memory import read_memory
-from splitlock.dataset.readers.pieces import Piece, Reading
+from splitlock.dataset.readers.pieces import CHUNK_BYTES, Piece, Reading
 from splitlock.dataset.sources.byte_hash import Hasher
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of, partitions_of, reader_of
@@ -28,6 +30,7 @@ from splitlock.dataset.sources.locations import tables_by_part
 from splitlock.dataset.sources.named_files import find_named
 from splitlock.dataset.sources.refusals import check_no_pointer
 from splitlock.dataset.sources.source import Source
+from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError, OptionError
 from splitlock.phrases import flag, quoted
 
@@ -48,6 +51,16 @@ def _function(reader: Reader) -> Callable[..., Any]:
 
 def _lies_in(name: str, outer: str) -> bool:
     return ITEM.sub("[]", name).startswith((f"{outer}.", f"{outer}[")) or ITEM.sub("[]", name) == outer != name
+
+
+def _with_wide_start_loaded(pieces: Iterator[tuple[int, Piece]]) -> Iterator[tuple[int, Piece]]:
+    """The first rows of a wide table fill several large pieces, which are best parsed side by side."""
+    first = list(islice(pieces, 1))
+    if first and first[0][1].rows is None and first[0][1].size > 2 * CHUNK_BYTES:
+        yield from in_threads(lambda item: (item[0], item[1].loaded()), chain([first.pop()], islice(pieces, 3)))
+    while first:
+        yield first.pop()
+    yield from pieces
 
 
 class Dataset:
@@ -258,7 +271,7 @@ class Dataset:
         head: list[tuple[Table, Piece]] = []
         seen = []
         wanted = SETTLING_ROWS
-        pieces = self._read()
+        pieces = self._read() if self.source.executor else _with_wide_start_loaded(self._read())
         for origin, piece in pieces:
             piece = piece.loaded() if piece.rows is None else piece
             seen.append((origin, piece))
@@ -281,8 +294,24 @@ class Dataset:
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for table, _ in self.head for name in table.column_names))
 
+    @cached_property
+    def _number_columns(self) -> set[str]:
+        """Columns of delimited text that are known to hold numbers. Others may too."""
+        tables = [table for table, _ in self.head]
+        names = tables[0].column_names
+        if any(piece.typed or piece.constants or table.schema != tables[0].schema for table, piece in self.head):
+            return set()
+        whole = pa.concat_tables(tables)
+        plain = [place for place, type in enumerate(whole.schema.types) if type == pa.string()]
+        chunks, step = [column.chunks for column in whole.select(plain).columns], 1 + CELLS_IN_A_CALL // len(whole)
+        groups = (chunks[start : start + step] for start in range(0, len(chunks), step))
+        found = chain.from_iterable(in_threads(partial(hold_numbers, spelling=self.spelling), groups))
+        return {names[place] for place in compress(plain, found)}
+
     def kind_of(self, name: str) -> str | None:
         """The kind of a column or nested field. None where the first rows hold no value."""
+        if name in self._number_columns:
+            return "number"
         return kind_of_rows(
             ((values_in(table, name), piece.is_typed(name)) for table, piece in self.head), self.spelling
         )

@@ -5,6 +5,7 @@ A *way* is what follows the column's name, such as `[0].content`. Where it leads
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -120,9 +121,19 @@ def ways_into(array: Arrow) -> Iterator[str]:
         yield from (f"[]{way}" for way in ("", *ways_into(array.flatten())))
 
 
+@dataclass(frozen=True)
+class _Names:
+    """A schema's names, without the cost of listing them for each column of a wide table."""
+
+    schema: Any
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self.schema.get_field_index(name) >= 0)
+
+
 def values_in(table: Table, name: str) -> Arrow:
     """A column or a nested field of a table. It is all missing if the table lacks it."""
     if (place := table.schema.get_field_index(name)) >= 0:
         return buffers.whole(table.column(place))
-    column, way = split_field(name, table.column_names) or (name, "")
-    return pick(buffers.whole(table.column(column)), way) if column in table.column_names else pa.nulls(len(table))
+    field = split_field(name, _Names(table.schema))
+    return pick(buffers.whole(table.column(field[0])), field[1]) if field else pa.nulls(len(table))

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from splitlock.errors import DataError, import_extra
@@ -51,6 +52,16 @@ class Runner:
                 yield window.popleft()
         while window:
             yield window.popleft()
+
+
+def in_threads(task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """`map` on local threads. A single item is not worth one."""
+    items = iter(items)
+    if len(first := list(islice(items, 2))) < 2:
+        yield from map(task, first)
+        return
+    with running(None) as runner:
+        yield from (done.result() for done in runner.ahead(runner.submit(task, item) for item in chain(first, items)))
 
 
 @contextmanager

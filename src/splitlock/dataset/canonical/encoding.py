@@ -26,6 +26,8 @@ from splitlock.errors import DataError
 from splitlock.rows import Indices, Mask
 
 NUMERIC_KINDS = ("number", "float32", "digits")
+CELLS_IN_A_CALL = 1 << 16
+"""Each call has a fixed cost, so short columns are best encoded together, up to this many cells."""
 _NESTED = "inside a list or a struct, where every value keeps its own type"
 
 

@@ -1,14 +1,17 @@
 """Settling a column's kind: which spellings of a value count as that value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
 from splitlock.dataset.canonical import buffers, encoding, numbers
 from splitlock.dataset.canonical.buffers import Arrow
+from splitlock.dataset.canonical.cells import NUMBER
 from splitlock.dataset.canonical.encoding import NUMERIC_KINDS, Spelling
+from splitlock.rows import Mask
 
 SETTLING_ROWS = 1000
 
@@ -42,13 +45,6 @@ def _evidence(array: Arrow, spelling: Spelling, typed: bool, first_only: bool) -
         own = encoding.own_kind(array)
         rows = np.flatnonzero(encoding.encode(array, own, spelling).tags)
         return [(int(row), own) for row in rows[:1]]
-    if (
-        not typed
-        and not spelling.missing
-        and not first_only
-        and numbers.parse_numbers(array, spelling.decimal)[1].all()
-    ):
-        return [(0, "number")]
     rows = np.flatnonzero(~encoding.is_blank_or_na(encoding.without_missing_marks(array, spelling)))
     values = buffers.take(array, rows[:1] if first_only else rows)
     return [(int(row), _kind_of_text(values, spelling, typed)) for row in rows[:1]]
@@ -60,6 +56,15 @@ def kind_of_rows(arrays: Iterable[tuple[Arrow, bool]], spelling: Spelling) -> st
     if len(found) <= 1:
         return found.pop() if found else None
     return "number" if found <= {*NUMERIC_KINDS} else "text"
+
+
+def hold_numbers(columns: Sequence[Sequence[Arrow]], spelling: Spelling) -> Mask:
+    """For columns of untyped text, each in chunks: true only where `kind_of_rows` gives number.
+
+    All are parsed in one call, since the cost of a call is most of the work on a wide table.
+    """
+    cells = encoding.encode(pa.concat_arrays([chunk for chunks in columns for chunk in chunks]), "number", spelling)
+    return np.asarray(cells.tags.reshape(len(columns), -1).max(axis=1) == NUMBER)
 
 
 def kind_of_first_value(array: Arrow, spelling: Spelling, typed: bool) -> str | None:

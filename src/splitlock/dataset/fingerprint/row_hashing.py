@@ -13,6 +13,7 @@ MODULUS = 1 << 64
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _STEP = 1 << 16
+_WORDS_IN_A_CALL = 1 << 16
 
 
 def mix(values: Hashes) -> Hashes:
@@ -42,14 +43,20 @@ def _byte_sums(offsets: Array, data: Array) -> Hashes:
         starts += 8
         lengths -= 8
         place += 1
-    if len(longer := np.flatnonzero(lengths > 0)):
-        counts = (lengths[longer] + 7) // 8
-        ends = np.cumsum(counts)
-        places = runs_of(np.zeros(len(longer), np.int64), counts)
-        word = words[np.repeat(starts[longer], counts) + 8 * places]
-        word[ends - 1] &= _LOW_BYTES[lengths[longer] - 8 * (counts - 1)]
-        word *= (2 * (places + place) + 1).view(np.uint64) * np.uint64(GOLDEN)
-        sums[longer] += np.add.reduceat(mix(word), ends - counts)
+    longer = np.flatnonzero(lengths > 0)
+    counts = (lengths[longer] + 7) // 8
+    # A few cells at a time, so that the arrays stay in the processor's cache.
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _WORDS_IN_A_CALL)) + 1
+    for cells, own in zip(np.split(longer, cuts), np.split(counts, cuts), strict=True) if len(longer) else ():
+        ends = np.cumsum(own)
+        places = runs_of(np.full(len(cells), place), own)
+        word = words[np.repeat(starts[cells] - 8 * place, own) + (places << 3)]
+        word[ends - 1] &= _LOW_BYTES[lengths[cells] - 8 * (own - 1)]
+        factors = places.view(np.uint64)
+        factors *= 2 * GOLDEN % MODULUS
+        factors += GOLDEN
+        word *= factors
+        sums[cells] += np.add.reduceat(mix(word), ends - own)
     return sums
 
 
@@ -97,8 +104,13 @@ def _powers() -> Hashes:
     return np.cumprod(factors)
 
 
+@lru_cache(64)
+def _power(exponent: int) -> int:
+    return pow(GOLDEN, exponent, MODULUS)
+
+
 def shifted(sequence: int, start: int) -> int:
-    return sequence * pow(GOLDEN, start, MODULUS) % MODULUS
+    return sequence * _power(start) % MODULUS
 
 
 def sequence_sum(hashes: Hashes) -> int:
@@ -116,15 +128,20 @@ class Order:
     __slots__ = ("bag", "sequence")
 
     def __init__(self, hashes: Hashes | None = None) -> None:
-        self.bag = 0 if hashes is None else int(hashes.sum())
+        self.bag = 0 if hashes is None else int(np.add.reduce(hashes))
         self.sequence = 0 if hashes is None else sequence_sum(hashes)
 
-    def add(self, other: "Order", start: int) -> None:
-        self.bag = (self.bag + other.bag) % MODULUS
-        self.sequence = (self.sequence + shifted(other.sequence, start)) % MODULUS
+    def followed_by(self, other: "Order", start: int) -> "Order":
+        both = Order()
+        both.bag = (self.bag + other.bag) % MODULUS
+        both.sequence = (self.sequence + shifted(other.sequence, start)) % MODULUS
+        return both
 
     def hex(self) -> str:
         return f"{self.bag >> 32:08x}{self.sequence >> 32:08x}"
+
+
+NO_ORDER = Order()
 
 
 def range_size(rows: int) -> int:

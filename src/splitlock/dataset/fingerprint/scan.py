@@ -9,10 +9,11 @@ import numpy as np
 
 from splitlock import progress
 from splitlock.columns import split_field
+from splitlock.dataset.canonical.kinds import SETTLING_ROWS
 from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.blocks import content_digest
-from splitlock.dataset.fingerprint.worker import PartialScan, ScanPlan, scan_pieces
+from splitlock.dataset.fingerprint.worker import WIDE, PartialScan, ScanPlan, scan_pieces
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.sources.byte_hash import submit_hashing
 from splitlock.dataset.tasks import Future, Runner, running
@@ -82,12 +83,14 @@ def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: lis
         if start + rows > MAX_ROWS:
             raise DataError(f"{dataset.source.shown} is over the limit of {MAX_ROWS:,} rows. Use the hash rule in SQL.")
         is_small = 0 < piece.size < _SMALL_TASK // 4 and rows < _SMALL_ROWS
-        if waiting and not (is_small and size < _SMALL_TASK and start - first < 4 * _SMALL_ROWS):
+        # The first rows are in memory already, and each task costs something for every column.
+        is_head = start < SETTLING_ROWS and rows < SETTLING_ROWS and len(dataset.names) > WIDE
+        if waiting and not is_head and not (is_small and size < _SMALL_TASK and start - first < 4 * _SMALL_ROWS):
             yield runner.submit(scan_pieces, first, plan, *waiting)
             waiting = []
         first, size = (first, size + piece.size) if waiting else (start, piece.size)
         waiting.append(piece if parsed is None else runner.argument(parsed))
-        if not is_small:
+        if not is_small and not is_head:
             yield runner.submit(scan_pieces, first, plan, waiting.pop())
         start, done = start + rows, done + piece.size
         counts[origin] += rows

@@ -15,14 +15,15 @@ import pyarrow as pa
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.canonical.cells import MISSING, NA_SPELLINGS, TEXT, Cells
-from splitlock.dataset.canonical.encoding import Spelling, encode
+from splitlock.dataset.canonical.encoding import CELLS_IN_A_CALL, Spelling, encode
 from splitlock.dataset.canonical.kinds import kind_of_first_value
 from splitlock.dataset.canonical.values import Kept, keep
 from splitlock.dataset.fields import pick, without
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.blocks import Blocks
-from splitlock.dataset.fingerprint.row_hashing import Order
+from splitlock.dataset.fingerprint.row_hashing import NO_ORDER, Order
 from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError
 from splitlock.phrases import names, quoted
 from splitlock.rows import Hashes, Indices, Mask
@@ -30,7 +31,8 @@ from splitlock.rows import Hashes, Indices, Mask
 Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
 """Given a batch's cells, their hashes and its first row. It runs on workers, so it must pickle."""
 
-_CELLS_IN_A_CALL = 1 << 16
+WIDE = 1000
+"""With more columns than this, the fixed cost of each column outweighs that of a batch's cells."""
 _NO_HASHES: Hashes = np.empty(0, np.uint64)
 
 
@@ -64,8 +66,8 @@ class ScanPlan:
 class PartialColumn:
     blocks: Blocks
     present: int = 0
-    order: Order = field(default_factory=Order)
-    kept_order: Order = field(default_factory=Order)
+    order: Order = NO_ORDER
+    kept_order: Order = NO_ORDER
     first_kind: str | None = None
     """For a column that the plan has no kind for: the kind of its first value."""
     used_kinds: set[str] = field(default_factory=set)
@@ -89,14 +91,18 @@ class PartialScan:
         self.observed: list[Any] = []
 
     def extend(self, other: PartialScan) -> None:
+        """Add the run that follows, which is used up by this."""
+        if not self.rows:
+            vars(self).update(vars(other))
+            return
         for name, theirs in other.columns.items():
             if name not in self.columns:
                 self.columns[name] = PartialColumn(Blocks(self.start))
             ours = self.columns[name]
             ours.blocks.extend(theirs.blocks)
             ours.present += theirs.present
-            ours.order.add(theirs.order, self.rows)
-            ours.kept_order.add(theirs.kept_order, self.kept_rows)
+            ours.order = ours.order.followed_by(theirs.order, self.rows)
+            ours.kept_order = ours.kept_order.followed_by(theirs.kept_order, self.kept_rows)
             ours.first_kind = ours.first_kind or theirs.first_kind
             ours.used_kinds |= theirs.used_kinds
         for name, values in other.values.items():
@@ -142,21 +148,27 @@ def _encode(name: str, array: Arrow, kind: str, plan: ScanPlan) -> _Encoded:
 
 
 def _encoded(arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: ScanPlan) -> Iterator[_Encoded]:
-    """Each column in turn. Short columns of one type are encoded together: each call has a fixed cost."""
+    """Each column in turn. Short columns of one type are encoded together."""
+    groups = []
     for (_, kind), alike in groupby(arrays, lambda name: (arrays[name].type, kinds[name])):
-        while together := list(islice(alike, 1 if kind in ("nested", "text") else max(1, _CELLS_IN_A_CALL // rows))):
-            joined = (
-                arrays[together[0]] if len(together) == 1 else pa.concat_arrays([arrays[name] for name in together])
-            )
-            found = _encode(together[0], joined, kind, plan)
-            for start in range(0, len(joined), rows):
-                yield found if len(together) == 1 else found.slice(start, start + rows)
+        while together := list(islice(alike, 1 if kind in ("nested", "text") else max(1, CELLS_IN_A_CALL // rows))):
+            groups.append(together)
+
+    def encoded(names: list[str]) -> _Encoded:
+        joined = arrays[names[0]] if len(names) == 1 else pa.concat_arrays([arrays[name] for name in names])
+        return _encode(names[0], joined, kinds[names[0]], plan)
+
+    # A wide table has too few batches to keep the cores busy.
+    for found in (in_threads if len(arrays) > WIDE else map)(encoded, groups):
+        for start in range(0, len(found.cells), rows):
+            yield found if len(found.cells) == rows else found.slice(start, start + rows)
 
 
 def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> PartialScan:
     partial = PartialScan(start)
     rows = partial.rows = len(table)
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
+    table = table.combine_chunks() if table.num_columns > WIDE else table
     columns = zip(table.column_names, table.columns, strict=True)
     arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
     for holder, way in (plan.fields[name] for name in plan.ignore & plan.fields.keys()):

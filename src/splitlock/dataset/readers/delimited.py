@@ -77,7 +77,7 @@ def bodies(reading: Reading) -> Iterator[Body]:
     optional = 0
     swallowed = _Swallowed(reading)
     least = _BYTES_PER_COLUMN * _sample(text).splitlines()[0].count(dialect.sep_byte)
-    for chunk, quotes in _chunks(reading, dialect, chain([text], blocks), offset, min(least, 64 << 20)):
+    for chunk, quotes in _chunks(reading, dialect, chain([text], blocks), offset, min(least, 40 << 20)):
         edges = quotes.edges
         if not names:
             header, end = _header(reading, chunk, dialect)
@@ -199,8 +199,11 @@ class _Swallowed:
     def watch(self, chunk: Chunk, quotes: Quotes, columns: int) -> None:
         if self.settled or columns == 1 or not len(quotes.edges):
             return
-        ends = quotes.line_ends()
-        inner = ends[(ends < chunk.length) & ~quotes.is_outside(ends)]
+        # Often only the header is quoted.
+        ends = quotes.line_ends(
+            chunk.length if quotes.unclosed is not None else min(int(quotes.edges[-1]), chunk.length)
+        )
+        inner = ends[~quotes.is_outside(ends)]
         if len(inner):
             _, stops, cells = quotes.records(quoted=False)
             self.settled = bool((cells[stops <= chunk.length] != columns).any())

@@ -162,13 +162,14 @@ def whole_lines(blocks: Iterable[bytes], file: File) -> Iterator[bytes]:
     """The same text without its BOM, in blocks that end where a line does."""
     held, is_first = b"", True
     for block in chain(filter(None, blocks), [b""]):
-        held += block.removeprefix(codecs.BOM_UTF8) if is_first else block
-        is_first = False
+        block, is_last, is_first = block.removeprefix(codecs.BOM_UTF8) if is_first else block, not block, False
         # A carriage return at the very end may be half of a line end.
-        if cut := max(held.rfind(b"\n"), held.rfind(b"\r", 0, -1)) + 1 if block else len(held):
-            yield held[:cut]
-            held = held[cut:]
-        elif len(held) > MAX_RECORD_BYTES:
+        cut = block.rfind(b"\n") + 1
+        cut = block.rfind(b"\r", cut, -1) + 1 or cut
+        if cut or (is_last and held):
+            yield b"".join([held, memoryview(block)[:cut]])
+            held = block[cut:]
+        elif len(held := held + block) > MAX_RECORD_BYTES:
             raise DataError(f"A line of {file.shown} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
 
 

@@ -5,6 +5,7 @@ without parsing it.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -81,8 +82,10 @@ class Quotes:
     def is_outside(self, positions: Indices) -> Mask:
         return np.asarray(np.searchsorted(self.edges, positions) & 1 == 0)
 
-    def line_ends(self) -> Indices:
-        return np.flatnonzero((self.bytes == LF) | (self.bytes == CR))
+    def line_ends(self, stop: int | None = None) -> Indices:
+        low = np.flatnonzero(self.bytes[:stop] <= CR)
+        ends: Indices = low[(self.bytes[low] == LF) | (self.bytes[low] == CR)]
+        return ends
 
     def separators(self) -> Indices:
         return np.flatnonzero(self.bytes == self.dialect.sep_byte)
@@ -101,9 +104,9 @@ class Quotes:
         cuts = np.flatnonzero(self.bytes[start:stop] == self.dialect.sep_byte) + start
         bounds = [start - 1, *cuts[self.is_outside(cuts)].tolist(), stop]
         quote = (self.dialect.quote or "").encode()
-        cells = []
-        for place in range(len(bounds) - 1):
-            cell = self.bytes[bounds[place] + 1 : bounds[place + 1]].tobytes().strip(b" ")
+        cells, text = [], self.bytes[start:stop].tobytes()
+        for before, end in pairwise(bounds):
+            cell = text[before + 1 - start : end - start].strip(b" ")
             is_quoted = quote and len(cell) > 1 and cell.startswith(quote) and cell.endswith(quote)
             cells.append(cell[1:-1].replace(quote * 2, quote) if is_quoted else cell)
         return cells

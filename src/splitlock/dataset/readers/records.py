@@ -7,11 +7,10 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from splitlock.columns import split_field
 from splitlock.dataset.canonical.buffers import Table
-from splitlock.dataset.canonical.numbers import EXACT_BELOW
+from splitlock.dataset.readers.fast_json import parse_with_arrow
 from splitlock.dataset.readers.objects import table_of, table_of_records
 from splitlock.dataset.readers.pieces import (
     Chunk,
@@ -132,42 +131,9 @@ def _read_array(chunk: Chunk) -> Iterator[Piece]:
         yield Piece(partial(iter, _table(batch)), len(batch), size=size)
 
 
-def _parse_flat(text: bytes) -> Table | None:
-    """Arrow's reading, where it is sure to be the same as Python's: flat records, no rounded integer."""
-    import pyarrow.json
-
-    def read(schema: Any) -> Table:
-        sizes = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-        return pyarrow.json.read_json(pa.BufferReader(text), sizes, pyarrow.json.ParseOptions(explicit_schema=schema))
-
-    lines = [line for line in text.splitlines() if line and not line.isspace()]
-    # Arrow's parser recurses without a limit, and takes a null for a record.
-    if not lines or any(line[:1] != b"{" or line.count(b"[") + line.count(b"{") > MAX_NESTING for line in lines):
-        return None
-    try:
-        first = json.loads(lines[0])
-        if any(isinstance(value, list | dict) for value in first.values()):
-            return None
-        # Arrow would take text that looks like a date for one.
-        table = read(pa.schema([(key, pa.string()) for key, value in first.items() if isinstance(value, str)]))
-        table = table.select(list(dict.fromkeys([*first, *table.column_names])))
-        if any(pa.types.is_timestamp(field.type) for field in table.schema):
-            types = [pa.string() if pa.types.is_timestamp(type) else type for type in table.schema.types]
-            table = read(pa.schema(zip(table.column_names, types, strict=True)))
-        table.validate(full=True)
-    except (pa.ArrowException, ValueError):
-        return None
-    for column in table.columns:
-        if pa.types.is_nested(column.type):
-            return None
-        if pa.types.is_floating(column.type) and not (pc.max(pc.abs(column)).as_py() or 0) < EXACT_BELOW:
-            return None
-    return table if len(table) == len(lines) and table.num_columns else None
-
-
 def _parse_lines(chunk: Chunk) -> list[Table]:
     text = bytes(chunk.content())
-    if (table := _parse_flat(text)) is not None:
+    if (table := parse_with_arrow(text)) is not None:
         return [table.rename_columns(column_names(table.column_names))]
     records = []
     start = 0
