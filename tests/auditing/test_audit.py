@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,10 @@ def audit(*data, **options):
 def test_a_sound_split_passes_every_check_that_runs(visits):
     lock(visits, "kfold", group="patient", stratify="label", test=0.2, inner_folds=2)
     report = audit()
-    assert {check.name: check.status for check in report.checks if check.status != "passed"} == {"time": "not run"}
+    assert {check.name: check.status for check in report.checks if check.status != "passed"} == {
+        "similar": "not run",
+        "time": "not run",
+    }
     assert "SHA-256" in report["data"].message
 
 
@@ -27,7 +32,7 @@ def test_a_wrong_sha256_fails_the_audit_alone(visits):
 def test_changed_data_fails_and_the_rest_is_not_run(visits):
     lock(visits)
     replace_in(visits, "well", "ill")
-    assert [check.status for check in audit().checks][3:] == ["failed"] + ["not run"] * 7
+    assert [check.status for check in audit().checks][3:] == ["failed"] + ["not run"] * 9
 
 
 def test_shared_texts_are_found_with_case_and_spaces_folded():
@@ -76,7 +81,9 @@ def test_duplicate_counts_are_those_of_a_plain_comparison(strategy, rows):
 
 def test_create_warns_of_copies_and_group_duplicates_ends_them(frame):
     doubled = pd.concat([frame, frame[:100]])
-    assert "--group-duplicates" in noted(doubled)[1]
+    assert "have an identical copy in another part" in noted(doubled, group_duplicates=False)[1]
+    lock(doubled, group_duplicates=False)
+    assert not audit(doubled, fail_on="duplicates").ok
     assert noted(doubled, group_duplicates=True)[1] == ""
     lock(doubled, group_duplicates=True)
     assert audit(doubled, fail_on="duplicates").ok
@@ -153,3 +160,60 @@ def test_validation_rows_later_than_test_rows_fail_though_train_is_earliest(val)
     check = audit(data, time="day")["time"]
     assert (check.status, check.code) == ("failed", "time_leaks")
     assert [(found["before"], found["rows"]) for found in check.details["findings"]] == [("test", [4])]
+
+
+def test_a_manifest_is_audited_as_an_object_saved_or_not(frame, visits):
+    unsaved = splitlock.create(frame, "holdout", group="patient")
+    frame["age"] += 1
+    assert splitlock.audit(unsaved, html="audit.html")["groups"].code == "groups_whole"
+    assert "Audit passed" in Path("audit.html").read_text("utf-8")
+    assert not splitlock.audit(unsaved, frame).ok
+
+    manifest = lock(visits)
+    loaded = splitlock.load("m.json", verify=False)
+    assert splitlock.audit(manifest).checks == splitlock.audit(loaded).checks == audit().checks
+    replace_in(visits, "well", "ill")
+    assert splitlock.audit(manifest)["data"].status == "failed"
+
+
+@pytest.mark.parametrize("check", ["entities", "similar", "time", "entities,balance"])
+def test_fail_on_fails_a_check_that_warns_or_cannot_be_run(visits, check):
+    lock(visits)
+    assert audit(fail_on=["duplicates", "replay", "sizes"]).ok
+    report = audit(fail_on=check)
+    assert [one.name for one in report.checks if one.status == "failed"] == check.split(",")
+
+
+def test_fail_on_refuses_what_is_no_check(visits):
+    lock(visits)
+    with pytest.raises(splitlock.OptionError, match="one of duplicates, similar"):
+        audit(fail_on="leaks")
+
+
+def test_copies_are_judged_as_create_judges_them(frame):
+    doubled = pd.concat([frame, frame[:100]], ignore_index=True).assign(id=np.arange(700))
+    lock(doubled)
+    assert audit(doubled)["duplicates"].code == "no_duplicates"
+    manifest, said = noted(doubled, group_duplicates=False)
+    (found,) = splitlock.audit(manifest)["duplicates"].details["findings"]
+    assert f"{found['rows']['test']} held-out rows have an identical copy" in said
+
+
+def test_key_and_ignore_leave_columns_out_of_a_manifest_s_comparison(frame):
+    doubled = pd.concat([frame, frame[:100]], ignore_index=True)
+    doubled["noise"], doubled["id"] = np.random.default_rng(0).random((2, 700))
+    lock(doubled)
+    assert audit(doubled, key="id")["duplicates"].code == "no_duplicates"
+    assert audit(doubled, key="id", ignore="noise")["duplicates"].code == "duplicates_cross"
+
+
+def test_a_random_draw_of_groups_is_seldom_called_uneven_and_a_shifted_one_is():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(42), 40)
+    data = {"subject": subject, "age": rng.integers(40, 80, 42)[subject], "sex": rng.choice(["f", "m"], 42)[subject]}
+    data |= {f"x{place}": rng.normal(size=42)[subject] + place * rng.normal(size=1680) / 3 for place in range(8)}
+    drawn = [splitlock.create(data, "holdout", group="subject", seed=seed) for seed in range(20)]
+    assert sum(bool(splitlock.audit(one)["distributions"].warnings) for one in drawn) <= 2
+    data["x7"][drawn[0].test] += 20
+    shifted = splitlock.create(data, "holdout", group="subject", seed=0)
+    assert "'x7'" in splitlock.audit(shifted)["distributions"].warnings[0]

@@ -6,8 +6,11 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import cli, lock, replace_in, write
+
+import splitlock
 
 EVIL = "</td><script>document.title='run'</script><img src=//x>"
 
@@ -34,10 +37,12 @@ def test_the_page_is_small_self_contained_and_keeps_text_as_text(page):
     assert not re.search(r"<(script|img|link|iframe)|url\(|@import", text)
     assert (
         text.index("Audit failed")
+        < text.index("Findings")
+        < text.index("Methods")
+        < text.index("Groups in each part")
         < text.index("Recipe and digests")
         < text.index("Which rows go where")
         < text.index("Class balance")
-        < text.index("Findings")
     )
     assert "The 20 commonest of 1,000 classes" in text
     assert "And 10 more splits" in text
@@ -100,3 +105,34 @@ def test_a_browser_shows_it_in_light_and_dark(page, is_dark):
 def test_it_prints_on_a_few_pages(page):
     chromium("--print-to-pdf=audit.pdf", page.resolve().as_uri())
     assert 1 <= len(re.findall(rb"/Type /Page\b", Path("audit.pdf").read_bytes())) <= 15
+
+
+@pytest.fixture
+def page_of_pairs(photo, sentences):
+    """Pictures with captions, of which one picture and one caption are near-copies."""
+    captions = [*sentences[:7], f"{sentences[0]} {EVIL}"]
+    captions[0] += f" {EVIL} again"
+    files = [write(f"{at}&amp;'.jpg", photo(1, 80) if at == 6 else photo(at)).name for at in range(8)]
+    rows = pd.DataFrame({"file": files, EVIL: captions})
+    return splitlock.audit({"train": rows[:5], "test": rows[5:]}, files="file", html="audit.html")
+
+
+def test_pairs_stand_side_by_side_and_the_methods_state_what_was_found(page_of_pairs):
+    text = Path("audit.html").read_text("utf-8")
+    assert re.findall(r"<(script|link|iframe|img)", text) == ["img", "img"]
+    assert '<img alt="6&amp;amp;&#39;.jpg (test)" src="data:image/jpeg;base64,' in text
+    assert "<mark>again</mark>" in text
+    assert "8 examples was divided as follows: 5 in train, 3 in test" in page_of_pairs.methods
+    assert "at most 8 bits" in page_of_pairs.methods
+    assert "2 test examples had one in train" in text
+
+
+@pytest.mark.heavy
+def test_a_browser_shows_thumbnails_side_by_side_and_runs_no_text(page_of_pairs):
+    probe = """<iframe src="audit.html" width="700" height="600" onload="
+    const page = this.contentDocument, [one, other] = [...page.images].map(image => image.getBoundingClientRect());
+    document.body.textContent = JSON.stringify({title: page.title, widths: [...page.images].map(i => i.naturalWidth),
+      beside: one.top == other.top ? other.left > one.right : false, scripts: page.scripts.length})"></iframe>"""
+    dom = chromium("--allow-file-access-from-files", "--dump-dom", write("probe.html", probe).resolve().as_uri())
+    seen = json.loads(re.search(r"<body>(.*)</body>", dom, re.S)[1])
+    assert seen == {"title": "Audit of train, test", "widths": [80, 160], "beside": True, "scripts": 0}

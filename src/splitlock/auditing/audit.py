@@ -1,134 +1,192 @@
-"""Audit: verify and replay, then look for leaks and imbalance, all in one pass over the data."""
+"""Audit: verify and replay a manifest, or read parts that have none, and then look for leaks and imbalance."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from splitlock.auditing import evenness
+from splitlock.auditing import page, pairs_file
+from splitlock.auditing.checking import Checked, check_splits
 from splitlock.auditing.crossings import DETAILED_SPLITS
-from splitlock.auditing.duplicates import check_duplicates
-from splitlock.auditing.groups import check_groups
-from splitlock.auditing.observing import Observer, free_text_columns
-from splitlock.auditing.options import AuditOptions
-from splitlock.auditing.time_order import check_time, untimed_parts
-from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.dataset.fingerprint.worker import ScanPlan
-from splitlock.drawing.recipe import DrawResult
-from splitlock.drawing.sampling import sample_of
-from splitlock.errors import OptionError, UnsupportedVersionError
-from splitlock.locking.locating import locate, read_overrides, recorded_options
-from splitlock.locking.roles import Roles, exact_names, roles_of
+from splitlock.auditing.methods import methods_paragraph
+from splitlock.auditing.options import SPLIT_CHECKS, AuditOptions
+from splitlock.auditing.parts import is_manifest_path, open_parts, scan_parts
+from splitlock.auditing.report import AuditReport
+from splitlock.auditing.scanning import Planner, Scanned
+from splitlock.auditing.time_order import untimed_parts
+from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.sources.source import Source
+from splitlock.errors import OptionError, OutputError, UnsupportedVersionError
+from splitlock.keywords import with_keywords
+from splitlock.locking.locating import check_is_not_input, locate, read_overrides, recorded_options
+from splitlock.locking.roles import roles_of
 from splitlock.manifest.integrity import RESTORE, after_failure, check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, read
 from splitlock.manifest.summary import strips, summarise
-from splitlock.phrases import names
-from splitlock.report import Check, Report, failed, not_run
-from splitlock.rows import Hashes, complement
+from splitlock.phrases import counted, flag
+from splitlock.report import Check, failed, not_run, passed
 from splitlock.verifying.byte_check import has_same_bytes, same_bytes
 from splitlock.verifying.content import check_content
 from splitlock.verifying.replay import check_replay
 
-_LATER_CHECKS = ("replay", "duplicates", "groups", "time", "sizes", "balance", "distributions")
+
+@dataclass(frozen=True)
+class _Request:
+    options: AuditOptions
+    reading: dict[str, Any]
+    embeddings: Any
+    outputs: list[Path]
+    is_search_asked: bool
+    executor: Any
 
 
-@dataclass
-class AuditReport(Report):
-    summary: dict[str, Any] = field(default_factory=dict)
-    strips: list[dict[str, list[float]]] = field(default_factory=list)
+_Outcome = tuple[AuditReport, Scanned | None, Checked | None]
 
 
-class _Audit:
-    def __init__(self, stored: StoredManifest, options: AuditOptions) -> None:
-        self.stored, self.options = stored, options
-        self.recorded = self.roles = roles_of(stored.document)
-        self.views: list[tuple[str, list[str]]] = []
-
-    def extend(self, dataset: Dataset, plan: ScanPlan) -> ScanPlan:
-        record, identity = self.stored.document.dataset, self.recorded.identity
-        kinds, given = record.content.kinds, exact_names(self.options, dataset, record.ignore)
-        asked = Roles.of(given, identity, dataset.names)
-        if unlocked := sorted(set(given.on) - kinds.keys()):
-            raise OptionError(f"--on names {names(unlocked)}, which the manifest does not lock.")
-        roles = replace(self.recorded, groups=tuple(dict.fromkeys(self.recorded.groups + asked.groups)))
-        if asked.stratify:
-            roles = replace(roles, stratify=asked.stratify, multilabel=asked.multilabel, bins=None)
-        self.roles = replace(roles, time=asked.time, until=None) if asked.time and asked.time != roles.time else roles
-
-        compared = identity.copy_columns(kinds, roles.part_columns)
-        if given.on:
-            self.views = [("value", list(given.on))]
-        else:
-            texts = free_text_columns(dataset, [name for name in compared if kinds[name] == "text"])
-            is_one_text = len(texts) == 1 and compared == texts
-            self.views = [("text", [name]) for name in texts]
-            self.views[:0] = [] if is_one_text else [("file" if identity.files else "row", compared)]
-        judged = [name for name in kinds if name not in (*identity.key_columns, *roles.part_columns)]
-        sampled = [name for name in judged if kinds[name] not in ("binary", "nested", "empty")]
-        plan = replace(plan, observer=Observer([columns for _, columns in self.views], sampled, record.rows))
-        return self.roles.plan(dataset, self.recorded.plan(dataset, plan))
-
-    def duplicate_views(self, found: Scan) -> Iterator[tuple[str, list[str], Hashes, Hashes]]:
-        for noun, columns in self.views:
-            exact = np.concatenate([batch.exact.pop(0) for batch in found.observed])
-            yield noun, columns, exact, np.concatenate([batch.folded.pop(0) for batch in found.observed])
-
-    def findings(self, found: Scan, drawn: DrawResult | None) -> list[Check]:
-        splits, roles = self.stored.splits, self.roles
-        pool = complement(found.rows, [found.dropped]) if len(found.dropped) else None
-        if drawn is not None and roles == self.recorded and self.stored.document.origin.pool is None:
-            sampled = drawn.sampled
-        else:
-            sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
-
-        exempt = [] if self.options.time else untimed_parts(self.stored.document)
-
-        def unasked(name: str, option: str) -> Check:
-            return not_run(name, "not_asked", f"The recipe has no {option}. Pass it to check.")
-
-        return [
-            check_duplicates(self.duplicate_views(found), splits, self.options.fail_on is not None),
-            check_groups(found, roles, splits) if roles.groups else unasked("groups", "--group"),
-            check_time(sampled, splits, exempt) if roles.time else unasked("time", "--time"),
-            evenness.check_sizes(drawn.asked if drawn else {}, splits),
-            evenness.check_balance(sampled, splits) if roles.stratify else unasked("balance", "--stratify"),
-            evenness.check_distributions(found.observed, splits),
-        ]
+def _checked_data(stored: StoredManifest, source: Source, check: Check) -> Check:
+    if check.status != "passed" or not has_same_bytes(stored, source):
+        return check
+    if not has_same_bytes(stored, source, sha256=True):
+        return failed("data", "sha256_differs", "The manifest's SHA-256 is not that of the data.", RESTORE)
+    return same_bytes(stored, source, " (BLAKE3 and SHA-256) and content")
 
 
-def audit(path: StrPath, data: Any = None, *, executor: Any = None, **options: Any) -> AuditReport:
-    """Verify with SHA-256 too, replay, and check every split for leaks and balance.
-
-    Keywords mirror the options of `splitlock audit`.
-    """
-    asked = AuditOptions.parse(AuditOptions.extract(options))
-    stored = read(path)
-    integrity = check_integrity(stored, os.fspath(path))
+def _audit_manifest(stored: StoredManifest, name: str, data: Any, request: _Request) -> _Outcome:
+    for output in request.outputs:
+        check_is_not_input(stored, data, output)
+    integrity = check_integrity(stored, name)
     report = AuditReport(integrity.manifest, integrity.digest, integrity.checks)
     if not report.ok:
-        report.checks += map(after_failure, ("data", *_LATER_CHECKS))
-        return report
+        report.checks += map(after_failure, ("data", "replay", *SPLIT_CHECKS))
+        return report, None, None
     report.summary, report.strips = summarise(stored), strips(stored, 100, DETAILED_SPLITS)
 
-    read_options = recorded_options(stored, read_overrides(options))
-    source = locate(stored, data, read_options, executor)
-    run = _Audit(stored, asked)
-    match = check_content(stored, source, read_options, run.extend, hashing=True)
-    check, found = match.check, match.scan
-    if check.status == "passed" and has_same_bytes(stored, source):
-        check = same_bytes(stored, source, " (BLAKE3 and SHA-256) and content")
-        if not has_same_bytes(stored, source, sha256=True):
-            check = failed("data", "sha256_differs", "The manifest's SHA-256 is not that of the data.", RESTORE)
-    report.checks.append(check)
-    if check.status == "failed" or found is None:
-        report.checks += map(after_failure, _LATER_CHECKS)
-        return report
+    document, read_options = stored.document, recorded_options(stored, request.reading)
+    source, record = locate(stored, data, read_options, request.executor), document.dataset
+    planner = Planner(request.options, roles_of(document), record.rows, record.content.kinds)
+    match = check_content(stored, source, read_options, planner.extend, hashing=True)
+    report.checks.append(_checked_data(stored, source, match.check))
+    if not report.ok or match.scan is None:
+        report.checks += map(after_failure, ("replay", *SPLIT_CHECKS))
+        return report, None, None
+    for output in request.outputs:
+        source.check_outside(output)
     try:
-        replayed, drawn = check_replay(stored, found)
+        replayed, drawn = check_replay(stored, match.scan)
     except UnsupportedVersionError as error:
         replayed, drawn = not_run("replay", error.code, str(error)), None
-    report.checks += [replayed, *run.findings(found, drawn)]
+    report.checks.append(replayed)
+
+    parts = [file.part for file in record.sources] if len(record.sources) == source.origin_count else []
+    unlocked = {*record.ignore, *(match.scan.columns.keys() - record.content.kinds.keys())}
+    scanned = Scanned(stored.splits, match.scan, planner, frozenset(unlocked), parts)
+    untimed = [] if request.options.time else untimed_parts(document)
+    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, drawn, untimed, True)
+
+
+def _audit_parts(data: Any, request: _Request) -> _Outcome:
+    dataset, parts = open_parts(data, ReadOptions.parse(request.reading), request.options.ignore, request.executor)
+    for output in request.outputs:
+        dataset.source.check_outside(output)
+    scanned = scan_parts(dataset, parts, request.options)
+    for output in request.outputs:
+        # Only now are the files known that the rows name.
+        dataset.source.check_outside(output)
+    found, (split,) = scanned.scan, scanned.splits.splits
+    sizes = ", ".join(f"{part} {counted(size, scanned.roles.identity.noun)}" for part, size in split.sizes.items())
+    report = AuditReport(
+        ", ".join(scanned.places.sources),
+        "",
+        [passed("data", "parts_read", f"Read without a manifest: {sizes}.", sizes=dict(split.sizes))],
+        {
+            "dataset": {"rows": found.rows, "columns": list(found.columns)},
+            "splits": [{"name": split.name, "sizes": dict(split.sizes)}],
+        },
+    )
+    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, None, (), False)
+
+
+def _audit(subject: Any, data: Any, request: _Request) -> _Outcome:
+    # The loader is a layer beside this one, so a Manifest is known by what it holds.
+    if (access := vars(subject).get("_access") if hasattr(subject, "__dict__") else None) is not None:
+        if data is None and (held := access.at_hand()) is not None:
+            data = held[0].locations or held[0].memory
+            request = replace(
+                request, reading={"root": held[1].root, **request.reading} if held[1].root else request.reading
+            )
+        request = replace(request, reading={**access.overrides, **request.reading})
+        return _audit_manifest(access.stored, str(access.stored.path or "The manifest"), data, request)
+    if is_manifest_path(subject):
+        return _audit_manifest(read(subject), os.fspath(subject), data, request)
+    if data is not None:
+        raise OptionError(f"{flag('data')} says where a manifest's data is, and no manifest was given. Leave it out.")
+    return _audit_parts(subject, request)
+
+
+def _strictly(check: Check) -> Check:
+    """What a check comes to under --fail-on. One that could not be run has not been shown to hold."""
+    if check.status == "failed" or check.code == "earlier_failure" or (check.status == "passed" and not check.warnings):
+        return check
+    step = check.next_step or f"Mend this, or leave out {flag('fail_on', check.name)}."
+    said = (
+        [*check.warnings, check.message] if check.status == "passed" else ["Not run.", check.message, *check.warnings]
+    )
+    return replace(check, status="failed", message=" ".join(said), next_step=step, warnings=[])
+
+
+def _may_replace(path: Path, start: bytes, force: bool) -> bool:
+    """What an earlier audit wrote is replaced freely, and any other file only with `force`."""
+    if force or not os.path.lexists(path):
+        return force
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(start)) == start:
+                    return True
+    except OSError:
+        pass
+    raise OutputError(f"{path} already exists. Pass {flag('force', True)} to replace it, or choose another path.")
+
+
+@with_keywords(lambda: [AuditOptions, ReadOptions])
+def audit(
+    path: Any,
+    data: Any = None,
+    *,
+    html: StrPath | None = None,
+    pairs: StrPath | None = None,
+    embeddings: Any = None,
+    force: bool = False,
+    executor: Any = None,
+    **options: Any,
+) -> AuditReport:
+    """Look for leaks and imbalance between the parts of a split, and return a report.
+
+    `path` is a manifest or its path, which is verified and replayed first. Without a manifest, it is a dict of part
+    names to paths or tables, or a folder that holds train and test. `html` and `pairs` name files to write.
+    `embeddings` is a matrix or a .npy file, or a dict with one for each part. Other keywords mirror the options of
+    `splitlock audit`.
+    """
+    asked = AuditOptions.parse(AuditOptions.extract(options))
+    is_files = isinstance(embeddings, list | tuple) and all(isinstance(one, str | os.PathLike) for one in embeddings)
+    embeddings = (tuple(map(os.fspath, embeddings)) or None) if is_files else embeddings
+    is_search_asked = bool(asked.similar or asked.on or asked.threshold or pairs or "similar" in asked.fail_on)
+    outputs = {Path(output): start for output, start in ((html, page.START), (pairs, pairs_file.START)) if output}
+    if html and pairs and os.path.realpath(html) == os.path.realpath(pairs):
+        raise OptionError(f"{flag('html')} and {flag('pairs')} name the same file. Give each its own.")
+    replaces = {output: _may_replace(output, start, force) for output, start in outputs.items()}
+    is_search_asked &= asked.similar is not False
+    request = _Request(asked, read_overrides(options), embeddings, list(outputs), is_search_asked, executor)
+
+    report, scanned, checked = _audit(path, data, request)
+    if checked:
+        report.checks += checked.checks
+        report.methods = methods_paragraph(report, report.summary)
+    if absent := [name for name in asked.fail_on if all(check.name != name for check in report.checks)]:
+        raise OptionError(f"{flag('fail_on', absent[0])} needs a manifest, and none was given. Leave it out.")
+    report.checks = [_strictly(check) if check.name in asked.fail_on else check for check in report.checks]
+    if pairs and scanned and checked:
+        pairs_file.write_pairs(Path(pairs), replaces[Path(pairs)], checked.searches, checked.views, scanned)
+    if html:
+        page.write_page(Path(html), replaces[Path(html)], report, checked.closest if checked else [])
     return report

@@ -1,10 +1,11 @@
 """The splits in which rows that belong together are in different parts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
-from splitlock.phrases import counted
+from splitlock.phrases import counted, flag
 
 DETAILED_SPLITS = 100
 
@@ -29,3 +30,11 @@ def which_splits(first: dict[str, Any], total: int, splits: SplitSet) -> str:
     if len(splits.splits) == 1:
         return ""
     return f" in {first['split']}" + (f" (and some in {counted(total - 1, 'other split')})" if total > 1 else "")
+
+
+def advice(options: Sequence[str]) -> str:
+    """What to do about copies, given the options that would keep them together."""
+    removal = f"the held-out rows that {flag('pairs', 'FILE')} lists."
+    return (
+        f"Draw again with {' '.join(dict.fromkeys(options))}, or remove {removal}" if options else f"Remove {removal}"
+    )

@@ -1,12 +1,11 @@
 """How alike the parts are: in size, in classes, and in every other column. These checks only warn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from splitlock.auditing.crossings import DETAILED_SPLITS
-from splitlock.auditing.observing import Observed
 from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.drawing.sampling import PreparedSample
 from splitlock.drawing.shares import class_shares
@@ -18,6 +17,8 @@ from splitlock.rows import Array, in_part_order
 _SHOWN_CLASSES = 20
 _COMPARED_SPLITS = 10
 _FEWEST_ROWS = 20
+_FEWEST_GROUPS = 10
+"""So few groups can differ in any way by chance, so their parts are held against a draw of rows."""
 
 
 def check_sizes(asked: Mapping[str, int], splits: SplitSet) -> Check:
@@ -87,18 +88,38 @@ def _ranked(cells: Cells) -> tuple[Array, bool] | None:
     return np.where(cells.tags > 0, np.unique(values, return_inverse=True)[1] + 1, 0), True
 
 
-def _distance(one: Array, other: Array, is_ordered: bool) -> tuple[float, float]:
+def _share_between(codes: Array, groups: Array, is_ordered: bool) -> float:
+    """How much of a column's variation lies between groups. Categories have no variance, so they count in full."""
+    if not is_ordered or not codes.var():
+        return 1.0
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, codes) / np.maximum(sizes, 1)
+    return float(means[groups].var() / codes.var())
+
+
+def _noise(first: Array, held: Array, groups: Array | None, between: float) -> float:
+    """How far two parts differ by chance. Rows that are drawn in groups count for little more than the groups do."""
+    of_rows = 1 / len(first) + 1 / len(held)
+    if groups is None:
+        return float(of_rows**0.5)
+    of_groups = sum(float(np.square(np.bincount(groups[rows]) / len(rows)).sum()) for rows in (first, held))
+    return float(((1 - between) * of_rows + between * of_groups) ** 0.5)
+
+
+def _distance(one: Array, other: Array, is_ordered: bool, noise: float) -> tuple[float, float]:
     """Kolmogorov-Smirnov for ordered values, else total variation; and what chance alone would rarely pass."""
     length = int(max(one.max(), other.max())) + 1
     gaps = np.bincount(one, minlength=length) / len(one) - np.bincount(other, minlength=length) / len(other)
-    noise = (1 / len(one) + 1 / len(other)) ** 0.5
     if is_ordered:
         return float(np.abs(np.cumsum(gaps)).max()), 2.3 * noise
     return float(np.abs(gaps).sum() / 2), (1.5 + 0.4 * length**0.5) * noise
 
 
-def check_distributions(observed: Sequence[Observed], splits: SplitSet) -> Check:
-    rows = np.concatenate([batch.rows for batch in observed if batch.rows is not None])
+def check_distributions(rows: Array, sample: Mapping[str, Cells], splits: SplitSet, groups: Array | None) -> Check:
+    """`sample` holds the cells of the sampled `rows`, and `groups` their groups."""
+    groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    if groups is not None and groups.max(initial=0) + 1 < _FEWEST_GROUPS:
+        groups = None
     pairs = []
     for position, split in enumerate(splits.splits[:_COMPARED_SPLITS]):
         parts = in_part_order(split.sizes)
@@ -110,10 +131,14 @@ def check_distributions(observed: Sequence[Observed], splits: SplitSet) -> Check
             if min(len(first), len(held)) >= _FEWEST_ROWS
         ]
     found = []
-    for name in observed[0].sample if pairs else ():
-        if (ranked := _ranked(Cells.concat([batch.sample[name] for batch in observed]))) is not None:
+    for name, cells in sample.items() if pairs else ():
+        if (ranked := _ranked(cells)) is not None:
             codes, is_ordered = ranked
-            distances = [_distance(codes[first], codes[held], is_ordered) for *_, first, held in pairs]
+            between = 0 if groups is None else _share_between(codes, groups, is_ordered)
+            distances = [
+                _distance(codes[first], codes[held], is_ordered, _noise(first, held, groups, between))
+                for *_, first, held in pairs
+            ]
             (distance, chance), (split_name, one, other, *_) = max(
                 zip(distances, pairs, strict=True), key=lambda pair: pair[0]
             )
@@ -124,7 +149,8 @@ def check_distributions(observed: Sequence[Observed], splits: SplitSet) -> Check
     found = sorted(found, key=lambda entry: -entry["distance"])[:10]  # type: ignore[operator]
     top = ", ".join(f"{quoted(entry['column'])} {entry['distance']:.2f}" for entry in found[:3])
     odd = [entry["column"] for entry in found if entry["beyond_chance"]]
-    warnings = [f"Parts differ by more than a random draw would in {names(odd)}."] if odd else []
+    drawn = "rows" if groups is None else "groups"
+    warnings = [f"Parts differ by more than a random draw of {drawn} would in {names(odd)}."] if odd else []
     code = "distributions_differ" if odd else "distributions_alike"
     message = f"Largest differences between parts, from 0 to 1: {top}."
     return passed("distributions", code, message, warnings, columns=found, sampled_rows=len(rows))

@@ -1,19 +1,24 @@
 """The audit as one self-contained HTML file. The template escapes every value, so users' text stays text."""
 
-from collections.abc import Mapping
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
-from splitlock.auditing.audit import AuditReport
+from splitlock.auditing.report import AuditReport
+from splitlock.auditing.similar import Closest
 from splitlock.manifest.summary import recipe_line
 from splitlock.output import write_file
 from splitlock.phrases import counted, printable
 from splitlock.rows import in_part_order
+from splitlock.similarity.contents import Content, Images
+from splitlock.similarity.decoding import UndecodableError, thumbnail
 
-_START = b'<!doctype html>\n<html lang="en" data-report="splitlock">'
+START = b'<!doctype html>\n<html lang="en" data-report="splitlock">'
 
 
 def _outlines(strip: Mapping[str, list[float]]) -> list[tuple[str, str]]:
@@ -24,7 +29,28 @@ def _outlines(strip: Mapping[str, list[float]]) -> list[tuple[str, str]]:
     return list(zip(parts, paths, strict=True))[::-1]
 
 
-def _rendered(report: AuditReport) -> bytes:
+def _marked(text: str, other: str) -> list[tuple[str, bool]]:
+    """A text in pieces, each with whether it is a word that the other text lacks."""
+    known = set(re.findall(r"\w+", other.lower()))
+    pieces = re.split(r"(\w+)", " ".join(text.split()))
+    return [(piece, bool(place % 2) and piece.lower() not in known) for place, piece in enumerate(pieces)]
+
+
+def _thumbnails(closest: Sequence[Closest]) -> list[list[str]]:
+    """For each pair, its two images in Base64, or empty strings."""
+    found: dict[tuple[Content, int], str] = {}
+    for content in dict.fromkeys(pair.search.content for pair in closest):
+        if isinstance(content, Images):
+            values = [value for pair in closest if pair.search.content is content for value in pair.values]
+            for value, source in content.sources(values).items():
+                with suppress(UndecodableError):
+                    found[content, value] = base64.b64encode(thumbnail(source or b"", 200)).decode()
+    return [[found.get((pair.search.content, value), "") for value in pair.values] for pair in closest]
+
+
+def rendered(report: AuditReport, closest: Sequence[Closest] = ()) -> bytes:
+    import jinja2
+
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("splitlock.auditing", ""),
         autoescape=True,
@@ -33,18 +59,12 @@ def _rendered(report: AuditReport) -> bytes:
         lstrip_blocks=True,
     )
     pages.filters |= {"counted": counted, "name": lambda path: Path(path).name, "thousands": "{:,}".format}
+    pages.globals |= {"outlines": _outlines, "recipe": recipe_line, "marked": _marked}
     parts = in_part_order({part for split in report.summary.get("splits", ()) for part in split["sizes"]})
     colours = {part: part if part in ("train", "val", "test") else f"other{at % 3}" for at, part in enumerate(parts)}
     page = pages.get_template("page.html")
-    return _START + page.render(report=report, colours=colours, outlines=_outlines, recipe=recipe_line).encode()
+    return START + page.render(report=report, colours=colours, thumbnails=_thumbnails(closest)).encode()
 
 
-def write_page(report: AuditReport, location: str, force: bool) -> None:
-    """An earlier report is replaced freely, and any other file only with `force`."""
-    path = Path(location)
-    try:
-        with path.open("rb") as file:
-            is_report = path.is_file() and file.read(len(_START)) == _START
-    except OSError:
-        is_report = False
-    write_file(path, _rendered(report), force or is_report)
+def write_page(path: Path, force: bool, report: AuditReport, closest: Sequence[Closest]) -> None:
+    write_file(path, rendered(report, closest), force)

@@ -7,7 +7,7 @@ Similarity is 1 less a fortieth for each bit that differs. The threshold 0.8 the
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations
+from itertools import accumulate, combinations
 from math import comb
 
 import numpy as np
@@ -54,6 +54,20 @@ class ImageHashes:
     """The finer frequencies, which the hash leaves out, scaled to bytes."""
     usable: Mask
     unreadable: dict[int, str]
+
+    @classmethod
+    def concat(cls, parts: Sequence["ImageHashes"]) -> "ImageHashes":
+        starts = accumulate((len(part.usable) for part in parts), initial=0)
+        return cls(
+            np.concatenate([part.hashes for part in parts]),
+            np.concatenate([part.detail for part in parts]),
+            np.concatenate([part.usable for part in parts]),
+            {
+                start + row: why
+                for part, start in zip(parts, starts, strict=False)
+                for row, why in part.unreadable.items()
+            },
+        )
 
 
 def _hash_bits(spectra: Array) -> Hashes:

@@ -1,8 +1,10 @@
 """Near-duplicate texts: those whose sets of character 5-grams overlap enough."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from splitlock.dataset.canonical import buffers
@@ -40,13 +42,38 @@ def similar_texts(
     unless `keep_template` is set. Rows with the same code in `sides` are not compared. `effort` multiplies the bounds
     on work, and may be infinite.
     """
+    return similar_fields([texts], threshold, sides=sides, effort=effort, keep_template=keep_template)
+
+
+def _items(fields: Sequence[Arrow], keep_template: bool) -> tuple[Indices, Arrow, tuple[str, ...]]:
+    """Return the item of each text, the items in normal form, and the templates that were cut from them."""
+    templates: list[str] = []
+    items, pieces, start = [], [], 0
+    for texts in fields:
+        own, distinct = distinct_values(normal_form(texts))
+        template = () if keep_template else find_template(distinct)
+        items.append(np.where(own < 0, -1, own + start))
+        pieces.append(without_template(distinct, template) if template else distinct)
+        templates += template
+        start += len(distinct)
+    if len(fields) == 1 and not templates:
+        return items[0], pieces[0], ()
+    merged, distinct = distinct_values(pa.concat_arrays(pieces))
+    return np.append(merged, -1)[np.concatenate(items)], distinct, tuple(dict.fromkeys(templates))
+
+
+def similar_fields(
+    fields: Sequence[Arrow],
+    threshold: Fraction = DEFAULT_THRESHOLD,
+    *,
+    sides: Array | None = None,
+    effort: float = 1,
+    keep_template: bool = False,
+) -> Matches:
+    """Like `similar_texts` on several columns end to end, each of which may have a template of its own."""
     check_threshold(threshold, LOWEST_THRESHOLD, "text")
-    sides = checked_sides(sides, len(texts))
-    items, distinct = distinct_values(normal_form(texts))
-    template = () if keep_template else find_template(distinct)
-    if template:
-        merged, distinct = distinct_values(without_template(distinct, template))
-        items = np.where(items < 0, -1, merged[items])
+    sides = checked_sides(sides, sum(map(len, fields)))
+    items, distinct, template = _items(fields, keep_template)
     lengths = buffers.to_numpy(pc.utf8_length(distinct), np.int64)
 
     found = Shortlist(lengths, effort * (BASE_READS + READS_PER_CHARACTER * int(lengths.sum())))

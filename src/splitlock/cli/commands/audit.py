@@ -6,37 +6,64 @@ import typer
 
 import splitlock
 from splitlock.auditing.options import AuditOptions
-from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, Force, ManifestPath, Scheduler
+from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, Force, Scheduler
 from splitlock.cli.declare import given, with_options
-from splitlock.cli.terminal import progress_bar, say_json
+from splitlock.cli.terminal import progress_bar, say, say_json
 from splitlock.cli.views import say_report
-from splitlock.manifest.stored import read
+from splitlock.report import Report
 
 commands = typer.Typer()
 
+_SHOWN_PAIRS = 5
+_SHOWN_CHARACTERS = 90
 
-@commands.command(epilog="splitlock audit manifests/main.json --group patient --html audit.html")
+
+def _say_closest(report: Report) -> None:
+    if not (closest := report["similar"].details.get("closest", [])[:_SHOWN_PAIRS]):
+        return
+    say()
+    say("The closest pairs:")
+    width = max(len(pair[place]) for pair in closest for place in ("place", "other_place"))
+    for pair in closest:
+        for figure, prefix in ((f"{pair['similarity']:.2f}", ""), ("", "other_")):
+            text = " ".join(pair.get(f"{prefix}text", "").split())
+            text = text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+            say(f"  {figure:<6}{pair[f'{prefix}place']:<{width}}  {text}")
+
+
+@commands.command(epilog="splitlock audit train=train.csv test=test.csv --html audit.html")
 @with_options((None, [AuditOptions]), REREADING)
 def audit(
-    manifest: ManifestPath,
+    subject: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="MANIFEST | PART=PATH...", help="A manifest, each part by name, or a folder that holds the parts."
+        ),
+    ],
     data: Data = None,
     html: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")] = None,
+    pairs: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write every pair of copies and near-copies as CSV.")
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
-    """Verify and replay, then look for leaks and imbalance."""
+    """Look for leaks and imbalance between the parts of a split, with or without a manifest."""
     with progress_bar():
-        report = splitlock.audit(manifest, data or None, executor=scheduler, **given(options))
+        report = splitlock.audit(
+            subject[0] if len(subject) == 1 else subject,
+            data or None,
+            html=html,
+            pairs=pairs,
+            force=force,
+            executor=scheduler,
+            **given(options),
+        )
     if as_json:
         say_json(report.to_dict())
     else:
         say_report(report, ("passed", "FAILED"))
-    if html:
-        from splitlock.auditing.page import write_page
-        from splitlock.locking.locating import check_is_not_input
-
-        check_is_not_input(read(manifest), data or None, html)
-        write_page(report, html, force)
+        _say_closest(report)
     raise typer.Exit(0 if report.ok else FAILED)

@@ -1,0 +1,107 @@
+"""Running the checks for leaks and imbalance on scanned splits."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from splitlock.auditing import evenness
+from splitlock.auditing.duplicates import View, check_duplicates, views_of
+from splitlock.auditing.entities import check_entities
+from splitlock.auditing.groups import check_groups
+from splitlock.auditing.scanning import Scanned
+from splitlock.auditing.similar import Closest, Search, check_similar, embeddings_of, run_searches
+from splitlock.auditing.time_order import check_time
+from splitlock.drawing.groups import groups_of
+from splitlock.drawing.recipe import DrawResult
+from splitlock.drawing.sampling import sample_of
+from splitlock.identity.copies import sample_rows
+from splitlock.phrases import flag
+from splitlock.report import Check, not_run
+from splitlock.rows import complement
+from splitlock.similarity.choosing import Chosen, choose_contents
+
+
+@dataclass
+class Checked:
+    """The checks, and what the files that an audit writes need beyond them."""
+
+    checks: list[Check]
+    views: list[View]
+    searches: list[Search]
+    closest: list[Closest]
+
+
+def _contents(scanned: Scanned, embeddings: Any, is_asked: bool) -> Chosen:
+    found, roles, given = scanned.scan, scanned.roles, scanned.given
+    vectors = None if embeddings is None else embeddings_of(embeddings, scanned)
+    # The key, the parts, the classes and the times are alike in many rows by design.
+    apart = {
+        *roles.identity.key_columns,
+        *roles.identity.path_columns,
+        *roles.part_columns,
+        *roles.stratify,
+        *roles.time,
+    }
+    ignored = {*scanned.ignored, *given.ignore, *(apart - set(given.on))}
+    samples = sample_rows(found, roles.identity)
+    chosen = choose_contents(found, samples, given.on, ignored, is_asked and vectors is None)
+    return chosen if vectors is None else Chosen([vectors], chosen.fields)
+
+
+def _unasked(name: str, option: str, has_recipe: bool) -> Check:
+    return not_run(
+        name,
+        "not_asked",
+        f"The recipe has no {option}. Pass it to check." if has_recipe else f"Pass {option} to check.",
+    )
+
+
+def check_splits(
+    scanned: Scanned,
+    embeddings: Any,
+    is_search_asked: bool,
+    drawn: DrawResult | None,
+    untimed: Collection[str],
+    has_recipe: bool,
+) -> Checked:
+    """`drawn` is the replay, if there was one. `untimed` are the parts whose order in time nothing promises."""
+    scanned.check_named_columns()
+    found, roles, splits, given = scanned.scan, scanned.roles, scanned.splits, scanned.given
+    chosen = _contents(scanned, embeddings, is_search_asked)
+    views = views_of(scanned, chosen.fields)
+    if given.similar is False:
+        searches, closest = [], list[Closest]()
+        similar = not_run("similar", "not_asked", f"Skipped with {flag('similar', False)}.")
+    else:
+        searches = run_searches(chosen.contents, splits, given.threshold)
+        similar, closest = check_similar(searches, chosen, scanned)
+
+    pool = complement(found.rows, [found.dropped]) if len(found.dropped) else None
+    is_whole = drawn is not None and np.array_equal(drawn.sampled.pool, pool)  # type: ignore[arg-type]
+    if drawn is not None and is_whole and roles == scanned.planner.recorded:
+        sampled = drawn.sampled
+    else:
+        sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
+    groups = groups_of(found, replace(roles, group_duplicates=False), None, [])
+    rows, cells = scanned.sample
+    shared = {name: held for name, held in cells.items() if name not in scanned.lacking}
+    # A column that counts rows differs between any two files, and means nothing.
+    counters = roles.comparison(found).counters if scanned.parts else []
+    shared = {name: held for name, held in shared.items() if name not in counters}
+    checks = [
+        check_duplicates(views, scanned),
+        similar,
+        check_entities(found, roles, splits, (rows, shared), bool(roles.time)),
+        check_groups(found, roles, splits, scanned.places)
+        if roles.groups
+        else _unasked("groups", flag("group"), has_recipe),
+        check_time(sampled, splits, untimed) if roles.time else _unasked("time", flag("time"), has_recipe),
+        *([evenness.check_sizes(drawn.asked if drawn else {}, splits)] if has_recipe else []),
+        evenness.check_balance(sampled, splits)
+        if roles.stratify
+        else _unasked("balance", flag("stratify"), has_recipe),
+        evenness.check_distributions(rows, shared, splits, None if groups is None else groups.values[rows]),
+    ]
+    return Checked(checks, views, searches, closest)
