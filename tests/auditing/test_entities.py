@@ -73,3 +73,11 @@ def test_codes_bands_and_calendars_are_no_entities():
     age, school, month = rng.integers(18, 80, 2000), rng.integers(16, size=2000), rng.integers(12, size=2000)
     data = {"age": age, "age_group": age // 10, "school": [f"S{one}" for one in school], "school_code": school}
     assert named(entities(data | {"month": month, "season": month % 4, "x": rng.random(2000)})) == []
+
+
+def test_neither_an_hour_in_sorted_rows_nor_a_measurement_with_a_default_is_one():
+    rng = np.random.default_rng(0)
+    is_coil = rng.random(4800) < 0.5
+    data = {"hour": np.arange(4800) % 24, "season": np.arange(4800) // 1200, "x": rng.random(4800)}
+    data |= {"length": np.where(is_coil, 0, rng.integers(-15, 15, 4800) * 2 + 1), "is_coil": is_coil}
+    assert named(entities(data)) == []

@@ -271,7 +271,7 @@ def test_each_stage_reports_progress_to_its_end():
 def test_a_search_imports_neither_pandas_nor_pillow():
     program = f"""
 import sys
-from splitlock.dataset.buffers import strings
+from splitlock.dataset.canonical.buffers import strings
 from splitlock.similarity import images, text, vectors
 matches = text.similar_texts(strings([{TEMPLATE!r}.format(f"é{{row}} " * 9) for row in range(60)]))
 sys.exit(not matches.template or "pandas" in sys.modules or "PIL" in sys.modules)

@@ -21,7 +21,7 @@ from splitlock.keywords import with_keywords
 from splitlock.locking.locating import check_is_not_input, locate, read_overrides, recorded_options
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.integrity import RESTORE, after_failure, check_integrity
-from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.manifest.stored import StoredManifest, StrPath, stored_of
 from splitlock.manifest.summary import strips, summarise
 from splitlock.phrases import counted, flag
 from splitlock.report import Check, failed, not_run, passed
@@ -108,16 +108,16 @@ def _audit_parts(data: Any, request: _Request) -> _Outcome:
 
 def _audit(subject: Any, data: Any, request: _Request) -> _Outcome:
     # The loader is a layer beside this one, so a Manifest is known by what it holds.
-    if (access := vars(subject).get("_access") if hasattr(subject, "__dict__") else None) is not None:
+    access = getattr(subject, "_access", None)
+    if access is not None:
+        reading = dict(access.overrides)
         if data is None and (held := access.at_hand()) is not None:
-            data = held[0].locations or held[0].memory
-            request = replace(
-                request, reading={"root": held[1].root, **request.reading} if held[1].root else request.reading
-            )
-        request = replace(request, reading={**access.overrides, **request.reading})
-        return _audit_manifest(access.stored, str(access.stored.path or "The manifest"), data, request)
-    if is_manifest_path(subject):
-        return _audit_manifest(read(subject), os.fspath(subject), data, request)
+            source, options = held
+            data = source.locations or source.memory
+            reading |= {"root": options.root} if options.root else {}
+        request = replace(request, reading=reading | request.reading)
+    if access is not None or is_manifest_path(subject):
+        return _audit_manifest(*stored_of(subject), data, request)
     if data is not None:
         raise OptionError(f"{flag('data')} says where a manifest's data is, and no manifest was given. Leave it out.")
     return _audit_parts(subject, request)

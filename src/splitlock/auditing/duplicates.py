@@ -78,8 +78,8 @@ def _row_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]:
 
     ids = [name for name in scanned.planner.ids if name in columns]
     rest = [name for name in columns if name not in ids]
-    is_one_text = {name for name in rest if name not in roles.stratify} <= {one.name for one in fields}
-    if ids and not is_one_text and tell_rows_apart(found, [name for name in rest if name not in roles.stratify]):
+    has_text = any(field.name in rest for field in fields)
+    if ids and not has_text and tell_rows_apart(found, [name for name in rest if name not in roles.stratify]):
         said, remedy = f"rows apart from {names(ids)}", [*(flag("ignore", name) for name in ids), *remedy]
         yield View("row", rest, said, copy_sets(hashes_of(found, rest)), None, remedy)
 

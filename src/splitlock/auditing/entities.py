@@ -15,7 +15,7 @@ from splitlock.auditing.observing import as_words
 from splitlock.dataset.canonical.cells import MISSING, NUMBER, TEXT, Cells
 from splitlock.dataset.canonical.encoding import encode
 from splitlock.dataset.fields import values_in
-from splitlock.dataset.fingerprint.row_hashing import cell_hashes, column_factor
+from splitlock.dataset.fingerprint.row_hashing import cell_hashes, column_factor, mix
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.locking.roles import Roles
 from splitlock.manifest.indices import SplitSet
@@ -30,6 +30,7 @@ _FEWEST_VALUES = 15
 _FEWEST_DIFFERENCES = 15
 """How often chance alone would have made a column differ, before its never differing means anything."""
 _TOLERANCE = 0.03
+_LARGEST_SHARE = 0.2
 _CHECKED_SPLITS = 10
 _ID_NAME = re.compile(r"(?i)id$|#|subject|patient|user|person|participant|speaker")
 _LABEL_NAME = re.compile(r"(?i)label|class|target|category|intent")
@@ -121,15 +122,20 @@ def _is_derived(column: _Column, other: _Column) -> bool:
 
 
 def _fixed_columns(column: _Column, others: list[_Column]) -> list[str]:
-    order = np.argsort(column.codes, kind="stable")
-    again = np.flatnonzero((np.diff(column.codes[order]) == 0) & (column.codes[order[1:]] >= 0))
+    # A value that very many rows have is a default, such as a length of 0, and names no entity.
+    sizes = np.bincount(column.codes + 1)[column.codes + 1]
+    rows = np.flatnonzero((column.codes >= 0) & (sizes > 1) & (sizes <= _LARGEST_SHARE * len(sizes)))
+    # Rows are paired at random, since neighbours in a sorted table agree in whatever changes slowly.
+    rows = rows[np.lexsort((mix(rows.astype(np.uint64)), column.codes[rows]))]
+    again = np.flatnonzero(np.diff(column.codes[rows]) == 0)
     if len(again) < _FEWEST_DIFFERENCES:
         return []
     fixed = []
     for other in others:
-        one, two = other.codes[order[again]], other.codes[order[again + 1]]
+        one, two = other.codes[rows[again]], other.codes[rows[again + 1]]
         known = (one >= 0) & (two >= 0)
-        by_chance = np.count_nonzero(known) * (1 - ((other.sizes / other.sizes.sum()) ** 2).sum())
+        shares = np.bincount(one[known]) / max(1, int(known.sum()))
+        by_chance = np.count_nonzero(known) * (1 - np.square(shares).sum())
         is_fixed = np.count_nonzero((one != two) & known) <= _TOLERANCE * by_chance
         if is_fixed and by_chance >= _FEWEST_DIFFERENCES and not _is_derived(column, other):
             fixed.append(other.name)
@@ -222,5 +228,5 @@ def check_entities(
     is_several = len(splits.splits) > 1
     warnings = [entity.said + (f" in {entity.split}." if is_several else ".") for entity in found]
     step = f"If the model will meet new ones, draw again with {flag('group', named[0])}."
-    message = f"Some column looks like a group that is in two parts. {compared}"
+    message = f"Values of {names(named)} are in two parts. {compared}"
     return Check("entities", "passed", "entities_cross", message, step, warnings, details)

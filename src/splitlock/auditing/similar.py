@@ -19,7 +19,7 @@ from splitlock.report import Check, not_run, passed
 from splitlock.rows import Array, Mask, in_part_order, part_name
 from splitlock.similarity.choosing import Chosen
 from splitlock.similarity.connected import lowest_connected
-from splitlock.similarity.contents import Content, Texts, Vectors, load_matrix
+from splitlock.similarity.contents import Content, Images, Texts, Vectors, load_matrix
 from splitlock.similarity.row_matches import RowMatches
 
 _SHOWN_CHARACTERS = 600
@@ -179,13 +179,13 @@ def _uncompared_parts(searches: Sequence[Search], splits: SplitSet) -> tuple[lis
 
 def _doubts(searches: Sequence[Search], scanned: Scanned) -> tuple[list[str], dict[str, Any]]:
     """Warnings and details on the rows of which the search cannot speak."""
-    unreadable = [
-        {"row": row, "place": scanned.places.name(row), "reason": reason}
-        for _, found in searches
-        for value, reason in sorted(found.matches.unreadable.items())[:_MOST_NAMED_FILES]
-        for row in [int(found.rows[value])]
-    ]
-    total = sum(len(found.matches.unreadable) for _, found in searches)
+    failures: dict[object, tuple[int, str]] = {}
+    for content, found in searches:
+        files = content.locations if isinstance(content, Images) else None
+        for value, reason in sorted(found.matches.unreadable.items()):
+            failures.setdefault(files[value] if files else (content, value), (int(found.rows[value]), reason))
+    total, first = len(failures), list(failures.values())[:_MOST_NAMED_FILES]
+    unreadable = [{"row": row, "place": scanned.places.name(row), "reason": reason} for row, reason in first]
     crowded = int(np.logical_or.reduce([found.rows_with(found.matches.crowded) for _, found in searches]).sum())
     warnings = []
     if total:

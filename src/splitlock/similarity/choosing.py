@@ -77,7 +77,9 @@ def choose_contents(
             chosen.contents.append(vectors)
         elif wanted:
             texts.append(name)
-    if texts or not wanted:
+    # Where a row is a file, its other columns only describe it.
+    is_table = not any(reader.row_file for reader in dataset.readers)
+    if texts or (is_table and not wanted):
         limits = (math.inf, math.inf) if is_asked else (MOST_TEXTS, MOST_TEXT_BYTES)
         chosen.fields = read_text_fields(dataset, kinds, texts, {*ignored, *of_files}, *limits)
     prose = [one for one in chosen.fields if one.is_prose]

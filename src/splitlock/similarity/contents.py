@@ -115,21 +115,29 @@ class Images:
     dataset: Dataset
     locations: list[str] | None = None
 
-    def _batches(self, kept: Mask) -> Iterator[Sequence[Source | None]]:
-        """Yield every image, with None for those that are not kept."""
-        if self.locations is not None:
-            yield _Fetched([location if held else None for location, held in zip(self.locations, kept, strict=True)])
-            return
+    def _stored(self, kept: Mask) -> Iterator[Sequence[Source | None]]:
+        """Yield the bytes of every image of a column in batches, with None for those that are not kept."""
         for start, table in numbered_tables(self.dataset):
             held = kept[start : start + len(table)]
             yield buffers.take(_stored_bytes(table, self.names[0]), np.arange(len(table)), held).to_pylist()
 
+    def _hashes(self, kept: Mask) -> ImageHashes:
+        if self.locations is None:
+            return ImageHashes.concat(list(map(hash_images, self._stored(kept))))
+        # A file that several rows name is decoded once.
+        places: dict[str | None, int] = {}
+        wanted = (location if held else None for location, held in zip(self.locations, kept, strict=True))
+        order = np.array([places.setdefault(location, len(places)) for location in wanted], np.int64)
+        return hash_images(_Fetched(list(places))).take(order)
+
     def sources(self, values: Sequence[int]) -> dict[int, Source | None]:
+        if self.locations is not None:
+            return dict(zip(values, _Fetched([self.locations[value] for value in values]), strict=True))
         kept = np.zeros(len(self.rows), bool)
         kept[list(values)] = True
         found: dict[int, Source | None] = {}
         start = 0
-        for batch in self._batches(kept):
+        for batch in self._stored(kept):
             found |= {value: batch[value - start] for value in values if 0 <= value - start < len(batch)}
             start += len(batch)
         return found
@@ -137,7 +145,7 @@ class Images:
     def search(self, among: Mask, threshold: Fraction | None = None, sides: Array | None = None) -> RowMatches:
         threshold = threshold or images.DEFAULT_THRESHOLD
         check_threshold(threshold, images.LOWEST_THRESHOLD, "images")
-        hashed = ImageHashes.concat(list(map(hash_images, self._batches(among[self.rows]))))
+        hashed = self._hashes(among[self.rows])
         found = similar_images(hashed, threshold, sides=None if sides is None else sides[self.rows])
         return RowMatches(found, self.rows, len(among))
 

@@ -55,6 +55,11 @@ class ImageHashes:
     usable: Mask
     unreadable: dict[int, str]
 
+    def take(self, rows: Indices) -> "ImageHashes":
+        failed = np.flatnonzero(np.isin(rows, list(self.unreadable))).tolist()
+        unreadable = {place: self.unreadable[rows[place]] for place in failed}
+        return ImageHashes(self.hashes[rows], self.detail[rows], self.usable[rows], unreadable)
+
     @classmethod
     def concat(cls, parts: Sequence["ImageHashes"]) -> "ImageHashes":
         starts = accumulate((len(part.usable) for part in parts), initial=0)

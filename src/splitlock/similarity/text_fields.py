@@ -63,6 +63,7 @@ class _Leaf(NamedTuple):
     """A user's turns are a field apart from the replies, which have other habits and another template."""
     rows: Indices
     texts: Arrow
+    is_list: bool = False
 
 
 class _Look(NamedTuple):
@@ -120,7 +121,7 @@ def _leaves(name: str, array: Arrow, rows: Indices, is_user: bool = False) -> It
     elif hasattr(array, "flatten"):
         lengths = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * buffers.validity(array)
         if is_text(items := simplified(array.flatten())):
-            yield from _leaves(name, _joined(items, lengths), rows, is_user)
+            yield from (leaf._replace(is_list=True) for leaf in _leaves(name, _joined(items, lengths), rows, is_user))
         else:
             yield from _leaves(f"{name}[]", items, np.repeat(rows, lengths), is_user)
 
@@ -146,9 +147,9 @@ def _lies_in(name: str, outers: Iterable[str]) -> bool:
     return any(name == outer.removesuffix("[]") or name.startswith((f"{outer}.", f"{outer}[")) for outer in outers)
 
 
-def _look_of(texts: Arrow) -> _Look | None:
+def _look_of(leaf: _Leaf) -> _Look | None:
     """Judge a field by its first values. None if they are labels, dates or short codes."""
-    values = texts[:_JUDGED_VALUES]
+    values = leaf.texts[:_JUDGED_VALUES]
     count, distinct, size = len(values), len(values.unique()), len(buffers.to_bytes(values)[1])
     starts = pc.utf8_slice_codeunits(values, 0, 100).to_pylist()
     # Chinese, Japanese and Thai have no spaces, so every six bytes beyond one for each character count as a word.
@@ -158,7 +159,9 @@ def _look_of(texts: Arrow) -> _Look | None:
     is_prose = 2 * np.count_nonzero(words >= 3) >= count and letters >= 1 / 3
     is_sentences = is_prose and words.mean() >= _SENTENCE_WORDS
     is_long = size >= _LONG_VALUE * count and letters >= 1 / 4
-    if is_sentences or ((is_prose or is_long) and (distinct > _MOST_CATEGORIES or _MOST_REPEATS * distinct >= count)):
+    is_varied = distinct > _MOST_CATEGORIES or _MOST_REPEATS * distinct >= count
+    # A short list holds a row's labels.
+    if is_sentences or ((is_prose or is_long) and is_varied and not leaf.is_list):
         return _Look(bool(is_prose), bool(is_sentences))
     return None
 
@@ -234,7 +237,7 @@ class _Finder:
                 rows, lengths = np.unique(leaf.rows, return_counts=True)
                 leaf = _Leaf(*key, rows, _joined(leaf.texts, lengths))
             if key not in self.looks:
-                self.looks[key] = _Look(True, True) if self.is_asked_for(leaf.name) else _look_of(leaf.texts)
+                self.looks[key] = _Look(True, True) if self.is_asked_for(leaf.name) else _look_of(leaf)
             if self.looks[key]:
                 yield _without_short_turns(leaf)
 
@@ -267,7 +270,7 @@ def read_text_fields(
     prose: dict[tuple[str, bool], list[Arrow]] = defaultdict(list)
     count = size = 0
     for start, table in numbered_tables(dataset):
-        for name, is_user, rows, texts in finder.leaves(start, table):
+        for name, is_user, rows, texts, _ in finder.leaves(start, table):
             lengths = np.diff(buffers.to_bytes(texts)[0])
             runs = batches(lengths, 1 << 20)
             hashed = in_threads("Reading texts", _hashes, [texts[run] for run in runs])
