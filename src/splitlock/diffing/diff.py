@@ -1,6 +1,7 @@
 """What changed between two manifests, or two folders of them. It needs no data."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,9 +49,10 @@ def _dataset_changes(old: StoredManifest, new: StoredManifest) -> dict[str, Any]
 
 
 def _compared(result: Diff, before: StoredManifest | None, after: StoredManifest | None) -> Diff:
-    for stored, name in ((after, result.new), (before, result.old)):
-        if stored is not None:
-            check_integrity(stored, name).require()
+    given = [(stored, name) for stored, name in ((after, result.new), (before, result.old)) if stored is not None]
+    with ThreadPoolExecutor(2) as threads:
+        for report in threads.map(lambda pair: check_integrity(*pair), given):
+            report.require()
     if before is None or after is None:
         return replace(result, is_new=before is None, is_deleted=after is None)
     if before.document.digest == after.document.digest:
@@ -117,7 +119,8 @@ def diff(old: ManifestOrPath, new: "ManifestOrPath | None" = None, *, against: s
         stored = stored_of(old)[0]
         return _against(stored.path, str(against), stored)
     if not (is_folder(old) and is_folder(new)):
-        (before, old_name), (after, new_name) = stored_of(old), stored_of(new)
+        with ThreadPoolExecutor(2) as threads:
+            (before, old_name), (after, new_name) = threads.map(stored_of, (old, new))
         return _compared(Diff(old_name, new_name), before, after)
     then, now = manifests_in(old), manifests_in(new)
     if not then and not now:

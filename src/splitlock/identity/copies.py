@@ -17,8 +17,9 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.columns import Identity
 from splitlock.identity.counters import first_cells, possible_counters
 from splitlock.identity.hashes import hashes_of, ids_of
+from splitlock.identity.matching import could_be_among
 from splitlock.identity.pairs import are_samples
-from splitlock.rows import Hashes, Indices, Mask, repeated
+from splitlock.rows import Hashes, Indices, Mask, repeated, sorted_hashes
 
 _LONG_VALUE = 16
 _MOST_CATEGORIES = 20
@@ -120,13 +121,9 @@ def copy_sets(hashes: Hashes) -> Indices | None:
     again = again[again != 0]
     if not len(again):
         return None
-    # Most rows are ruled out by their low bits, which is far cheaper than a search.
-    bits = min(26, len(again).bit_length() + 6)
-    sieve = np.zeros(1 << bits, bool)
-    sieve[(again & ((1 << bits) - 1)).view(np.int64)] = True
-    rows = np.flatnonzero(sieve[(hashes & ((1 << bits) - 1)).view(np.int64)])
-    rows = rows[np.argsort(hashes[rows])]
-    places = np.searchsorted(again, hashes[rows]).clip(max=len(again) - 1)
+    rows = could_be_among(hashes, again)
+    order, ordered = sorted_hashes(hashes[rows])
+    places = np.searchsorted(again, ordered).clip(max=len(again) - 1)
     numbers = np.full(len(hashes), -1, np.int32)
-    numbers[rows] = np.where(again[places] == hashes[rows], places, -1)
+    numbers[rows[order]] = np.where(again[places] == ordered, places, -1)
     return numbers  # type: ignore[return-value]

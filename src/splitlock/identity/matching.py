@@ -23,8 +23,28 @@ def pair(old: Hashes, new: Hashes) -> Indices:
     return paired
 
 
+def could_be_among(hashes: Hashes, few: Hashes) -> Indices:
+    """The places of the hashes that share their low bits with one of `few`. That is far cheaper than a search."""
+    low = (1 << min(26, len(few).bit_length() + 6)) - 1
+    sieve = np.zeros(low + 1, bool)
+    sieve[(few & low).view(np.int64)] = True
+    return np.flatnonzero(sieve[(hashes & low).view(np.int64)])
+
+
+def among(hashes: Hashes, others: Hashes) -> Mask:
+    """`np.isin`, which is slow where either side is long."""
+    found = np.zeros(len(hashes), bool)
+    if len(hashes) and len(others):
+        others = np.sort(others[could_be_among(others, hashes)] if len(others) > len(hashes) else others)
+    if len(hashes) and len(others):
+        rows = could_be_among(hashes, others)
+        order, ordered = sorted_hashes(hashes[rows])
+        found[rows[order]] = others[np.searchsorted(others, ordered).clip(max=len(others) - 1)] == ordered
+    return found
+
+
 def occurs_once(hashes: Hashes) -> Mask:
-    return ~np.isin(hashes, repeated(hashes), kind="sort")
+    return ~among(hashes, repeated(hashes))
 
 
 @dataclass
@@ -72,7 +92,7 @@ def _by_content(old: Hashes, new: Hashes) -> Matching:
     if matching.is_in_order:
         return matching
     # Where a row has gained or lost a copy, its neighbours may tell which one that is.
-    has_copies = np.isin(new, np.concatenate([repeated(old), repeated(new)]), kind="sort")
+    has_copies = among(new, np.concatenate([repeated(old), repeated(new)]))
     placed = Matching(np.where(has_copies, -1, matching.sources), len(old))
     if not placed.is_in_order:
         return matching
@@ -111,5 +131,5 @@ def rekeyed_rows(matching: Matching, old: Hashes, new: Hashes) -> Indices:
     edited = np.flatnonzero((matching.sources >= 0) & ~is_unchanged)
     is_gone = np.ones(len(old), bool)
     is_gone[matching.sources[is_unchanged]] = False
-    suspects = edited[np.isin(new[edited], old[is_gone], kind="sort")]
-    return suspects[~np.isin(new[suspects], repeated(old), kind="sort")] if len(suspects) else suspects
+    suspects = edited[among(new[edited], old[is_gone])]
+    return suspects[~among(new[suspects], repeated(old))] if len(suspects) else suspects

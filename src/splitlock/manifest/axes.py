@@ -1,11 +1,14 @@
 """The ways in which a manifest gives each row a side. A hold-out has one axis, and so has each set of folds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from splitlock.manifest.indices import SplitSet, decode_list
+from splitlock.manifest.models import Label
 from splitlock.manifest.stored import StoredManifest
 from splitlock.rows import NO_ROWS, Array, Indices, Mask, in_part_order
 
@@ -77,13 +80,32 @@ def axes(stored: StoredManifest) -> Iterator[tuple[str, Array]]:
             yield inner_axis(split.name), fold_sides(inner, range(len(inner.splits)), "val")
 
 
+def _hold_labelled(splits: SplitSet, positions: Iterable[int], held: Mapping[str, Mask]) -> None:
+    """Mark the rows of splits that are stored as labels, with one pass for each set of folds."""
+    for blocks, run in groupby((splits.blocks(position, list(held)) for position in positions), itemgetter(0)):
+        holds = np.zeros((len(held) + 1, blocks.count), bool)
+        for _, sides in run:
+            holds[sides, np.arange(blocks.count)] = True
+        for is_held, has_block in zip(held.values(), holds, strict=False):
+            rows = np.flatnonzero(~is_held)
+            is_held[rows] = has_block[blocks.codes[rows]]
+
+
 def rows_by_part(splits: SplitSet) -> dict[str, Mask]:
     """The rows that each part holds in some split. The cost follows the listed rows, and not the rest."""
     parts = in_part_order({part for split in splits.splits for part in split.sizes})
     held = {part: np.zeros(splits.rows, bool) for part in parts}
+    labelled = {
+        position
+        for position, split in enumerate(splits.splits)
+        if any(isinstance(form, Label) and len(splits.table(form.of).counts) < 256 for form in split.indices.values())
+    }
+    _hold_labelled(splits, sorted(labelled), held)
     listed: dict[str, Array] = {}
     rests: dict[str, int] = defaultdict(int)
     for position, split in enumerate(splits.splits):
+        if position in labelled:
+            continue
         lists = {
             part: splits.indices(position, part) for part in split.sizes if splits.form(position, part) is not None
         }

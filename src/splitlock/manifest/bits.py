@@ -6,6 +6,9 @@ import numpy as np
 
 from splitlock.rows import Array, label_type
 
+_RUN = 1 << 14
+"""So many words fit the processor's cache."""
+
 
 def width_for(largest: int) -> int:
     return max(1, largest.bit_length())
@@ -34,14 +37,26 @@ def unpack(text: str, bits: int, count: int) -> Array:
         return np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little")
     groups = -(-count // 8)
     padded = raw + bytes(bits + 8)
+    if bits <= 8:
+        return _spread_to_bytes(np.ndarray(groups, "<u8", padded, 0, (bits,)).copy(), bits)[:count]
     values = np.empty((groups, 8), label_type((1 << bits) - 1))
-    window = np.dtype("<u2" if bits <= 8 else "<u8")
     for place in range(8):
         offset, shift = divmod(place * bits, 8)
-        words: Array = np.ndarray(groups, window, padded, offset, (bits,))
+        words: Array = np.ndarray(groups, "<u8", padded, offset, (bits,))
         values[:, place] = words >> shift
     values &= (1 << bits) - 1
     return values.reshape(-1)[:count]
+
+
+def _spread_to_bytes(words: Array, bits: int) -> Array:
+    """Give a byte to each of the eight values at the low end of every word, by moving halves apart three times."""
+    for run in np.split(words, range(_RUN, len(words), _RUN)):
+        for values in (4, 2, 1):
+            lower = sum(((1 << values * bits) - 1) << start for start in range(0, 64, 16 * values))
+            upper = run << values * (8 - bits)
+            upper &= lower << 8 * values
+            run[:] = run & lower | upper
+    return words.view(np.uint8)
 
 
 def _length(count: int, bits: int) -> int:

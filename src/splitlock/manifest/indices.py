@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from splitlock.errors import ManifestError
 from splitlock.manifest import bits, models
 from splitlock.manifest.models import Bitmask, InnerSplit, Label, Packed, Ranges, RowList, Same, SplitRecord
-from splitlock.rows import Array, Indices, Mask, complement, count_codes, runs_of, stable_order
+from splitlock.rows import Array, Indices, Mask, complement, count_codes, label_type, runs_of, stable_order
 
 # With more labels than this, one sort is cheaper than a pass over all rows for each label.
 _FEW_LABELS = 32
@@ -67,6 +68,14 @@ class LabelTable:
         return order[ends[label] - self.counts[label] : ends[label]].copy()
 
 
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A division of the rows that several splits are made of, so that they can be compared in one pass."""
+
+    codes: Array
+    count: int
+
+
 class SplitSet:
     """The splits of a manifest, or the inner splits of one of them."""
 
@@ -75,6 +84,7 @@ class SplitSet:
         self.rows = rows
         self.excluded = excluded
         self._tables: dict[int, LabelTable] = {}
+        self._blocks: tuple[object, Blocks] | None = None
 
     @classmethod
     def of(cls, document: models.Document) -> SplitSet:
@@ -140,6 +150,29 @@ class SplitSet:
             if part in self.splits[position].indices:
                 sides -= self.mask(position, part) * np.int16(len(parts) - place)
         return sides
+
+    def blocks(self, position: int, parts: Sequence[str]) -> tuple[Blocks, Indices]:
+        """The same as `sides`, as blocks of rows and the side of each. Consecutive folds share their blocks."""
+        forms = {part: self.form(position, part) for part in self.splits[position].indices}
+        labels = {part: form for part, form in forms.items() if isinstance(form, Label)}
+        if len(owners := {form.of for form in labels.values()}) != 1:
+            return Blocks(self.sides(position, parts), len(parts) + 1), np.arange(len(parts) + 1)
+        listed = {part: form for part, form in forms.items() if form is not None and part not in labels}
+        table = self.table(*owners)
+        count = len(table.counts)
+        if self._blocks is None or self._blocks[0] != (owners, list(listed.items())):
+            # After the labels come one block for each listed part, and one for the rows that are not available.
+            codes = table.labels
+            if listed or len(self.excluded):
+                codes = codes.astype(label_type(count + len(listed)))
+                for code, rows in enumerate([*(self.indices(position, part) for part in listed), self.excluded], count):
+                    codes[rows] = code
+            self._blocks = (owners, list(listed.items())), Blocks(codes, count + len(listed) + 1)
+        rest = next((parts.index(part) for part, form in forms.items() if form is None), len(parts))
+        sides = np.array([*[rest] * count, *map(parts.index, listed), len(parts)])
+        for part, form in labels.items():
+            sides[:count][form.label : form.label + 1] = parts.index(part)
+        return self._blocks[1], sides
 
     def spread(self, position: int, edges: Indices) -> dict[str, Indices]:
         """How many rows of each part lie between consecutive edges, without expanding the parts."""

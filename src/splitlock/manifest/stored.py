@@ -101,8 +101,8 @@ def _validate(raw: object) -> Document:
 def from_bytes(content: bytes, name: str, path: Path | None = None) -> StoredManifest:
     try:
         # Counted before parsing, which takes many times the file's size in memory.
-        is_large = len(content) > 8 * MAX_SPLITS
-        if is_large and (content.count(b'"sizes"') > MAX_SPLITS or content.count(b"{") > 8 * MAX_SPLITS):
+        objects = content.count(b"{") if len(content) > 8 * MAX_SPLITS else 0
+        if objects > 8 * MAX_SPLITS or (objects > MAX_SPLITS and content.count(b'"sizes"') > MAX_SPLITS):
             raise ManifestError(f"it has more than {MAX_SPLITS:,} splits")
         raw = text.parse(content)
         document = _validate(raw)

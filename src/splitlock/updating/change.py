@@ -11,7 +11,7 @@ from splitlock.dataset.fingerprint import row_hashing
 from splitlock.identity.copies import copy_sets, sample_rows
 from splitlock.identity.ledger import COPIES, EARLIER_STATE, SAMPLE, VALUES, Former, Ledger, mark, marks_of
 from splitlock.identity.marking import copy_marks, group_mark, ledger_from
-from splitlock.identity.matching import Matching
+from splitlock.identity.matching import Matching, among
 from splitlock.identity.numbering import head_cells
 from splitlock.manifest.axes import axes, count_by_part, rows_by_part
 from splitlock.manifest.lineage import issued, serials
@@ -105,7 +105,7 @@ class Change:
             if len(states := np.flatnonzero(former.serials == EARLIER_STATE)):
                 # Groups may be given each other's ids. An id then stands for the locked rows that have it today.
                 earlier = earlier.copy()
-                earlier[states[np.isin(earlier[states], today[self.followed.sources >= 0], kind="sort")]] = 0
+                earlier[states[among(earlier[states], today[self.followed.sources >= 0])]] = 0
             yield self._tie(name, today, earlier)
 
     def _copy_ties(self, former: Former) -> Iterator[Tie | None]:
@@ -215,7 +215,7 @@ class Change:
             # An edit from one of a column's few values to another adds a known amount.
             if len(levels := np.unique(row_hashing.cell_hashes(cells))) <= _MOST_LEVELS:
                 known = (levels[:, None] - levels).reshape(-1) * row_hashing.column_factor(name)
-                found |= {name} if np.isin(steps[:10_000], known, kind="sort").any() else set()
+                found |= {name} if among(steps[:10_000], known).any() else set()
         return [name for name in columns if name in found]
 
     def step(self, added: Mapping[str, int]) -> Json:

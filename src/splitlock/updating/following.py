@@ -7,7 +7,7 @@ import numpy as np
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.hashes import hashes_of, id_values
 from splitlock.identity.ledger import COPIES, KEY, VALUES, Marks, joined_marks, mark, marks_of
-from splitlock.identity.matching import Matching, match, rekeyed_rows
+from splitlock.identity.matching import Matching, among, match, rekeyed_rows
 from splitlock.identity.numbering import is_numbering
 from splitlock.manifest.axes import axes
 from splitlock.manifest.stored import StoredManifest
@@ -80,7 +80,7 @@ def _in_place(versions: Versions) -> Followed | None:
         return followed
     # Edited rows that the other columns do not tell apart could have traded places, with each other or with a new row.
     hashes = versions.hashes_in(today, record.content.kinds.keys() - edited - versions.numbering)
-    could_be_new = np.isin(hashes[followed.edited], hashes[record.rows :], kind="sort").any()
+    could_be_new = among(hashes[followed.edited], hashes[record.rows :]).any()
     return None if could_be_new or len(_mixed(versions.stored, followed.edited, hashes[followed.edited])) else followed
 
 
@@ -138,14 +138,14 @@ def _pair_by_other_columns(versions: Versions, before: Scan, matching: Matching)
     old, new = np.zeros(matching.old_rows, np.uint64), versions.hashes_in(versions.today, others) | np.uint64(1)
     gone = matching.removed[matching.removed < before.rows]
     old[gone] = hashes_of(before, others)[gone] | np.uint64(1)
-    suspects = matching.added[np.isin(new[matching.added], old[gone], kind="sort")]
-    gone = gone[np.isin(old[gone], new[suspects], kind="sort")]
+    suspects = matching.added[among(new[matching.added], old[gone])]
+    gone = gone[among(old[gone], new[suspects])]
     if len(_mixed(versions.stored, gone, old[gone])):
         return False
     matching.pair_rest(old, new)
     # A row that is left over could be the edited one, unless it is a copy of the row that took its place.
     values, is_paired = versions.marks[VALUES][suspects], matching.sources[suspects] >= 0
-    return bool(np.isin(values[~is_paired], values[is_paired], kind="sort").all())
+    return bool(among(values[~is_paired], values[is_paired]).all())
 
 
 def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching | Followed:
@@ -154,7 +154,7 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
 
     def unexplained() -> tuple[int, int]:
         added = matching.added
-        is_copy = np.isin(copies[added], mark(old, COPIES), kind="sort")
+        is_copy = among(copies[added], mark(old, COPIES))
         return int(np.count_nonzero(matching.removed < rows)), int(np.count_nonzero(~is_copy))
 
     if all(unexplained()) and (versions.changed or not asked.no_edits):
@@ -183,7 +183,7 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
     if not locked.is_in_order and not asked.no_edits and len(locked.removed):
         values = old[VALUES][:rows]
         shrunk = np.intersect1d(values[locked.removed], values[locked.targets >= 0])
-        copied = np.flatnonzero(np.isin(values, shrunk, kind="sort"))
+        copied = np.flatnonzero(among(values, shrunk))
         if len(both := _mixed(versions.stored, copied, values[copied])):
             raise _ambiguous(
                 f"The locked rows {both[0]} and {both[1]} are identical and on different sides, and fewer copies "

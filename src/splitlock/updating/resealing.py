@@ -31,7 +31,8 @@ from splitlock.updating.ties import Ties
 
 def _check_before(change: Change, is_beside: bool) -> None:
     versions, identity = change.versions, change.versions.roles.identity
-    if len(lost := np.intersect1d(change.targets[change.survivors], versions.to_lock.dropped, assume_unique=True)):
+    dropped, sources = versions.to_lock.dropped, change.followed.sources
+    if len(lost := dropped[(sources[dropped] >= 0) & (change.targets[sources[dropped]] >= 0)]):
         message = f"{counted(len(lost), 'locked row')} would now be dropped for missing values (first: row {lost[0]})."
         raise RefusedError("rows_would_move", message, "Restore the values, or delete those rows.")
     if versions.asked.forget_removed:
