@@ -119,8 +119,7 @@ def diff(old: ManifestOrPath, new: "ManifestOrPath | None" = None, *, against: s
         stored = stored_of(old)[0]
         return _against(stored.path, str(against), stored)
     if not (is_folder(old) and is_folder(new)):
-        with ThreadPoolExecutor(2) as threads:
-            (before, old_name), (after, new_name) = threads.map(stored_of, (old, new))
+        (before, old_name), (after, new_name) = stored_of(old), stored_of(new)
         return _compared(Diff(old_name, new_name), before, after)
     then, now = manifests_in(old), manifests_in(new)
     if not then and not now:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from splitlock.errors import ManifestError
@@ -13,16 +14,35 @@ Json = dict[str, Any]
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 _spaced = json.JSONEncoder(separators=(", ", ": ")).encode
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 _ONE_LINE_ABOVE = 200
+_PIECES = 256
+
+
+def _canonical_pieces(body: Json) -> Iterator[str]:
+    """The splits come a few at a time, so that a large manifest is never copied whole."""
+    for place, key in enumerate(sorted(body)):
+        yield f"{',' if place else '{'}{_canonical(key)}:"
+        if key == "splits" and isinstance(splits := body[key], list) and splits:
+            step = len(splits) // _PIECES + 1
+            for start in range(0, len(splits), step):
+                yield "," if start else "["
+                yield _canonical(splits[start : start + step])[1:-1]
+            yield "]"
+        else:
+            yield _canonical(body[key])
+    yield "}"
 
 
 def digest_of(document: Json) -> str:
     """SHA-256 of RFC 8785 JSON. With ASCII keys and no fractions, the standard encoder gives that form."""
     body = {key: value for key, value in document.items() if key != "digest"}
     body["dataset"] = {key: value for key, value in document["dataset"].items() if key != "path"}
-    canonical = json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    digest = hashlib.sha256()
     try:
-        return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
+        for piece in _canonical_pieces(body):
+            digest.update(piece.encode())
+        return "sha256:" + digest.hexdigest()
     except UnicodeEncodeError:
         raise ManifestError("it holds text that is not Unicode") from None
 
