@@ -48,7 +48,9 @@ def _distinct(rows: Indices) -> tuple[Indices, Indices | None]:
         return rows, None
     is_wanted = np.zeros(rows.max() + 1, bool)
     is_wanted[rows] = True
-    return np.flatnonzero(is_wanted), np.cumsum(is_wanted)[rows] - 1
+    ascending, places = np.flatnonzero(is_wanted), np.empty(len(is_wanted), np.uint32)
+    places[ascending] = np.arange(len(ascending))
+    return ascending, places[rows].astype(np.int64)
 
 
 @dataclass
@@ -110,6 +112,8 @@ class RowReader:
             batches += self._pass(ascending, survey)
 
         def joined(name: str, type: Any) -> Arrow:
+            # Arrow would keep the memory of the columns before this one for some time.
+            pa.default_memory_pool().release_unused()
             parts = [as_type(batch.arrays.pop(name, pa.nulls(len(own))), type) for own, batch in batches]
             column = pa.chunked_array(parts, type)
             if type == pa.string() and column.nbytes > 1 << 30:

@@ -39,7 +39,6 @@ def is_known(entry: Path | None) -> bool:
     return entry is not None and os.path.isfile(entry)  # noqa: PTH113
 
 
-def remember(entry: Path | None) -> None:
-    if entry is not None:
-        with suppress(OSError):
-            entry.touch(0o600)
+def remember(entry: Path) -> None:
+    with suppress(OSError):
+        entry.touch(0o600)

@@ -138,7 +138,9 @@ class Given:
 
     def at(self, rows: Indices) -> Given:
         def load(column: Column) -> Any:
-            return taking.select(column.native, rows)
+            # pandas would take a column's index with it, which costs more than the values.
+            array = column.arrow if column.is_flat and framework_of(column.native) == "pandas" else None
+            return taking.select(column.native if array is None else array, rows)
 
         is_all = len(rows) == self.length
         columns = [Column(one.label, one.name, partial(load, one), one if is_all else None) for one in self.columns]

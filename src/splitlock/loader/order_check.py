@@ -62,17 +62,22 @@ class OrderCheck:
         expected = self._expected(rows, token)
         columns = examined_columns(given, expected)
         rest = f"{len(given.columns)} {given.has_more} {allows_lags} {[] if columns else given.origin}".encode()
-        digest = blake3(token + _token(given.index) + digest_of(columns) + rest).digest()
-        verdict = findings.verdicts.get(digest) or Judge(given, columns, expected, allows_lags).verdict()
+
+        def digest() -> bytes:
+            return blake3(token + _token(given.index) + digest_of(columns) + rest).digest()
+
+        # The digest reads every examined column, where a proof usually needs only one or two.
+        remembered = findings.verdicts.get(digest()) if findings.verdicts else None
+        verdict = remembered or Judge(given, columns, expected, allows_lags).verdict()
         if verdict.tells_rows_apart:
             proving = digest_of([by_label[label] for label in verdict.labels])
             findings.proofs.setdefault((token, verdict.labels), set()).add(proving)
         elif verdict.outcome == "cannot tell" or len(columns) == len(given.columns):
-            findings.verdicts[digest] = verdict
+            findings.verdicts[digest()] = verdict
         for memory in (findings.proofs, findings.verdicts):
             if len(memory) > _REMEMBERED:
                 memory.pop(next(iter(memory)))  # type: ignore[call-overload]
-        return Checked(verdict, digest)
+        return Checked(verdict, digest() if verdict.outcome == "cannot tell" else b"")
 
     def warn(self, checked: Checked, message: str) -> None:
         """Once for the same data, however many parts are taken from it."""
