@@ -50,7 +50,8 @@ def say_contents(stored: StoredManifest, drawn: DrawResult) -> None:
 
     sampled, splits = drawn.sampled, stored.document.splits
     params = stored.document.strategy.params
-    if sampled.sample.groups and not sampled.classes and params.get("shuffle") and params.get("size_by") == "rows":
+    counts_rows = params.get("shuffle") and params.get("size_by") == "rows" and (drawn.asked or "folds" in params)
+    if sampled.sample.groups and not sampled.classes and counts_rows:
         say("  Sizes count rows. scikit-learn's count groups: --size-by groups gives its split.")
     if sampled.classes:
         shares = class_shares(sampled, stored.splits, 0)

@@ -13,13 +13,14 @@ from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes
 
 
-def _note_spellings(scan: Scan, name: str, pool: Indices | None, notes: list[str]) -> None:
+def _note_spellings(scan: Scan, name: str, pool: Indices | None, notes: list[str], is_series: bool = False) -> None:
     levels = scan.values[name].levels
     if levels.has_missing:
         missing = levels.missing_rows()
         if count := int(np.count_nonzero(missing if pool is None else missing[pool])):
-            notes.append(f"The group {quoted(name)} is missing in {counted(count, 'row')}. Those rows stay together.")
-    notes += near_twins(levels, "groups", name)
+            noun, fate = ("series", "are one series") if is_series else ("group", "stay together")
+            notes.append(f"The {noun} {quoted(name)} is missing in {counted(count, 'row')}. Those rows {fate}.")
+    notes += near_twins(levels, "series" if is_series else "groups", name)
 
 
 def id_codes(scan: Scan, columns: Sequence[str], pool: Indices | None) -> Codes:
@@ -75,7 +76,13 @@ def groups_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
     return groups
 
 
-def _value_name(scan: Scan, columns: Sequence[str], row: int) -> str:
+def series_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) -> Codes | None:
+    for name in roles.series:
+        _note_spellings(scan, name, pool, notes, is_series=True)
+    return id_codes(scan, roles.series, pool) if roles.series else None
+
+
+def value_name(scan: Scan, columns: Sequence[str], row: int) -> str:
     return "+".join(levels.name(int(levels.codes[row])) for levels in (scan.values[name].levels for name in columns))
 
 
@@ -95,7 +102,7 @@ def chain_note(scan: Scan, roles: Roles, groups: Codes | None, pool: Indices | N
                 row = int(codes.order[codes.starts[code]])
                 found.append((int(reach[code]), place, other_place, row if pool is None else int(pool[row])))
     said = [
-        f"{quoted(_value_name(scan, roles.groups[place], row))} of {quoted('+'.join(roles.groups[place]))} "
+        f"{quoted(value_name(scan, roles.groups[place], row))} of {quoted('+'.join(roles.groups[place]))} "
         f"joins {reach:,} values of {quoted('+'.join(roles.groups[other]))}"
         for reach, place, other, row in sorted(found, key=lambda entry: -entry[0])[:3]
         if reach > 1

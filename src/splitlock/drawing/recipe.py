@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,7 @@ def _with_links(sample: Sample, recipe: Recipe, links: Links, pool: Indices | No
         return replace(sample, ids=Named(Codes(rows, links.scan.rows), links.sample_names))
     if way is Linking.MENDED and not roles.group_duplicates:
         joined = links.joined(sample.groups, pool, copies=getattr(recipe.params, "shuffle", False), pairs=True)
+        sample = replace(sample, links=partial(links.joined, None, pool, copies=True, pairs=True))
         return sample if joined is sample.groups else replace(sample, copies=joined)
     named = sample.groups
     if roles.group_duplicates:

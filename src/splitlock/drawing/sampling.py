@@ -10,13 +10,14 @@ from splitlock.dataset.canonical.instants import DAY, ZONE
 from splitlock.dataset.canonical.timeline import Timeline, parse_dates, timeline_of
 from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.drawing.groups import groups_of, id_codes
+from splitlock.drawing.groups import groups_of, id_codes, series_of
 from splitlock.drawing.strata import Classes, classes_of
 from splitlock.errors import DataError, OptionError
 from splitlock.identity.hashes import id_values
 from splitlock.locking.roles import Roles
 from splitlock.phrases import counted, names, quoted
 from splitlock.rows import Indices
+from splitlock.strategies.declaration import Purge
 from splitlock.strategies.sample import Codes, Named, Sample, Times
 
 
@@ -28,6 +29,8 @@ class PreparedSample:
     pool: Indices | None
     classes: Classes | None
     timeline: Timeline | None
+    purge: Purge | None = None
+    """What the recipe promises of these times, if that is not that train comes first."""
 
 
 def _ticks(timeline: Timeline, columns: tuple[str, ...], pool: Indices | None) -> Indices:
@@ -99,7 +102,10 @@ def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
         strata=classes.strata if classes else None,
         labels=classes.labels if classes else None,
         groups=groups_of(scan, roles, pool, notes),
+        class_name=classes.name if classes else str,
+        series=series_of(scan, roles, pool, notes),
         are_bins=bool(classes and classes.bins),
         times=_times(scan, roles, timeline, pool) if timeline else None,
     )
-    return PreparedSample(sample, pool, classes, timeline)
+    purge = roles.purge if roles.purge and roles.purge.time == roles.time else None
+    return PreparedSample(sample, pool, classes, timeline, purge)

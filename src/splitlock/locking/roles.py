@@ -18,7 +18,7 @@ from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import Document
 from splitlock.options import Options, Role
 from splitlock.phrases import flag, names, quoted
-from splitlock.strategies.declaration import Linking, Strategy
+from splitlock.strategies.declaration import Linking, Purge, Strategy
 from splitlock.strategies.registry import recorded_strategy
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
@@ -40,6 +40,10 @@ def exact_names(options: AnyOptions, dataset: Dataset, ignored: Collection[str])
 
     found: dict[str, object] = {}
     for option, role, columns in options.column_options():
+        if role is Role.VALUES and not isinstance(getattr(options, option), str):
+            # Such an option takes its columns together, so A+B is the same as giving it twice.
+            whole = (find_column(name, dataset.names) or name for name in columns)
+            columns = tuple(part for name in whole for part in id_columns(name, dataset.names))
         exact = tuple(dict.fromkeys(column(name, option, role) for name in columns))
         found[option] = exact[0] if isinstance(getattr(options, option), str) else exact
     return options.model_copy(update=found)
@@ -66,6 +70,9 @@ class Roles:
     """The columns that say which part a row is in, here or in a parent. They do not count when rows are compared."""
     copies_apart: bool = False
     """Whether the user let copies and pairs part, with --no-group-duplicates. Version 1 cannot record that."""
+    series: tuple[str, ...] = ()
+    """The columns of the id within which rows are in time order."""
+    purge: Purge | None = None
 
     @classmethod
     def of(
@@ -86,15 +93,22 @@ class Roles:
         )
 
     def under(self, strategy: Strategy, params: Options) -> Roles:
-        """With what depends on the strategy's version."""
+        """With what the strategy declares."""
         is_refused = getattr(params, "group_duplicates", None) is False
-        return replace(self, copies_apart=is_refused and strategy.links is not Linking.NONE)
+        return replace(
+            self,
+            copies_apart=is_refused and strategy.links is not Linking.NONE,
+            values={option: held for option, held in self.values.items() if option != strategy.series},
+            series=self.values.get(strategy.series or "", ()),
+            purge=strategy.purge(params) if strategy.purge else None,
+        )
 
     @property
     def columns(self) -> set[str]:
         together = (
             self.stratify,
             self.time,
+            self.series,
             self.part_columns,
             self.identity.key_columns,
             *self.groups,

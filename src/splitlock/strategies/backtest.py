@@ -8,8 +8,16 @@ from splitlock.phrases import counted
 from splitlock.strategies.durations import Length
 from splitlock.strategies.params import check_draw_count, check_split_count
 from splitlock.strategies.sample import Context, Sample
-from splitlock.strategies.time_axis import Axis, Mark
+from splitlock.strategies.time_axis import Axis, Boundary, Mark, Ruler
 from splitlock.strategies.time_params import Bounds, Time
+
+
+def offset(axis: Ruler[Boundary], origin: Boundary, near: Length, far: Length) -> Boundary:
+    """Two lengths on from `origin`: in one go where the units allow, so that ties and short months do not add up."""
+    both = Length(near.rows + far.rows, near.ticks + far.ticks, near.months + far.months)
+    if sum(map(bool, (both.rows, both.ticks, both.months))) <= 1:
+        return axis.moved(origin, both)
+    return axis.moved(axis.moved(origin, near), far)
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,7 @@ class _Schedule:
         return self.axis.length("step", self.params.step) if self.params.step else self.horizon
 
     def _offset(self, steps: int, horizons: int) -> Mark:
-        # Measured from the origin in one go where the units allow, so that ties and short months do not add up.
-        near, far = self.step * steps, self.horizon * horizons
-        both = Length(near.rows + far.rows, near.ticks + far.ticks, near.months + far.months)
-        if sum(map(bool, (both.rows, both.ticks, both.months))) <= 1:
-            return self.axis.moved(self.origin, both)
-        return self.axis.moved(self.axis.moved(self.origin, near), far)
+        return offset(self.axis, self.origin, self.step * steps, self.horizon * horizons)
 
     def window(self, number: int) -> tuple[Mark, Mark]:
         check_split_count(number + 1, "This backtest")

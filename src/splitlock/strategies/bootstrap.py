@@ -10,7 +10,7 @@ import numpy as np
 from splitlock.errors import OptionError
 from splitlock.options import option
 from splitlock.phrases import counted
-from splitlock.rows import Draw, Indices, complement
+from splitlock.rows import Array, Draw, Indices, complement
 from splitlock.strategies.balance import Units
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count
@@ -47,12 +47,12 @@ def _count(option: str, amount: Fraction, total: int, unit: str, replace: bool) 
     return math.floor(amount)
 
 
-def _strata_of_groups(sample: Sample) -> Codes:
+def classes_of_groups(sample: Sample) -> Array:
     """A group counts as its commonest class; of equals, the last."""
     units = Units.of(sample, by_groups=False)
     order = np.lexsort((units.counts, units.owners))
     last = np.diff(units.owners[order], append=-1) != 0
-    return Codes.dense(units.classes[order][last], int(units.classes.max()) + 1)
+    return np.asarray(units.classes[order][last])
 
 
 def _draw_units(total: int, count: int, strata: Codes | None, replace: bool, rng: RandomState) -> Indices:
@@ -73,7 +73,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
     total, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
     amount = exact(params.samples, total)
     if groups is not None:
-        strata = strata and _strata_of_groups(sample)
+        strata = strata and Codes.dense(classes_of_groups(sample), strata.count)
         if is_count(params.samples) and params.size_by == "rows":
             amount = Fraction(round(amount * total / sample.rows))
     count = _count(f"--samples {params.samples}", amount, total, unit, params.replace)

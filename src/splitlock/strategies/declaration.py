@@ -6,9 +6,9 @@ from enum import Enum, auto
 from typing import Any
 
 from splitlock.phrases import flag
-from splitlock.rows import Draw
+from splitlock.rows import Array, Draw
 from splitlock.strategies.params import Params
-from splitlock.strategies.sample import Context, Sample
+from splitlock.strategies.sample import Context, Named, Sample
 
 
 class NewRows(Enum):
@@ -30,6 +30,10 @@ class NewRows(Enum):
     """Likewise, and the draw may add splits. It keeps the old ones by `Context.is_locked` and `Context.anchor`."""
     BY_TIME = auto()
     """They join the part whose span of time holds them. Without a time column, file order is time."""
+    IF_NONE_MOVES = auto()
+    """The strategy is drawn again, and that must leave every locked row, its copies and its group where they are."""
+    BY_NAME = auto()
+    """The rows of named groups go where `Strategy.named_sides` says, and the others fill the remaining parts."""
 
 
 class Linking(Enum):
@@ -43,6 +47,15 @@ class Linking(Enum):
     """The files of one sample are a group, and so are copies under --group-duplicates."""
     AS_IDS = auto()
     """The files of one sample share their id."""
+
+
+@dataclass(frozen=True)
+class Purge:
+    """The promise that no training row's span of `time` touches the held-out `blocks`, or the `gap` around them."""
+
+    time: tuple[str, ...]
+    gap: str | None
+    blocks: int
 
 
 @dataclass(frozen=True)
@@ -62,14 +75,23 @@ class Strategy:
     links: Linking = Linking.NONE
     in_time_order: bool = False
     """Whether train is earlier than every other part."""
+    series: str | None = None
+    """The option that names `Sample.series`. The order of time then holds only within each series."""
+    purge: Callable[[Any], Purge] | None = None
+    holds_out: bool = True
+    """Whether it makes parts besides train. If not, it cannot break what a parent has promised."""
+    lists_groups: bool = False
+    """Whether each split is known by the groups that it holds out, so that `show` names them."""
     unlisted_are_unused: bool = False
     """Whether rows in no part are merely unused. If not, they may be a test set, and are hidden from tuning."""
     needs_ids: bool = False
     """Whether it reads `Sample.ids`."""
+    named_sides: Callable[[Any, Named], tuple[list[str], Array]] | None = None
+    """The parts whose groups the user named, and each row's place among them, from 1. Other rows have 0."""
     hash_ranges: Callable[[Any], list[tuple[int | str, int]]] | None = None
     """Set if a row's side is a range of the SHA-256 of seed and id: each fold or part, and where its range stops."""
     variants: tuple["Strategy", ...] = ()
-    """Strategies of the same name that an option chooses. Each has its own options, promises and versions."""
+    """Strategies of the same name that an option chooses. Each has its own options and promises, and this version."""
     chosen_by: tuple[str, ...] = ()
     """For a variant, the options that choose it."""
 

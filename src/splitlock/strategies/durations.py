@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from splitlock.errors import OptionError
+from splitlock.rows import Indices
 
 _SECOND = 1_000_000
 DAY = 86_400 * _SECOND
@@ -92,23 +93,24 @@ def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> 
     return Length(ticks=int(amount * _MICROSECONDS[unit]))
 
 
-def _month_start(month: int) -> int:
-    return int(np.datetime64(max(-(10**6), min(10**6, month)), "M").astype("M8[us]").astype(np.int64))
-
-
-def _month_of(tick: int) -> int:
-    return int(np.datetime64(tick, "us").astype("M8[M]").astype(np.int64))
+def _month_starts(ticks: Indices, later: int) -> Indices:
+    months = ticks.astype("M8[us]").astype("M8[M]").astype(np.int64) + max(-(10**8), min(10**8, later))
+    return months.clip(-(10**6), 10**6).astype("M8[M]").astype("M8[us]").astype(np.int64)
 
 
 def month_start(tick: int) -> int:
-    return _month_start(_month_of(tick))
+    return int(_month_starts(np.array([tick]), 0)[0])
 
 
 def next_month(tick: int) -> int:
-    return _month_start(_month_of(tick) + 1)
+    return int(_month_starts(np.array([tick]), 1)[0])
+
+
+def months_later(ticks: Indices, months: int) -> Indices:
+    """The same day and time in another month, or that month's end if it is shorter."""
+    within = ticks - _month_starts(ticks, 0)
+    return np.minimum(_month_starts(ticks, months) + within, _month_starts(ticks, months + 1))
 
 
 def add_months(tick: int, months: int) -> int:
-    """The same day and time in another month, or that month's end if it is shorter."""
-    month = _month_of(tick)
-    return min(_month_start(month + months) + tick - _month_start(month), _month_start(month + months + 1))
+    return int(months_later(np.array([tick]), months)[0])

@@ -10,6 +10,7 @@ from splitlock.options import option
 from splitlock.rows import Draw, expand
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.guards import guarded_partition
+from splitlock.strategies.named_groups import NAMED_GROUPS
 from splitlock.strategies.params import Balanced, Parted, Repeats, Shuffle, check_draw_count, check_repeats
 from splitlock.strategies.partition import counts_for, partition
 from splitlock.strategies.sample import Context, Sample
@@ -46,4 +47,11 @@ HOLDOUT = Strategy(
     lambda params: NewRows.BALANCED if params.shuffle else NewRows.BY_TIME,
     unlisted_are_unused=True,
 )
-HOLDOUT_2 = replace(HOLDOUT, version=2, refines=1, links=Linking.MENDED, draw=partial(draw_holdout, is_guarded=True))
+HOLDOUT_2 = replace(
+    HOLDOUT,
+    version=2,
+    refines=1,
+    links=Linking.MENDED,
+    draw=partial(draw_holdout, is_guarded=True),
+    variants=(NAMED_GROUPS,),
+)

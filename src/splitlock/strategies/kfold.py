@@ -27,6 +27,7 @@ from splitlock.strategies.params import (
     check_split_count,
 )
 from splitlock.strategies.partition import RandomState, counts_for, partition, shuffle_runs
+from splitlock.strategies.purged import PURGED_FOLDS
 from splitlock.strategies.sample import Codes, Context, Sample
 from splitlock.strategies.sizes import Size, apportion
 
@@ -173,4 +174,11 @@ KFOLD = Strategy(
     lambda params: NewRows.BY_TIME if params.test and not params.shuffle else NewRows.BALANCED,
     unlisted_are_unused=True,
 )
-KFOLD_2 = replace(KFOLD, version=2, refines=1, links=Linking.MENDED, draw=partial(draw_kfold, is_guarded=True))
+KFOLD_2 = replace(
+    KFOLD,
+    version=2,
+    refines=1,
+    links=Linking.MENDED,
+    draw=partial(draw_kfold, is_guarded=True),
+    variants=(PURGED_FOLDS,),
+)

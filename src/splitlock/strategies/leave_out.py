@@ -49,6 +49,7 @@ LEAVE_OUT = Strategy(
     LeaveOut,
     draw_leave_out,
     lambda params: NewRows.KNOWN_GROUPS if params.p == 1 else NewRows.REFUSED,
+    lists_groups=True,
     unlisted_are_unused=True,
 )
 LEAVE_OUT_2 = replace(LEAVE_OUT, version=2, refines=1, links=Linking.AS_GROUPS)

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from splitlock.rows import Array, Indices, Mask, count_codes, label_type, runs_of, stable_order
+from splitlock.strategies.durations import DAY
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,14 @@ class Times:
     tick_of: Callable[[str], int] | None = None
     """Reads a date as the column would spell it."""
 
+    @cached_property
+    def known(self) -> Indices:
+        """When each row's label is known at the latest. Beside times of day, a date stands for its whole day."""
+        if self.until is None:
+            return self.ticks
+        is_whole_days = self.scale is None and not (self.until % DAY).any() and (self.ticks % DAY).any()
+        return np.maximum(self.ticks, self.until + (DAY - 1 if is_whole_days else 0))
+
 
 @dataclass(frozen=True)
 class Named:
@@ -94,9 +103,13 @@ class Sample:
     groups: Codes | None = None
     copies: Codes | None = None
     """`groups`, or else single rows, joined where they are copies or the files of one sample. None if none are."""
+    links: Callable[[], Codes | None] = lambda: None
+    """Single rows, joined likewise, whatever their groups."""
+    class_name: Callable[[int], str] = str
     are_bins: bool = False
     """Whether the strata are ranges of a measurement, and not classes."""
     times: Times | None = None
+    series: Codes | None = None
     ids: Named | None = None
     """The id of each row's group, or else of the row, as text."""
     part_files: Named | None = None

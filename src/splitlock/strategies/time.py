@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from splitlock.errors import OptionError
 from splitlock.rows import Draw
 from splitlock.strategies.backtest import continued_windows, first_windows
 from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.durations import Length
+from splitlock.strategies.per_series import PER_SERIES
 from splitlock.strategies.sample import Context, Sample
 from splitlock.strategies.sizes import resolve
 from splitlock.strategies.time_axis import Axis, Mark
@@ -43,8 +43,6 @@ def _starts(axis: Axis, params: Time, context: Context, only_full: bool) -> dict
 def draw_time(params: Time, sample: Sample, context: Context, *, only_full: bool = False) -> list[Draw]:
     """With `only_full`, no held-out window is shorter than asked because the data ends inside it."""
     axis = Axis(sample)
-    if params.window and not axis.length("window", params.window):
-        raise OptionError("--window 0 leaves nothing to train on. Give a length above 0.")
     if not params.is_backtest:
         bounds = params.bounds(axis, _starts(axis, params, context, only_full), axis.end(Length()))
         return [Draw("time", axis.parts("the split", bounds))]
@@ -64,4 +62,6 @@ TIME_SPLIT = Strategy(
     in_time_order=True,
     unlisted_are_unused=True,
 )
-TIME_SPLIT_2 = replace(TIME_SPLIT, version=2, refines=1, draw=partial(draw_time, only_full=True))
+TIME_SPLIT_2 = replace(
+    TIME_SPLIT, version=2, refines=1, draw=partial(draw_time, only_full=True), variants=(PER_SERIES,)
+)

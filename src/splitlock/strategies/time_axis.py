@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -28,6 +29,19 @@ class Mark:
     """Whether it was to lie more rows on than the data has."""
 
 
+Boundary = TypeVar("Boundary")
+
+
+class Ruler(Protocol[Boundary]):
+    """What an axis of all rows and an axis of many series have in common."""
+
+    start: Boundary
+
+    def length(self, option: str, duration: str | None) -> Length: ...
+
+    def moved(self, mark: Boundary, length: Length) -> Boundary: ...
+
+
 class Axis:
     def __init__(self, sample: Sample, only: Mask | None = None) -> None:
         """With `only`, boundaries are found as if the other rows were not there."""
@@ -38,6 +52,7 @@ class Axis:
         self.is_sorted = bool((ticks[1:] >= ticks[:-1]).all())
         self.ticks = ticks if self.is_sorted else np.sort(ticks)
         self.scale = sample.times.scale if sample.times else 1
+        self.start = self.at_tick(EARLIEST)
 
     def length(self, option: str, duration: str | None) -> Length:
         return length_of(flag(option), duration or "0", self.times is not None, self.scale)

@@ -9,10 +9,12 @@ from splitlock.drawing.recipe import DrawResult, draw, recipe_of
 from splitlock.errors import OptionError
 from splitlock.locking.record import LockedDataset
 from splitlock.phrases import counted
-from splitlock.rows import REST, Draw, Indices
+from splitlock.rows import REST, Draw, Indices, Rest, expand, in_part_order
 from splitlock.strategies.declaration import NewRows
+from splitlock.updating.named_groups import splits_by_name
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import RefusedError, no_sound_update
+from splitlock.updating.ties import OUT
 
 BY_RULE = (NewRows.DRAWN_AGAIN, NewRows.MORE_SPLITS)
 
@@ -51,6 +53,19 @@ def _unplaced(placer: Placer) -> list[Draw]:
     ]
 
 
+def _keeping_ties(placer: Placer, draws: list[Draw]) -> list[Draw]:
+    """Refuse draws in which a new or edited row is on another side than its copies or its group are, or once were."""
+    for split in draws if len(placer.ties.new) or any(len(tie.arrivals) for tie in placer.ties.ties) else ():
+        sides, parts = np.full(len(placer.is_new), OUT), in_part_order(split.parts)
+        for part in sorted(parts, key=lambda part: not isinstance(split.parts[part], Rest)):
+            rows = split.parts[part]
+            sides[placer.in_play if isinstance(rows, Rest) else expand(rows)] = parts.index(part)
+        placer.ties.follow(sides, split.name, len(parts))
+        if placer.doubt and (sides[placer.is_new] == 0).any():
+            raise placer.doubt
+    return draws
+
+
 def updated_draws(
     placer: Placer, locked: LockedDataset, outer: Indices | None, removed: int
 ) -> tuple[list[Draw], dict[str, str]]:
@@ -60,8 +75,12 @@ def updated_draws(
     if way in BY_RULE:
         result = _drawn_again(placer, locked, outer)
         return result.draws, result.anchor
+    if way is NewRows.BY_NAME:
+        return splits_by_name(placer, locked), {}
+    if way is NewRows.IF_NONE_MOVES:
+        return _keeping_ties(placer, _drawn_again(placer, locked, outer).draws if new else _unplaced(placer)), {}
     if is_resampled and (new or removed):
-        raise no_sound_update(placer.stored, "a draw from other rows is not a bootstrap of these")
+        raise no_sound_update(placer.stored, "its sizes are exact, and hold only for the rows that it was drawn from")
     if new and way is NewRows.REFUSED:
         raise no_sound_update(placer.stored, f"it has no place for {counted(new, 'new row')}")
     are_unrelated = len(document.splits) > 1 and not document.strategy.cover and not placer.params.sizes()
@@ -73,5 +92,5 @@ def updated_draws(
     if document.strategy.cover:
         return placer.cross_validation(document.strategy.cover), {}
     if is_resampled or way is NewRows.REFUSED:
-        return _unplaced(placer), {}
+        return _keeping_ties(placer, _unplaced(placer)), {}
     return [placer.split(position) for position in range(len(document.splits))], {}

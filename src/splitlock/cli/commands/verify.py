@@ -12,14 +12,18 @@ import splitlock
 from splitlock.cli.arguments import FAILED, REREADING, UNUSABLE, AsJson, Data, ManifestPath, Old, Scheduler, error_json
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.draw_view import SHOWN_SPLITS, say_sizes
-from splitlock.cli.terminal import complain, progress_bar, say, say_json, warn
+from splitlock.cli.terminal import complain, progress_bar, say, say_json, say_table, warn
 from splitlock.cli.views import say_manifest, say_report, say_strips
-from splitlock.errors import ManifestError, OptionError, SplitlockError
+from splitlock.errors import ManifestError, MissingDataError, OptionError, SplitlockError
 from splitlock.manifest.folders import json_files
-from splitlock.manifest.stored import NotAManifestError, read
+from splitlock.manifest.stored import NotAManifestError, StoredManifest, read
+from splitlock.phrases import names
+from splitlock.strategies.registry import recorded_strategy
 from splitlock.verifying.parent import parent_checks
 
 commands = typer.Typer()
+
+_LISTED_FOLDS = 200
 
 
 def _manifests_in(paths: list[str]) -> Iterator[tuple[str, str | None]]:
@@ -72,15 +76,44 @@ def verify(
     raise typer.Exit(UNUSABLE if any("error" in result for result in results) else 0 if ok else FAILED)
 
 
+def _groups_of_folds(stored: StoredManifest, data: list[str] | None) -> list[list[str]]:
+    """Empty where splits are not known by their groups, or the data cannot be had."""
+    strategy, params = recorded_strategy(stored.document.strategy)
+    if not (strategy.lists_groups and getattr(params, "group", None)):
+        return []
+    from splitlock.verifying.held_groups import held_groups
+
+    try:
+        with progress_bar():
+            return held_groups(stored, data or None)
+    except SplitlockError as error:
+        if data:
+            raise
+        why = "is not at hand" if isinstance(error, MissingDataError) else "is not as it was locked"
+        warn(f"The groups of each fold are not named, since the data {why}. Pass the locked data as --data PATH.")
+        return []
+
+
 @commands.command(epilog="splitlock show manifests/main.json")
-def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
-    """Print a manifest's recipe, sizes and a diagram of its splits. Needs no data."""
+def show(
+    manifest: ManifestPath,
+    data: Data = None,
+    no_data: Annotated[bool, typer.Option("--no-data", help="Do not look for the data.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a manifest's recipe, sizes and a diagram of its splits.
+
+    It needs no data. Where the data is at hand, it also names the groups that each leave-out fold holds.
+    """
     from splitlock.manifest.integrity import check_integrity
     from splitlock.manifest.summary import strips, summarise
 
     stored = read(manifest)
     check_integrity(stored, manifest).require()
     summary = summarise(stored)
+    groups = [] if no_data else _groups_of_folds(stored, data)
+    for split, held in zip(summary["splits"], groups, strict=False):
+        split["groups"] = held
     if as_json:
         say_json({"manifest": manifest, **summary})
         return
@@ -90,6 +123,12 @@ def show(manifest: ManifestPath, as_json: AsJson = False) -> None:
     say_sizes(stored, {})
     say()
     say_strips([split["name"] for split in summary["splits"]], strips(stored, 60, SHOWN_SPLITS))
+    if groups:
+        say()
+        rows = [[split["name"], names(split["groups"], 8)] for split in summary["splits"][:_LISTED_FOLDS]]
+        say_table([["split", "holds out"], *rows], left=2)
+        if len(groups) > len(rows):
+            say(f"  and {len(groups) - len(rows):,} more, which --json lists")
 
 
 @commands.command(epilog="splitlock schema > manifest.schema.json")

@@ -1,0 +1,146 @@
+"""`time --per`: each user or series is cut by its own times, counted back from its last row."""
+
+import math
+from collections.abc import Collection
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from splitlock.errors import OptionError
+from splitlock.options import Role, Texts, option
+from splitlock.phrases import counted
+from splitlock.rows import Array, Draw, Labelled, Labelling, Mask
+from splitlock.strategies.backtest import offset
+from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.durations import Length
+from splitlock.strategies.params import check_draw_count
+from splitlock.strategies.sample import Context, Sample
+from splitlock.strategies.series_axis import Marks, SeriesAxis
+from splitlock.strategies.sizes import exact, is_count
+from splitlock.strategies.time_params import Time, has_unit
+
+_Bounds = dict[str, tuple[Marks, Marks]]
+
+
+class PerSeries(Time):
+    example = "ratings.csv --time timestamp --per user --test 1 --val 1"
+
+    per: Annotated[
+        Texts, Role.VALUES, option("COL", "Cut each user or series by its own times. A+B is one id.", min_length=1)
+    ]
+
+    @property
+    def is_backtest(self) -> bool:
+        return bool(self.folds or self.horizon or self.step)
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if self.cutoff:
+            raise ValueError("A --cutoff is the same for every series. Leave out --per, or give a length with --test.")
+        if self.is_backtest and not self.horizon:
+            raise ValueError("A backtest with --per needs --horizon, such as 7d or 1rows.")
+        return self
+
+    def completed(self, inherited: Collection[str]) -> Self:
+        if inherited and not (self.is_backtest or self.test or self.val):
+            return self.model_copy(update={"val" if "test" in inherited else "test": "0.25"})
+        return super().completed(inherited)
+
+
+def _one_cut(axis: SeriesAxis, params: PerSeries, context: Context) -> _Bounds:
+    starts: dict[str, Marks] = {}
+    tied = np.zeros(axis.series.count, bool)
+    for part, size in (("test", params.test), ("val", params.val)):
+        if not size:
+            continue
+        length = axis.length(part, size) if has_unit(size) else Length()
+        stop = axis.moved(starts["test"], axis.length("gap", params.gap) * -1) if starts else axis.end_for(length)
+        if length.ticks or length.months:
+            starts[part] = axis.moved(stop, length * -1)
+            continue
+        counts: Array | int = min(length.rows or (int(size) if is_count(size) else 0), len(axis.ticks))
+        if not has_unit(size) and not is_count(size):
+            rows, places = np.unique(axis.end.place - axis.start.place, return_inverse=True)
+            counts = np.array([min(total, math.ceil(exact(size, total))) for total in rows.tolist()])[places]
+        starts[part] = axis.at_place(stop.place - counts)
+        tied |= stop.place - starts[part].place > counts
+    bounds = params.bounds(axis, dict(reversed(starts.items())), axis.end)
+    if more := int(np.count_nonzero(tied & (bounds["train"][1].place > axis.start.place))):
+        context.notes.append(
+            f"In {more:,} series, more rows are held out than were asked for, since rows with the same time stay "
+            "together."
+        )
+    return bounds
+
+
+def _windows(axis: SeriesAxis, params: PerSeries) -> list[_Bounds]:
+    horizon, step = axis.length("horizon", params.horizon), axis.length("step", params.step or params.horizon)
+    if not horizon or not step:
+        raise OptionError("The test windows would have no length. Give --horizon and --step a length above 0.")
+    check_draw_count(params.folds or 1, len(axis.ticks) + 64 * axis.series.count, 1)
+    end = axis.end_for(horizon)
+    return [
+        params.bounds(
+            axis, {"test": offset(axis, end, step * steps, horizon * -1)}, offset(axis, end, step * steps, Length())
+        )
+        for steps in range(1 - (params.folds or 1), 1)
+    ]
+
+
+def _too_short(axis: SeriesAxis, first: _Bounds) -> Mask:
+    """The series that the first split would leave without a training row."""
+    (start, stop), (held, _), *_ = first.values()
+    if axis.times is None or axis.times.until is None:
+        return start.place >= stop.place
+    return ~np.bincount(axis.series.values[axis.between(start, stop, held)], minlength=axis.series.count).astype(bool)
+
+
+def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list[Draw]:
+    assert sample.series is not None
+    axis = SeriesAxis(sample, sample.series)
+    window = params.window_on(axis)
+    splits = _windows(axis, params) if params.is_backtest else [_one_cut(axis, params, context)]
+    is_short = _too_short(axis, splits[0])
+    uncut = np.flatnonzero(is_short.take(sample.series.values)) if is_short.any() else None
+    if is_short.all():
+        raise OptionError(
+            f"None of the {sample.series.count:,} series would keep a training row. Hold out less, or name a --per "
+            "column whose values have more rows and times."
+        )
+    if uncut is not None:
+        context.notes.append(
+            f"{np.count_nonzero(is_short):,} of {sample.series.count:,} series ({counted(len(uncut), 'row')}) would "
+            "keep no training row, so nothing of them is held out and they stay in train."
+        )
+        is_recent = axis.between(axis.moved(axis.end, window * -1) if window else axis.start, axis.end, None)[uncut]
+
+    draws = []
+    for fold, bounds in enumerate(splits):
+        # The label 0 is for unused rows.
+        labels, later = np.zeros(sample.rows, np.uint8), [*(start for start, _ in bounds.values()), None][1:]
+        for label, ((start, stop), following) in enumerate(zip(bounds.values(), later, strict=True), 1):
+            labels += axis.between(start, stop, following) * np.uint8(label)
+        if uncut is not None:
+            labels[uncut] = is_recent
+        labelling, where = Labelling(labels), f" in fold {fold}" if params.is_backtest else ""
+        draw = Draw(f"fold-{fold}", {}, fold=fold) if params.is_backtest else Draw("time", {})
+        for label, part in enumerate(bounds, 1):
+            if label >= len(labelling.counts) or not labelling.counts[label]:
+                raise OptionError(f"No series has a row for {part}{where}. Change the lengths or the gap.")
+            draw.parts[part] = Labelled(labelling, label)
+        draws.append(draw)
+    return draws
+
+
+PER_SERIES = Strategy(
+    "time",
+    2,
+    PerSeries,
+    draw_per_series,
+    lambda _: NewRows.IF_NONE_MOVES,
+    in_time_order=True,
+    series="per",
+    unlisted_are_unused=True,
+    chosen_by=("per",),
+)

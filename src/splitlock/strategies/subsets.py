@@ -1,0 +1,149 @@
+"""Nested training sets, for learning curves and few-shot runs. Each holds all the smaller ones."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, model_validator
+
+from splitlock.errors import OptionError
+from splitlock.options import option
+from splitlock.phrases import counted, listed, quoted
+from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, runs_of
+from splitlock.strategies.balance import balance_rows
+from splitlock.strategies.bootstrap import classes_of_groups
+from splitlock.strategies.declaration import Linking, NewRows, Strategy
+from splitlock.strategies.params import Balanced, Repeats, check_draw_count, check_split_count
+from splitlock.strategies.partition import RandomState, quotas, shuffle_runs
+from splitlock.strategies.sample import Codes, Context, Sample
+from splitlock.strategies.sizes import exact, is_count, parse_size
+
+
+def _as_sizes(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    return tuple(parse_size(size) for item in items for size in (item.split(",") if isinstance(item, str) else [item]))
+
+
+Sizes = Annotated[tuple[str, ...], BeforeValidator(_as_sizes)]
+
+
+class Subsets(Balanced):
+    example = "--from published.json:train --sizes 10%,50%,100% --stratify label"
+    model_config = ConfigDict(populate_by_name=True)
+
+    sizes_: Annotated[Sizes, option("SIZE,SIZE", "The size of each training set. 100% is all.", alias="sizes")] = ()
+    per_class: Annotated[Sizes, option("N,N", "The rows of each --stratify class in each training set.")] = ()
+    repeats: Repeats = 1
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if bool(self.sizes_) == bool(self.per_class):
+            raise ValueError("subsets needs either --sizes, as in 10%,50%, or --per-class, as in 1,5.")
+        if not all(is_count(size) and int(size) for size in self.per_class):
+            raise ValueError("--per-class takes whole numbers from 1 up, as in 1,5.")
+        if self.per_class and not self.stratify:
+            raise ValueError("--per-class needs the column of classes. Name it with --stratify.")
+        return self
+
+
+def _counts(params: Subsets, total: int, unit: str) -> list[int]:
+    """Largest first."""
+    counts: dict[int, str] = {}
+    for size in params.sizes_ or params.per_class:
+        count = math.floor(exact(size, total))
+        if params.sizes_ and not 1 <= count <= total:
+            raise OptionError(
+                f"--sizes {size} asks for {float(exact(size, total)):,.10g} of {total:,} {unit}. "
+                f"Ask for 1 to {total:,}."
+            )
+        if count in counts:
+            raise OptionError(f"The sizes {counts[count]} and {size} both come to {count:,}. Give each size once.")
+        counts[count] = size
+    return sorted(counts, reverse=True)
+
+
+def _firsts_of_classes(classes: Codes, shares: list[Indices], rng: RandomState) -> Iterator[Mask]:
+    """Each class is shuffled once, and every set takes its share from the front."""
+    order = classes.order.copy()
+    shuffle_runs(order, classes.starts, classes.sizes, rng)
+    for share in shares:
+        is_held = np.zeros(len(order), bool)
+        is_held[order[runs_of(classes.starts, share)]] = True
+        yield is_held
+
+
+def _by_size(sample: Sample, counts: list[int], by_groups: bool, rng: RandomState) -> Iterator[Mask]:
+    """Each set is drawn from the next larger one."""
+    if sample.groups is None and sample.labels is None:
+        classes = sample.strata or Codes(np.zeros(sample.rows, np.uint8), 1)
+        shares = [classes.sizes]
+        for count in counts:
+            shares.append(quotas(shares[-1], count, rng))
+        yield from _firsts_of_classes(classes, shares[1:], rng)
+        return
+    rows, larger = np.arange(sample.rows), sample
+    for count in counts:
+        units = larger.groups.count if larger.groups else larger.rows
+        if (spare := (units if by_groups else larger.rows) - count) > 0 and units > 1:
+            kept = np.flatnonzero(balance_rows(larger, [count, spare], by_groups, rng) == 0)
+            rows, larger = rows[kept], larger.subset(kept)
+        is_held = np.zeros(sample.rows, bool)
+        is_held[rows] = True
+        yield is_held
+
+
+def _classes(sample: Sample, most: int, by_groups: bool) -> Codes:
+    """The class of each row, or of each group. Every class must have `most` of them."""
+    if sample.strata is None:
+        raise OptionError("--per-class needs one class for each row, not several labels. Use --sizes.")
+    classes = Codes(classes_of_groups(sample), sample.strata.count) if by_groups else sample.strata
+    if len(short := np.flatnonzero(classes.sizes < most)):
+        unit, fewest = "group" if by_groups else "row", int(classes.sizes.min())
+        said = (f"{quoted(sample.class_name(code))} has {classes.sizes[code]:,}" for code in short.tolist())
+        remedy = f"Ask for at most {fewest:,}, or remove" if fewest else "Remove"
+        raise OptionError(
+            f"--per-class {most} needs {counted(most, unit)} of every class, and {listed(said, len(short))}. "
+            f"{remedy} such classes from the data."
+        )
+    return classes
+
+
+def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw]:
+    groups = sample.groups if params.size_by == "groups" else None
+    counts = _counts(params, *((groups.count, "groups") if groups else (sample.rows, "rows")))
+    check_split_count(len(counts) * params.repeats, f"{params.repeats:,} x {len(counts):,} sizes")
+    check_draw_count(len(counts) * params.repeats, sample.rows, 1)
+    classes = _classes(sample, counts[0], bool(groups)) if params.per_class else None
+    if classes and sample.groups and not groups:
+        context.notes.append(
+            "--per-class counts rows, so a set may hold only some rows of a group. The others are unused. "
+            "With --size-by groups it counts whole groups."
+        )
+    draws = []
+    for repeat in range(params.repeats):
+        if classes:
+            sets = _firsts_of_classes(classes, [np.full(classes.count, count) for count in counts], context.rng)
+            sets = (is_held[groups.values] for is_held in sets) if groups else sets
+        else:
+            sets = _by_size(sample, counts, bool(groups), context.rng)
+        for place, (count, is_held) in enumerate(reversed(list(zip(counts, sets, strict=True)))):
+            name = f"{count}-shot" if classes else f"size-{count}"
+            draw = Draw(name, {"train": Labelled(Labelling(is_held.view(np.uint8)), 1)})
+            draw.fold = place if len(counts) > 1 else None
+            draws.append(replace(draw, name=f"repeat-{repeat}-{name}", repeat=repeat) if params.repeats > 1 else draw)
+            if sample.groups and not (groups or classes or repeat) and abs(is_held.sum() - count) > max(1, count // 20):
+                context.notes.append(f"{name} has {counted(int(is_held.sum()), 'row')}, since groups stay whole.")
+    return draws
+
+
+SUBSETS = Strategy(
+    "subsets",
+    1,
+    Subsets,
+    draw_subsets,
+    lambda params: NewRows.NO_CHANGE if params.per_class else NewRows.REFUSED,
+    links=Linking.AS_GROUPS,
+    holds_out=False,
+)

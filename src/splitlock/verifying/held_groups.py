@@ -1,0 +1,28 @@
+"""Which groups each split holds out. The manifest has no group ids, so they come from the locked data."""
+
+from typing import Any
+
+import numpy as np
+
+from splitlock.drawing.groups import id_codes, value_name
+from splitlock.locking.locating import locate, recorded_options
+from splitlock.locking.roles import roles_of
+from splitlock.manifest.stored import StoredManifest
+from splitlock.report import Report
+from splitlock.verifying.content import check_content
+
+
+def held_groups(stored: StoredManifest, data: Any) -> list[list[str]]:
+    """For each split, the values of the first --group that it holds out. Raises unless the data is as it was locked."""
+    document, options = stored.document, recorded_options(stored)
+    roles, source = roles_of(document), locate(stored, data, options, None, "Pass --data PATH to say where it is.")
+    match = check_content(stored, source, options, roles.plan)
+    Report(str(stored.path), "", [match.check]).require()
+    assert match.scan is not None
+    ids, found = id_codes(match.scan, roles.groups[0], None), []
+    firsts = ids.order[ids.starts]
+    for position, split in enumerate(document.splits):
+        parts = split.sizes.keys() - {"train", *document.origin.inherited}
+        codes = np.unique(ids.values[np.concatenate([stored.splits.indices(position, part) for part in parts])])
+        found.append([value_name(match.scan, roles.groups[0], row) for row in firsts[codes].tolist()])
+    return found
