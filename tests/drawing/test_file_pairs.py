@@ -168,3 +168,22 @@ def test_new_pairs_stay_together_in_an_update(strategy):
     detections(60)
     splitlock.update("m.json").require()
     assert parted() == 0
+
+
+def test_hash_keeps_the_rows_of_one_file_together_though_each_has_a_key():
+    def save(count):
+        names = [f"images/{row % 40}.png" if row % 5 else "" for row in range(count)]
+        return write("set/boxes.csv", "box,image\n" + "".join(f"b{row},{name}\n" for row, name in enumerate(names)))
+
+    def images(part):
+        return {row % 40 for row in splitlock.load("m.json")[part].tolist() if row % 5}
+
+    detections(40)
+    first = lock(save(120), "hash", files="image", key="box", test=0.4)
+    assert 0 < sum(row % 5 == 0 for row in first["test"]) < 24
+    assert splitlock.verify("m.json", replay=True)["replay"].status == "passed"
+    held = images("test")
+    save(160)
+    splitlock.update("m.json").require()
+    assert images("test") == held
+    assert not held & images("train")

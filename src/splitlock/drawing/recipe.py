@@ -94,12 +94,15 @@ def _with_links(sample: Sample, recipe: Recipe, links: Links, pool: Indices | No
         return sample
     if way is Linking.AS_IDS:
         # A row's id must not change when its file gains or loses a partner, so an update always goes by the sample.
-        is_by_path = roles.identity.row_file and not roles.identity.key and not roles.groups
-        if not is_by_path or (links.pairs is None and not recipe.is_recorded):
+        if not roles.identity.files or roles.groups or (links.pairs is None and not recipe.is_recorded):
             return sample
         context.has_departed = context.kept_together = True
         rows = np.arange(links.scan.rows) if pool is None else pool
-        return replace(sample, ids=Named(Codes(rows, links.scan.rows), links.sample_names))
+        ids = [links.sample_names[row] for row in rows.tolist()]
+        if sample.ids is not None:
+            # A row that names no file goes by its key.
+            ids = [id or sample.ids.names[code] for id, code in zip(ids, sample.ids.codes.values.tolist(), strict=True)]
+        return replace(sample, ids=Named(Codes(np.arange(len(ids)), len(ids)), ids))
     if way is Linking.MENDED and not roles.group_duplicates:
         joined = links.joined(sample.groups, pool, copies=getattr(recipe.params, "shuffle", False), pairs=True)
         sample = replace(sample, links=partial(links.joined, None, pool, copies=True, pairs=True))
