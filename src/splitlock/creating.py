@@ -1,7 +1,6 @@
 """Create: read, fingerprint, draw, check the invariants."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +14,9 @@ from splitlock.dataset.sources.locations import named_locations, with_parts
 from splitlock.drawing.carving import Parent
 from splitlock.drawing.notes import notes_on
 from splitlock.drawing.recipe import DrawResult, Recipe, draw
-from splitlock.errors import OptionError, SplitlockWarning
+from splitlock.errors import OptionError, warn
 from splitlock.identity.columns import Identity
+from splitlock.keywords import with_keywords
 from splitlock.loader.access import Verified
 from splitlock.loader.manifest import Manifest
 from splitlock.locking.locating import locate, recorded_options
@@ -32,7 +32,7 @@ from splitlock.phrases import flag, names, quoted
 from splitlock.report import Report
 from splitlock.rows import part_name
 from splitlock.strategies.declaration import Strategy
-from splitlock.strategies.registry import parse_params, recorded_strategy, strategy_named
+from splitlock.strategies.registry import parse_params, recorded_strategy, strategy_named, with_variants
 from splitlock.verifying.diagnosis import diagnose
 
 
@@ -162,11 +162,7 @@ def draw_manifest(
     return Created(Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, drawn, notes)
 
 
-def warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, SplitlockWarning, stacklevel=3)
-
-
+@with_keywords(lambda: [DrawOptions, *(found.params for found in with_variants()), LockOptions, ReadOptions])
 def create(data: Any, strategy: str, *, executor: Any = None, **options: Any) -> Manifest:
     """Draw splits of `data` and return their manifest, not yet saved.
 

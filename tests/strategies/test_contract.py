@@ -9,7 +9,7 @@ from support import lock
 import splitlock
 from splitlock.manifest import packing
 from splitlock.manifest.stored import read
-from splitlock.strategies.registry import STRATEGIES
+from splitlock.strategies.registry import STRATEGIES, with_variants
 
 RNG = np.random.default_rng(0)
 ROWS = 120
@@ -73,6 +73,22 @@ AXES = {
         [{}, {"group": "g"}, {"group": "g+z"}],
         [{}, {"folds": 3}, {"val": 0.3, "test": 0.3}, {"train": 0.4, "test": 0.3}],
     ],
+    "holdout --test-groups": [
+        STRATA[:2] + STRATA[4:],
+        [{"group": "g", "test_groups": "1,2"}, {"group": "g", "test_groups": 3, "val_groups": [4, 5]}],
+        [{}, {"part": {"calib": 0.2}, "repeats": 2}, {"train": 0.5, "size_by": "groups"}],
+    ],
+    "kfold --time": [
+        [{"time": "day"}, {"time": "day", "until": "end"}],
+        [{}, {"gap": "2d"}, {"gap": "3rows"}],
+        [{}, {"folds": 5, "test_folds": 2}],
+    ],
+    "time --per": [
+        [{"per": "y"}, {"per": "g", "time": "day"}, {"per": "y+z", "time": "day", "until": "end"}],
+        [{}, {"gap": "1rows", "window": "5rows"}],
+        [{}, {"test": 1, "val": "1rows"}, {"folds": 2, "horizon": "2rows", "step": "1rows"}],
+    ],
+    "subsets": [STRATA, GROUPS[:4], [{"sizes": "25%,0.5,100%"}, {"sizes": [5, 20], "repeats": 2}]],
 }
 
 
@@ -82,9 +98,9 @@ def is_valid(strategy, options):
 
 
 COMBINATIONS = [
-    (strategy, {name: value for choice in choices for name, value in choice.items()})
-    for strategy in STRATEGIES
-    for choices in product(*AXES[strategy])
+    (strategy.name, {name: value for choice in choices for name, value in choice.items()})
+    for strategy in with_variants()
+    for choices in product(*AXES[strategy.title])
 ]
 
 
@@ -103,6 +119,9 @@ def test_a_combination_holds_its_promises_or_is_refused(number, strategy, option
     monkeypatch.setattr(packing, "PLAIN_UP_TO", 200_000)
     assert splitlock.verify("m.json", DATA, replay=True)["replay"].status == "passed"
 
+    if "time" in options:
+        assert splitlock.audit("m.json", DATA)["time"].status == "passed"
+
     groups = options.get("group", [])
     for _, splits, position in read("m.json").splits.walk():
         parts = {part: splits.indices(position, part) for part in splits.splits[position].sizes}
@@ -113,21 +132,32 @@ def test_a_combination_holds_its_promises_or_is_refused(number, strategy, option
         for group in [groups] if isinstance(groups, str) else groups:
             ids = [set(zip(*(DATA[name][rows] for name in group.split("+")), strict=True)) for rows in parts.values()]
             assert sum(map(len, ids)) == len(set().union(*ids))
-        if strategy == "time":
+        if strategy == "time" and "per" not in options:
             assert (
                 DATA[options.get("until", "day")][parts["train"]].max()
                 < DATA["day"][parts.get("val", parts["test"])].min()
             )
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+CARVING = {
+    "predefined": {"column": "fold"},
+    "time": {"time": "day", "val": 0.2},
+    "time --per": {"time": "day", "per": "y"},
+    "kfold --time": {"time": "day"},
+    "holdout --test-groups": {"group": "y", "val_groups": "a"},
+    "subsets": {"sizes": "100%"},
+}
+
+
+@pytest.mark.parametrize("strategy", with_variants(), ids=lambda strategy: strategy.title)
 def test_every_strategy_can_split_one_part_of_another_manifest(strategy):
     parent = lock(DATA, path="parent.json", key="id", drop_missing="hole")
-    options = {"predefined": {"column": "fold"}, "time": {"time": "day", "val": 0.2}}.get(strategy, {})
-    child = lock(DATA, strategy, from_="parent.json:train", **options)
+    child = lock(DATA, strategy.name, from_="parent.json:train", **CARVING.get(strategy.title, {}))
     assert child.to_dict()["origin"]["parent"] == parent.digest
     assert child.test.tolist() == parent.test.tolist()
-    assert all({*split.train, *split.val} == set(parent.train) for split in child.splits)
+    assert all(
+        {*split.train, *(split.val if strategy.holds_out else ())} == set(parent.train) for split in child.splits
+    )
     assert splitlock.verify("m.json", DATA, replay=True)["replay"].status == "passed"
 
 

@@ -8,6 +8,7 @@ from support import write
 
 import splitlock
 from splitlock.creating import draw_manifest
+from splitlock.strategies.registry import with_variants
 
 
 def table(copies=60):
@@ -68,3 +69,51 @@ def test_version_2_draws_and_replays_the_same_rows(make, strategy, options, dige
     assert (created.stored.document.strategy.version, digest_of(created.stored)) == (2, digest)
     created.manifest.save("m.json")
     assert splitlock.verify("m.json", data, replay=True)["replay"].status == "passed"
+
+
+def events():
+    rows = table()
+    day = np.datetime64("2023-01-01") + rows["x"] % 200
+    return rows | {
+        "day": day,
+        "end": day + rows["z"] % 9,
+        "site": rows["group"] % 12,
+        "tags": [f"{x % 3},{x % 5}" for x in rows["x"]],
+    }
+
+
+BY_DAY = {"time": "day", "per": "site"}
+SITES = {"group": "site", "test_groups": "1,2"}
+VARIANTS = [
+    ("time", {"per": "group", "test": 1, "val": 1}, "eea1ab77f72618ac"),
+    ("time", BY_DAY | {"test": 0.2, "val": "30d", "gap": "2rows", "until": "end"}, "5dda2b6f8eec5420"),
+    ("time", BY_DAY | {"horizon": "1mo", "step": "2w", "folds": 3, "window": "90d"}, "39a5a47d8f5b765a"),
+    ("kfold", {"time": "day", "gap": "4rows"}, "6f39e81d2de2322b"),
+    ("kfold", {"time": "day", "until": "end", "gap": "3d", "folds": 7, "test_folds": 2}, "cf538b4cbcf03441"),
+    ("holdout", SITES | {"val_groups": "3"}, "cee24d7bf99d2c54"),
+    ("holdout", SITES | {"val": 0.2, "stratify": "label", "repeats": 2}, "9e36671e49a31b75"),
+    ("holdout", SITES | {"train": 4, "part": {"calib": 2}, "size_by": "groups", "shuffle": False}, "315feab63d6d84bd"),
+    ("subsets", {"sizes": "10,20%,1/2", "repeats": 2}, "9f42fb0a0960ea85"),
+    ("subsets", {"sizes": "10%,50%", "stratify": "x", "bins": 4}, "4deb00548fb1b1c1"),
+    ("subsets", {"sizes": "10%,50%", "stratify": "tags", "multilabel": ","}, "7035e71e31e5f840"),
+    (
+        "subsets",
+        {"sizes": "10%,50%", "stratify": "label", "group": "group", "group_duplicates": True},
+        "66ebce85cd395c2c",
+    ),
+    ("subsets", {"per_class": "1,5", "stratify": "label", "repeats": 2}, "5175eba996dd2a98"),
+    ("subsets", {"per_class": "1,2", "stratify": "label", "group": "group", "size_by": "groups"}, "a18df26d316f91ec"),
+]
+
+
+@pytest.mark.parametrize(("strategy", "options", "digest"), VARIANTS, ids=[recipe[2] for recipe in VARIANTS])
+def test_a_variant_draws_and_replays_the_same_rows_in_a_format_that_version_1_readers_refuse(strategy, options, digest):
+    created = draw_manifest(events(), strategy, options)
+    assert (created.stored.document.schema_version, digest_of(created.stored)) == (2, digest)
+    created.manifest.save("m.json")
+    assert splitlock.verify("m.json", events(), replay=True)["replay"].status == "passed"
+
+
+def test_every_variant_is_frozen():
+    for variant in (found for found in with_variants() if found.chosen_by):
+        assert any(name == variant.name and set(variant.chosen_by) & options.keys() for name, options, _ in VARIANTS)

@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from splitlock.errors import OptionError
 from splitlock.options import Texts, option
-from splitlock.phrases import counted, names, quoted
+from splitlock.phrases import counted, flag, names, quoted
 from splitlock.rows import Array, Draw, Labelled, Labelling, expand, in_part_order
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.guards import guarded_partition
@@ -35,11 +35,14 @@ class NamedGroups(Balanced, Parted):
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
         if not self.named or not all("".join(typed).strip(", ") for typed in self.named.values()):
-            raise ValueError("--test-groups and --val-groups need at least one name each, as in A,B.")
+            raise ValueError(f"{flag('test_groups')} and {flag('val_groups')} need at least one name each, as in A,B.")
         if not self.group:
-            raise ValueError("--test-groups and --val-groups name values of a column. Name the column with --group.")
+            raise ValueError(
+                f"{flag('test_groups')} and {flag('val_groups')} name values of a column. Name the column with "
+                f"{flag('group')}."
+            )
         for part in self.named.keys() & self.sizes().keys():
-            raise ValueError(f"--{part}-groups says which rows are {part}, so leave out --{part}.")
+            raise ValueError(f"{flag(part + '_groups')} says which rows are {part}, so leave out {flag(part)}.")
         return self
 
     def completed(self, inherited: Collection[str]) -> Self:
@@ -66,7 +69,8 @@ def _unknown(name: str, part: str, params: NamedGroups, known: Collection[str]) 
     nearest = [folded[other] for other in get_close_matches(name.casefold(), folded, 3, 0.5)]
     offer = f"Did you mean {names(nearest)}?" if nearest else f"They have {names(list(known), 12)}."
     return OptionError(
-        f"--{part}-groups: the rows being split have no group {quoted(name)} in {quoted(params.group[0])}. {offer}"
+        f"{flag(part + '_groups')}: the rows being split have no group {quoted(name)} in {quoted(params.group[0])}. "
+        f"{offer}"
     )
 
 
@@ -79,7 +83,9 @@ def named_sides(params: NamedGroups, ids: Named, *, must_exist: bool = False) ->
             if code is None and must_exist:
                 raise _unknown(name, part, params, known)
             if code is not None and sides[code]:
-                raise OptionError(f"{quoted(name)} is in both --val-groups and --test-groups. Name it once.")
+                raise OptionError(
+                    f"{quoted(name)} is in both {flag('val_groups')} and {flag('test_groups')}. Name it once."
+                )
             sides[[] if code is None else code] = side
     return list(params.named), sides.take(ids.codes.values)
 
@@ -96,14 +102,14 @@ def _without_leaks(sides: Array, sample: Sample, ids: Named, context: Context) -
     if sample.groups and sample.groups.count < ids.codes.count:
         for row in np.flatnonzero(_highest(sides, sample.groups) > sides)[:1]:
             raise OptionError(
-                f"The group {quoted(ids.names[ids.codes.values[row]])} is tied to a held-out group, by another --group "
-                "or by --group-duplicates. Name it too, or leave out that option."
+                f"The group {quoted(ids.names[ids.codes.values[row]])} is tied to a held-out group, by another "
+                f"{flag('group')} or by {flag('group_duplicates', True)}. Name it too, or leave out that option."
             )
     if (sets := sample.links()) is None or not (is_copy := _highest(sides, sets) > sides).any():
         return sides
     context.notes.append(
         f"{counted(int(is_copy.sum()), 'row')} of other groups would give away a held-out row, as its copy or as a "
-        "file of its sample, and are left unused. --no-group-duplicates keeps them."
+        f"file of its sample, and are left unused. {flag('group_duplicates', False)} keeps them."
     )
     return np.where(is_copy, np.uint8(_UNUSED), sides)
 
@@ -112,7 +118,9 @@ def draw_named_groups(params: NamedGroups, sample: Sample, context: Context) -> 
     assert sample.ids is not None
     sizes, by_groups = params.sizes(), params.size_by == "groups"
     if params.repeats > 1 and not sizes:
-        raise OptionError("Named groups are the same in every repeat. Leave out --repeats, or add a size to draw.")
+        raise OptionError(
+            f"Named groups are the same in every repeat. Leave out {flag('repeats')}, or add a size to draw."
+        )
     check_repeats(params.repeats, params.shuffle)
     check_draw_count(params.repeats, sample.rows, 1)
     named, sides = named_sides(params, sample.ids, must_exist=True)

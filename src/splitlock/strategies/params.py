@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_DRAWN_BYTES, MAX_PARTS, MAX_SPLITS
-from splitlock.options import Options, Role, Texts, option
+from splitlock.options import Options, Role, Texts, items_of, option
 from splitlock.rows import in_part_order, is_part_name
 from splitlock.strategies.sizes import Size, parse_size
 
@@ -16,7 +16,7 @@ def _as_parts(value: object) -> object:
     if isinstance(value, Mapping):
         pairs = [(str(name), size) for name, size in value.items()]
     else:
-        items = value if isinstance(value, list | tuple) else [value]
+        items = items_of(value)
         pairs = [(name.strip(), size) for name, _, size in (str(item).partition("=") for item in items)]
     names = [name for name, _ in pairs]
     if not all(map(is_part_name, names)) or any(size == "" for _, size in pairs):

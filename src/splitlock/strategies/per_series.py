@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from splitlock.errors import OptionError
 from splitlock.options import Role, Texts, option
-from splitlock.phrases import counted
+from splitlock.phrases import counted, flag
 from splitlock.rows import Array, Draw, Labelled, Labelling, Mask
 from splitlock.strategies.backtest import offset
 from splitlock.strategies.declaration import NewRows, Strategy
@@ -28,7 +28,7 @@ class PerSeries(Time):
 
     per: Annotated[
         Texts, Role.VALUES, option("COL", "Cut each user or series by its own times. A+B is one id.", min_length=1)
-    ]
+    ] = ()
 
     @property
     def is_backtest(self) -> bool:
@@ -37,9 +37,12 @@ class PerSeries(Time):
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
         if self.cutoff:
-            raise ValueError("A --cutoff is the same for every series. Leave out --per, or give a length with --test.")
+            raise ValueError(
+                f"A {flag('cutoff')} is the same for every series. Leave out {flag('per')}, or give a length with "
+                f"{flag('test')}."
+            )
         if self.is_backtest and not self.horizon:
-            raise ValueError("A backtest with --per needs --horizon, such as 7d or 1rows.")
+            raise ValueError(f"A backtest with {flag('per')} needs {flag('horizon')}, such as 7d or 1rows.")
         return self
 
     def completed(self, inherited: Collection[str]) -> Self:
@@ -77,7 +80,9 @@ def _one_cut(axis: SeriesAxis, params: PerSeries, context: Context) -> _Bounds:
 def _windows(axis: SeriesAxis, params: PerSeries) -> list[_Bounds]:
     horizon, step = axis.length("horizon", params.horizon), axis.length("step", params.step or params.horizon)
     if not horizon or not step:
-        raise OptionError("The test windows would have no length. Give --horizon and --step a length above 0.")
+        raise OptionError(
+            f"The test windows would have no length. Give {flag('horizon')} and {flag('step')} a length above 0."
+        )
     check_draw_count(params.folds or 1, len(axis.ticks) + 64 * axis.series.count, 1)
     end = axis.end_for(horizon)
     return [
@@ -105,8 +110,8 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
     uncut = np.flatnonzero(is_short.take(sample.series.values)) if is_short.any() else None
     if is_short.all():
         raise OptionError(
-            f"None of the {sample.series.count:,} series would keep a training row. Hold out less, or name a --per "
-            "column whose values have more rows and times."
+            f"None of the {sample.series.count:,} series would keep a training row. Hold out less, or name a "
+            f"{flag('per')} column whose values have more rows and times."
         )
     if uncut is not None:
         context.notes.append(

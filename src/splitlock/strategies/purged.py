@@ -10,6 +10,7 @@ from pydantic import model_validator
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_SPLITS
 from splitlock.options import Role, Texts, option
+from splitlock.phrases import flag
 from splitlock.rows import Draw, Mask
 from splitlock.strategies.declaration import Purge, Strategy
 from splitlock.strategies.durations import Duration, Length
@@ -23,7 +24,7 @@ from splitlock.strategies.time_params import GAP, TIME, UNTIL
 class PurgedFolds(Params):
     example = "trades.csv --time opened --until closed --gap 1d --folds 6 --test-folds 2"
 
-    time: Annotated[Texts, Role.TIME, TIME]
+    time: Annotated[Texts, Role.TIME, TIME] = ()
     folds: Annotated[int, FOLDS] = 5
     test_folds: Annotated[
         int, option("N", "How many blocks each split holds out. Every choice of N is a split.", ge=1, le=MAX_SPLITS)
@@ -34,11 +35,11 @@ class PurgedFolds(Params):
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
         if not self.time:
-            raise ValueError("--time needs the name of a column.")
+            raise ValueError(f"{flag('time')} needs the name of a column.")
         if self.test_folds >= self.folds:
             raise ValueError(
-                f"Holding out {self.test_folds:,} of {self.folds:,} folds leaves nothing to train on. "
-                "Give more --folds than --test-folds."
+                f"Holding out {self.test_folds:,} of {self.folds:,} folds leaves nothing to train on. Give more "
+                f"{flag('folds')} than {flag('test_folds')}."
             )
         return self
 
@@ -80,8 +81,8 @@ def draw_purged(params: PurgedFolds, sample: Sample, context: Context) -> list[D
         train = np.flatnonzero(~np.logical_or.reduce([purged[block] for block in chosen]))
         if not len(train):
             raise OptionError(
-                f"Purging leaves no training row in fold {fold}. Ask for more --folds or a shorter --gap, "
-                "or check that --until holds the time when each label is known."
+                f"Purging leaves no training row in fold {fold}. Ask for more {flag('folds')} or a shorter "
+                f"{flag('gap')}, or check that {flag('until')} holds the time when each label is known."
             )
         test = np.flatnonzero(np.logical_or.reduce([blocks[block] for block in chosen]))
         draws.append(Draw(f"fold-{fold}", {"train": train, "test": test}, fold=fold))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from splitlock.phrases import flag
 from splitlock.rows import Array, Indices, Mask
 from splitlock.strategies.cadence import next_day_due
 from splitlock.strategies.durations import DAY, Length, length_of, months_later
@@ -64,7 +65,7 @@ class SeriesAxis:
         self.end = Marks(self.tick_at(stops - 1) + 1, stops)
 
     def length(self, option: str, duration: str | None) -> Length:
-        return length_of(f"--{option}", duration or "0", self.times is not None, self.scale)
+        return length_of(flag(option), duration or "0", self.times is not None, self.scale)
 
     def tick_at(self, places: Indices) -> Indices:
         return self._ranks.tick_of(self._keys[places] - self._bases)

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from splitlock.errors import OptionError
-from splitlock.options import option
-from splitlock.phrases import counted, listed, quoted
+from splitlock.options import items_of, option
+from splitlock.phrases import counted, flag, listed, quoted
 from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, runs_of
 from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.bootstrap import classes_of_groups
@@ -22,7 +22,7 @@ from splitlock.strategies.sizes import exact, is_count, parse_size
 
 
 def _as_sizes(value: object) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    items = items_of(value)
     return tuple(parse_size(size) for item in items for size in (item.split(",") if isinstance(item, str) else [item]))
 
 
@@ -40,11 +40,11 @@ class Subsets(Balanced):
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         if bool(self.sizes_) == bool(self.per_class):
-            raise ValueError("subsets needs either --sizes, as in 10%,50%, or --per-class, as in 1,5.")
+            raise ValueError(f"subsets needs either {flag('sizes')}, as in 10%,50%, or {flag('per_class')}, as in 1,5.")
         if not all(is_count(size) and int(size) for size in self.per_class):
-            raise ValueError("--per-class takes whole numbers from 1 up, as in 1,5.")
+            raise ValueError(f"{flag('per_class')} takes whole numbers from 1 up, as in 1,5.")
         if self.per_class and not self.stratify:
-            raise ValueError("--per-class needs the column of classes. Name it with --stratify.")
+            raise ValueError(f"{flag('per_class')} needs the column of classes. Name it with {flag('stratify')}.")
         return self
 
 
@@ -55,8 +55,8 @@ def _counts(params: Subsets, total: int, unit: str) -> list[int]:
         count = math.floor(exact(size, total))
         if params.sizes_ and not 1 <= count <= total:
             raise OptionError(
-                f"--sizes {size} asks for {float(exact(size, total)):,.10g} of {total:,} {unit}. "
-                f"Ask for 1 to {total:,}."
+                f"{flag('sizes', size)} asks for {float(exact(size, total)):,.10g} of {total:,} {unit}. Ask for 1 to "
+                f"{total:,}."
             )
         if count in counts:
             raise OptionError(f"The sizes {counts[count]} and {size} both come to {count:,}. Give each size once.")
@@ -97,14 +97,14 @@ def _by_size(sample: Sample, counts: list[int], by_groups: bool, rng: RandomStat
 def _classes(sample: Sample, most: int, by_groups: bool) -> Codes:
     """The class of each row, or of each group. Every class must have `most` of them."""
     if sample.strata is None:
-        raise OptionError("--per-class needs one class for each row, not several labels. Use --sizes.")
+        raise OptionError(f"{flag('per_class')} needs one class for each row, not several labels. Use {flag('sizes')}.")
     classes = Codes(classes_of_groups(sample), sample.strata.count) if by_groups else sample.strata
     if len(short := np.flatnonzero(classes.sizes < most)):
         unit, fewest = "group" if by_groups else "row", int(classes.sizes.min())
         said = (f"{quoted(sample.class_name(code))} has {classes.sizes[code]:,}" for code in short.tolist())
         remedy = f"Ask for at most {fewest:,}, or remove" if fewest else "Remove"
         raise OptionError(
-            f"--per-class {most} needs {counted(most, unit)} of every class, and {listed(said, len(short))}. "
+            f"{flag('per_class', most)} needs {counted(most, unit)} of every class, and {listed(said, len(short))}. "
             f"{remedy} such classes from the data."
         )
     return classes
@@ -118,8 +118,8 @@ def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw
     classes = _classes(sample, counts[0], bool(groups)) if params.per_class else None
     if classes and sample.groups and not groups:
         context.notes.append(
-            "--per-class counts rows, so a set may hold only some rows of a group. The others are unused. "
-            "With --size-by groups it counts whole groups."
+            f"{flag('per_class')} counts rows, so a set may hold only some rows of a group. The others are unused. "
+            f"With {flag('size_by', 'groups')} it counts whole groups."
         )
     draws = []
     for repeat in range(params.repeats):
@@ -140,7 +140,8 @@ def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw
 
 SUBSETS = Strategy(
     "subsets",
-    1,
+    # Version 1 of a strategy stands for the draws that did not yet keep the files of one sample together.
+    2,
     Subsets,
     draw_subsets,
     lambda params: NewRows.NO_CHANGE if params.per_class else NewRows.REFUSED,

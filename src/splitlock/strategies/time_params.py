@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
-from splitlock.options import Role, Texts, option
+from splitlock.options import Role, Texts, items_of, option
 from splitlock.strategies.durations import Duration, Length, parse_duration
 from splitlock.strategies.params import FOLDS, TEST, VAL, Params
 from splitlock.strategies.sizes import parse_size
@@ -24,7 +24,7 @@ def has_unit(size: object) -> bool:
 SizeOrDuration = Annotated[str, BeforeValidator(lambda size: (parse_duration if has_unit(size) else parse_size)(size))]
 Moments = Annotated[
     tuple[str, ...],
-    BeforeValidator(lambda value: tuple(map(str, value if isinstance(value, list | tuple) else [value]))),
+    BeforeValidator(lambda value: tuple(map(str, items_of(value)))),
 ]
 
 

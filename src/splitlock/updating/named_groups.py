@@ -5,8 +5,9 @@ import numpy as np
 from splitlock.drawing.sampling import named_ids
 from splitlock.errors import OptionError
 from splitlock.locking.record import LockedDataset
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Array, Draw, Indices, in_part_order
+from splitlock.strategies.sizes import resolve
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError
 from splitlock.updating.ties import NEW, OUT
@@ -30,9 +31,15 @@ def _sides(placer: Placer, position: int, named: list[str], by_name: Array) -> I
         sides[sides == NEW] = parts.index(placer.new_to)
     elif placer.new_to not in (None, *origin.inherited):
         raise OptionError(
-            f"--new-to cannot be {quoted(placer.new_to)}: names decide the groups there. Choose from {names(others)}."
+            f"{flag('new_to')} cannot be {quoted(placer.new_to)}: names decide the groups there. Choose from "
+            f"{names(others)}."
         )
-    placer.fill(sides, free, lambda _: [max(1, int(np.count_nonzero(sides == side))) for side in free])
+
+    def weights(total: int) -> list[int]:
+        counts = resolve(sizes, total, "rows", []) if (sizes := placer.params.sizes()) else {"train": total}
+        return [counts["train" if part == origin.part else part] for part in others]
+
+    placer.fill(sides, free, weights)
     is_astray = np.where(
         np.isin(sides, free), wanted != NEW, np.isin(sides, list(map(parts.index, named))) & (sides != wanted)
     )

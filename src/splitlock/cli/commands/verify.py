@@ -17,7 +17,7 @@ from splitlock.cli.views import say_manifest, say_report, say_strips
 from splitlock.errors import ManifestError, MissingDataError, OptionError, SplitlockError
 from splitlock.manifest.folders import json_files
 from splitlock.manifest.stored import NotAManifestError, StoredManifest, read
-from splitlock.phrases import names
+from splitlock.phrases import flag, names
 from splitlock.strategies.registry import recorded_strategy
 from splitlock.verifying.parent import parent_checks
 
@@ -90,7 +90,7 @@ def _groups_of_folds(stored: StoredManifest, data: list[str] | None) -> list[lis
         if data:
             raise
         why = "is not at hand" if isinstance(error, MissingDataError) else "is not as it was locked"
-        warn(f"The groups of each fold are not named, since the data {why}. Pass the locked data as --data PATH.")
+        warn(f"The groups of each fold are not named, since the data {why}. Name the locked data with {flag('data')}.")
         return []
 
 
