@@ -74,7 +74,7 @@ def _inherit_groups(parent: StoredManifest, strategy: Strategy, given: dict[str,
         given |= grouping
         notes.append("The parent's groups are kept together here too. --group names others.")
     elif grouping and not given.get("group"):
-        notes.append(f"The parent keeps groups together, and {strategy.name} cannot: they may cross the new parts.")
+        notes.append(f"The parent keeps groups together, and {strategy.title} cannot: they may cross the new parts.")
     if rule.in_time_order and strategy.holds_out and not (strategy.in_time_order or strategy.purge):
         notes.append("The parent is split in time order, and this split of its rows is not. `create time` would be.")
     return notes

@@ -105,7 +105,7 @@ def test_cv_scores_each_size_on_val_and_export_tells_the_sets_apart(parent):
     seen = manifest.cv.take(DATA)
     assert [(len(train), len(val)) for train, val in manifest.cv.split(seen)] == [(40, 100), (200, 100)] * 2
     assert not set(seen.id) & set(DATA.id.iloc[parent.test])
-    splitlock.export("m.json", "table", "t.csv")
+    splitlock.export("m.json", "table", "t.csv", DATA)
     assert pd.read_csv("t.csv").query("part == 'train'").groupby(["repeat", "fold"]).size().tolist() == [40, 200] * 2
 
 
