@@ -127,3 +127,16 @@ def test_credentials_reach_no_manifest_and_no_message(bucket):
     assert [done.returncode for done in said] == [0, 2, 2, 2]
     assert json.loads(Path("m.json").read_text())["dataset"]["path"] == [f"{bucket}/data/d.csv"]
     assert not any("hunter2" in done.stdout + done.stderr for done in said)
+
+
+@pytest.mark.heavy
+def test_an_export_keeps_hugging_face_s_names_of_classes():
+    import datasets
+
+    features = datasets.Features({"n": datasets.Value("int64"), "label": datasets.ClassLabel(names=["cat", "dog"])})
+    saved = datasets.Dataset.from_dict({"n": range(8), "label": [0, 1] * 4}, features)
+    saved.save_to_disk("saved")
+    manifest = lock("saved", test=2)
+    splitlock.export("m.json", "files", "out")
+    part = datasets.Dataset.from_file("out/test.arrow")
+    assert (part.features, list(part["n"])) == (features, manifest["test"].tolist())

@@ -120,3 +120,10 @@ def test_a_field_can_be_left_unlocked_or_drop_rows():
 def test_a_field_that_cannot_serve_is_an_error(options, said):
     with pytest.raises(OptionError, match=said):
         content(chats(), **options)
+
+
+def test_nested_values_that_share_no_type_are_read_as_json():
+    contents = ["plain", [{"type": "text", "text": "é"}], None, {"n": 1}]
+    write("d.jsonl", "".join(json.dumps({"n": row, "content": one}) + "\n" for row, one in enumerate([*contents, 5])))
+    found = lock("d.jsonl", test=1, shuffle=False).read("train")["content"].to_pylist()
+    assert found == ["plain", '[{"type": "text", "text": "é"}]', None, '{"n": 1}']

@@ -83,6 +83,7 @@ ARFF = """% a note
 """
 
 
+@pytest.mark.heavy
 def test_arff_is_read_dense_or_sparse_and_written_back():
     same = write(
         "d.csv", "the id,size,kind,day\n9007199254740993,1.5,a,2020-01-02\n2,,b c,2021-03-04\n3,0,a,2022-01-01"

@@ -214,3 +214,12 @@ def test_the_manual_s_r_code_selects_the_locked_rows():
     ids, main = pd.read_csv("examples/visits.csv")["id"], splitlock.load("manifests/main.json")
     parts = [main["train"], main["test"], lists(splitlock.load("manifests/folds.json"), "val")[0]]
     assert [line.split() for line in printed.splitlines()] == [ids[sorted(rows)].tolist() for rows in parts]
+
+
+def test_an_unsaved_manifest_is_verified_and_exported_with_its_own_data():
+    data = {"id": list("abcdef"), "x": list(range(6))}
+    manifest = splitlock.create(data, "holdout", test=2, key="id")
+    assert splitlock.verify(manifest, replay=True).ok
+    assert not splitlock.verify(manifest, {**data, "x": [0] * 6}).ok
+    splitlock.export(manifest, "files", "out")
+    assert pd.read_parquet("out/test.parquet")["x"].tolist() == manifest["test"].tolist()

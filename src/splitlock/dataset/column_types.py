@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -92,13 +93,26 @@ def with_type(text: Arrow, kind: str, spelling: Spelling, before: Seen) -> tuple
     return buffers.from_numpy(words, valid, type), seen
 
 
+def _has_nested_values(type: Any) -> bool:
+    return (
+        any(pa.types.is_nested(field.type) for field in type) if pa.types.is_union(type) else pa.types.is_nested(type)
+    )
+
+
 def as_type(array: Arrow, type: Any) -> Arrow:
-    """A batch's column in the type that `common_type` gave."""
+    """A batch's column in the type that `common_type` gave. As text, nested values are JSON."""
     if array.type == type:
         return array
     if array.null_count == len(array):
         return pa.nulls(len(array), type)
     if type in (pa.string(), pa.large_string()):
+        if _has_nested_values(array.type):
+            values = array.to_pylist()
+            texts = [
+                one if isinstance(one, str) else json.dumps(one, ensure_ascii=False, default=str) for one in values
+            ]
+            is_present = np.array([one is not None for one in values])
+            return buffers.take(buffers.strings(texts), np.arange(len(texts)), is_present).cast(type)
         is_text = array.type in (pa.string(), pa.large_string())
         return (array if is_text else spell(encode(array, "text", Spelling()))).cast(type)
     try:

@@ -13,16 +13,13 @@ from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.readers.pieces import Piece, Unparsed
-from splitlock.dataset.readers.quotes import CR, LF, SPACE
+from splitlock.dataset.readers.quotes import SPACE, line_ends
 from splitlock.dataset.sources.files import check_unchanged
 from splitlock.dataset.tasks import Runner, running
 from splitlock.errors import DataError
-from splitlock.rows import NO_ROWS, Indices
+from splitlock.rows import Indices
 
 T = TypeVar("T")
-
-# Text is searched in blocks that fit the processor's cache.
-_BLOCK = 1 << 19
 
 
 def _changed() -> DataError:
@@ -48,11 +45,7 @@ class _Lines:
 def _lines_of(unparsed: Unparsed) -> _Lines | None:
     """None where a line may hold only blanks, since only the parser knows whether that is a row."""
     text = np.frombuffer(unparsed.chunk.content(), np.uint8)
-    blocks = range(0, len(text), _BLOCK)
-    ends = np.concatenate([NO_ROWS, *(np.flatnonzero(text[at : at + _BLOCK] <= CR) + at for at in blocks)])
-    ends = ends[(text[ends] == LF) | (text[ends] == CR)]
-    if len(unparsed.quote_edges):
-        ends = ends[np.searchsorted(unparsed.quote_edges, ends) & 1 == 0]
+    ends = line_ends(text, unparsed.quote_edges)
     starts, stops = np.r_[0, ends + 1], np.r_[ends, len(text)]
     rows = np.flatnonzero(stops > starts)
     if ((text[starts[rows]] <= SPACE) & (text[stops[rows] - 1] <= SPACE)).any():

@@ -1,7 +1,6 @@
 """Writing locked splits for other tools. Lists are sorted and hold no seed, so they are fit to publish."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,14 +24,15 @@ from splitlock.identity.hashes import ids_of
 from splitlock.interop.folders import check_is_replaceable, write_parts
 from splitlock.interop.options import ROW_COLUMNS, ExportOptions
 from splitlock.interop.sql import hash_expression
+from splitlock.keywords import with_keywords
 from splitlock.loader.access import DataAccess, Unverified
-from splitlock.locking.locating import check_is_not_input
+from splitlock.locking.locating import check_is_not_input, data_of
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.axes import aside_parts, aside_sides, fold_sides, repeats_of
 from splitlock.manifest.integrity import check_integrity
-from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, StrPath, stored_of
 from splitlock.output import drafting
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Array, Indices, in_part_order, validation_part
 
 _MOST_INDICES = 2_000_000_000
@@ -130,7 +130,7 @@ def _wide_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
     stored, splits = export.stored, export.stored.splits
     strategy, count = stored.document.strategy, len(splits.splits)
     if strategy.resampled:
-        raise OptionError("One line cannot say how often a bootstrap drew its row. Leave out --wide.")
+        raise OptionError(f"One line cannot say how often a bootstrap drew its row. Leave out {flag('wide')}.")
     if strategy.cover and len(repeats_of(splits)) == 1 and count > 1:
         folds = fold_sides(splits, range(count), strategy.cover)
         columns = {
@@ -138,7 +138,9 @@ def _wide_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
             "fold": buffers.from_numpy(folds + export.base, folds < count),
         }
     elif count > _MOST_COLUMNS or count * splits.rows > _MOST_CELLS:
-        raise OptionError(f"--wide would write a column for each of {count:,} splits, which is too much. Leave it out.")
+        raise OptionError(
+            f"{flag('wide')} would write a column for each of {count:,} splits, which is too much. Leave it out."
+        )
     else:
         columns = {}
         for position, split in enumerate(splits.splits):
@@ -246,19 +248,23 @@ def _check_target(stored: StoredManifest, data: Any, path: Path, to: str) -> Non
         check_is_replaceable(path)
 
 
-def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any) -> str | None:
+@with_keywords(lambda: [ExportOptions])
+def export(
+    manifest: ManifestOrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any
+) -> str | None:
     """Write a manifest's splits to `path` in another format. For `to="sql"` without a path, return the expression.
 
     The dataset is verified before any of it is read. Keywords mirror the options of `splitlock export`.
     """
     asked = ExportOptions.parse({"to": to, **options})
-    stored = read(manifest)
-    check_integrity(stored, os.fspath(manifest)).require()
+    stored, name = stored_of(manifest)
+    check_integrity(stored, name).require()
+    data, overrides = data_of(manifest, data, {})
     record = stored.document.dataset
     if (asked.dialect and to != "sql") or (asked.key and to in ("openml", "files", "sql")):
         raise OptionError(f"--to {to} cannot honour {'--key' if asked.key else '--dialect'}. Leave it out.")
     if to != "table" and (asked.wide or asked.base is not None):
-        raise OptionError(f"{'--wide' if asked.wide else '--base'} goes with --to table. Leave it out.")
+        raise OptionError(f"{flag('wide' if asked.wide else 'base')} goes with {flag('to', 'table')}. Leave it out.")
     expression = hash_expression(stored, asked.dialect) if to == "sql" else None
     if path is None:
         if expression is None:
@@ -272,7 +278,7 @@ def export(manifest: StrPath, to: str, path: StrPath | None = None, data: Any = 
     _check_target(stored, data, Path(path), to)
     identity = Identity.of_record(record)
     key = asked.key or {"table": identity.id, "nnunet": record.key}.get(to)
-    access = DataAccess(stored, Unverified(data), "Pass --data PATH (in Python, data=) to say where it is.")
+    access = DataAccess(stored, Unverified(data), "Pass --data PATH (in Python, data=) to say where it is.", overrides)
     with drafting(Path(path), asked.force) as draft:
         if expression is not None:
             draft.write_bytes(expression.encode())

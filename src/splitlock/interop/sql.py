@@ -10,7 +10,7 @@ from splitlock.dataset.canonical.values import ITEM_SEPARATOR
 from splitlock.errors import OptionError
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import printable, quoted
+from splitlock.phrases import flag, printable, quoted
 from splitlock.strategies.declaration import Linking
 from splitlock.strategies.registry import recorded_strategy
 
@@ -126,7 +126,7 @@ def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
     roles = roles_of(document)
     if strategy.links is Linking.AS_IDS and not roles.groups:
         raise OptionError(
-            "The rows are hashed by the sample that their files belong to, which SQL cannot tell. Use --to table."
+            f"The rows are hashed by their files' samples, which SQL cannot tell. Use {flag('to', 'table')}."
         )
     columns = roles.groups[0] if roles.groups else roles.identity.key_columns or (roles.identity.id or "",)
     kinds = document.dataset.content.kinds

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from splitlock.dataset.arrow_rows import take_rows
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
@@ -24,8 +25,8 @@ from splitlock.dataset.readers.delimited import bodies, spelled_rows
 from splitlock.dataset.readers.lines import example_lines
 from splitlock.dataset.readers.pieces import Reading, numbered_lines, text_blocks
 from splitlock.dataset.readers.records import is_document, read_document, records_in
+from splitlock.dataset.row_reader import RowReader
 from splitlock.dataset.sources.layout import extension_of, partitions_of
-from splitlock.dataset.table import read_table
 from splitlock.interop.gathering import gather
 from splitlock.rows import Array, Indices
 
@@ -132,14 +133,14 @@ def _delimited(dataset: Dataset, extension: str, total: int) -> TableWriter:
         lines = [line for own in files for line in own[header:]]
         if len(lines) == total and len({tuple(own[0].split()) for own in files if header}) <= 1:
             return _of_lines(extension, files[0][:header], lambda: [lines], total)
-        return _rewritten(dataset)
+        return _rewritten(dataset, total)
     starts = (next(bodies(reading)) for reading in _readings(dataset))
     first = next(starts)
     head, dialect, names = first.header, first.dialect, first.names
     if any(map(partitions_of, dataset.source.files)) or any(
         (body.dialect, body.names) != (dialect, names) for body in starts
     ):
-        return _rewritten(dataset)
+        return _rewritten(dataset, total)
 
     def write(outputs: Outputs) -> None:
         gather(head, map(spelled_rows, chain.from_iterable(map(bodies, _readings(dataset)))), total, outputs)
@@ -147,14 +148,18 @@ def _delimited(dataset: Dataset, extension: str, total: int) -> TableWriter:
     return TableWriter(".tsv" if dialect.sep[0] == "\t" else ".csv", write)
 
 
-def _rewritten(dataset: Dataset) -> TableWriter:
-    table, header = read_table(dataset, None), dataset.options.header is not False
+def _whole(dataset: Dataset, total: int) -> Table:
+    return RowReader(dataset, None).table(np.arange(total))
+
+
+def _rewritten(dataset: Dataset, total: int) -> TableWriter:
+    table, header = _whole(dataset, total), dataset.options.header is not False
     sep = "\t" if dataset.sep == WHITESPACE else (dataset.sep or ",")[0]
     options = partial(pyarrow.csv.WriteOptions, include_header=header, delimiter=sep)
     has_blank_line = table.num_columns == 1 and buffers.matches(buffers.whole(table.column(0)), r"\s*").any()
 
     def write(rows: Indices, path: Path) -> None:
-        part = buffers.take(table, rows)
+        part = take_rows(table, rows)
         try:
             # Arrow quotes either every text or none. A lone empty cell needs quotes to be a row.
             pyarrow.csv.write_csv(part, str(path), options(quoting_style="needed" if has_blank_line else "none"))
@@ -164,9 +169,9 @@ def _rewritten(dataset: Dataset) -> TableWriter:
     return TableWriter(".tsv" if sep == "\t" else ".csv", _each(write))
 
 
-def _typed_table(dataset: Dataset) -> Table:
+def _typed_table(dataset: Dataset, total: int) -> Table:
     """With the source's notes on its columns: the names of classes, and types such as pandas' integers with gaps."""
-    table, formats = read_table(dataset, None), {reader.name for reader in dataset.readers}
+    table, formats = _whole(dataset, total), {reader.name for reader in dataset.readers}
     if formats not in ({"parquet"}, {"arrow"}):
         return table
     schema = stored_schema(dataset.source.files[0], formats == {"parquet"})
@@ -181,18 +186,18 @@ def _typed_table(dataset: Dataset) -> Table:
 def _parquet(dataset: Dataset, extension: str, total: int) -> TableWriter:
     from pyarrow import parquet
 
-    table = _typed_table(dataset)
-    return TableWriter(".parquet", _each(lambda rows, path: parquet.write_table(buffers.take(table, rows), path)))
+    table = _typed_table(dataset, total)
+    return TableWriter(".parquet", _each(lambda rows, path: parquet.write_table(take_rows(table, rows), path)))
 
 
 def _arrow(dataset: Dataset, extension: str, total: int) -> TableWriter:
-    table = _typed_table(dataset).unify_dictionaries()
+    table = _typed_table(dataset, total).unify_dictionaries()
     with dataset.source.files[0].open() as stream:
         new = pa.ipc.new_file if stream.read(6) == b"ARROW1" else pa.ipc.new_stream
 
     def write(rows: Indices, path: Path) -> None:
         with new(str(path), table.schema) as writer:
-            writer.write_table(buffers.take(table, rows))
+            writer.write_table(take_rows(table, rows))
 
     return TableWriter(extension, _each(write))
 

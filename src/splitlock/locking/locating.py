@@ -93,6 +93,19 @@ def locate(stored: StoredManifest, data: Any, options: ReadOptions, executor: An
     raise MissingDataError(problem, remedy)
 
 
+def data_of(manifest: object, data: Any, overrides: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The data and read options that were given, completed with those that a `Manifest` object came with."""
+    # The loader is a layer above this one, so a Manifest is known by what it holds.
+    if (access := getattr(manifest, "_access", None)) is None:
+        return data, dict(overrides)
+    own = dict(access.overrides)
+    if data is None and (held := access.at_hand()) is not None:
+        source, options = held
+        data = source.locations or source.memory
+        own |= {"root": options.root} if options.root else {}
+    return data, own | dict(overrides)
+
+
 def check_is_not_input(stored: StoredManifest, data: Any, path: StrPath, is_folder: bool = False) -> None:
     """Refuse an output that would replace the manifest or its data, --force or not."""
     with suppress(DataError):

@@ -27,7 +27,7 @@ from splitlock.manifest.models import DatasetRecord
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
 from splitlock.manifest.stored import StoredManifest, seal
 from splitlock.manifest.text import Json
-from splitlock.phrases import counted, names
+from splitlock.phrases import counted, flag, names
 from splitlock.rows import Draw
 
 _MOST_LISTED_FILES = 100
@@ -94,7 +94,7 @@ def checked_dataset(found: Scan, lock: LockOptions, roles: Roles) -> LockedDatas
     if descriptions := dataset.source.descriptions:
         notes.append(
             f"Locked but in no part, as a description of the dataset: {names(descriptions)}. "
-            "--glob '*' makes every file a sample."
+            f"{flag('glob', '*')} makes every file a sample."
         )
     return LockedDataset(found, lock, roles, notes)
 

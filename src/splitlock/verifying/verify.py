@@ -1,15 +1,15 @@
 """Verify: the manifest, then the data, then on request the draw."""
 
-import os
 from typing import Any
 
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError
-from splitlock.locking.locating import locate, read_overrides, recorded_options
+from splitlock.keywords import with_keywords
+from splitlock.locking.locating import data_of, locate, read_overrides, recorded_options
 from splitlock.manifest.integrity import after_failure, check_integrity
 from splitlock.manifest.side_file import side_content
-from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, stored_of
 from splitlock.report import Report, not_run
 from splitlock.verifying.byte_check import DataCheck, has_same_bytes, reads_as_recorded, same_bytes, strictly
 
@@ -22,8 +22,9 @@ def check_data(stored: StoredManifest, source: Source, options: ReadOptions, old
     return check_content(stored, source, options, old=old)
 
 
+@with_keywords(lambda: [ReadOptions])
 def verify(
-    path: StrPath,
+    path: ManifestOrPath,
     data: Any = None,
     *,
     no_data: bool = False,
@@ -40,14 +41,15 @@ def verify(
     overrides = read_overrides(read_options)
     if no_data and (data is not None or strict or replay or old is not None or overrides):
         raise OptionError("--no-data cannot go with --data, --strict, --replay, --old or a read option.")
-    stored = read(path)
-    report = check_integrity(stored, os.fspath(path))
+    stored, name = stored_of(path)
+    report = check_integrity(stored, name)
     replayed = not_run("replay", "not_asked", "Pass --replay to draw the splits again.")
     if not report.ok or no_data:
         skipped = not_run("data", "not_asked", "Skipped with --no-data.") if no_data else after_failure("data")
         report.checks += [skipped, after_failure("replay") if replay else replayed]
         return report
 
+    data, overrides = data_of(path, data, overrides)
     options = recorded_options(stored, overrides)
     source = locate(stored, data, options, executor)
     if replay:

@@ -24,7 +24,7 @@ from splitlock.dataset.readers.pieces import (
     not_utf8,
     text_blocks,
 )
-from splitlock.dataset.readers.quotes import CR, LF, SPACE, Dialect, Quotes
+from splitlock.dataset.readers.quotes import LF, SPACE, Dialect, Quotes, line_ends
 from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import extension_of
 from splitlock.dataset.sources.refusals import start_error
@@ -100,8 +100,7 @@ def spelled_rows(body: Body) -> Arrow:
     if body.line_end != b"\n":
         text = text.rstrip(b"\r\n") + body.line_end
     data = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(data <= CR)
-    ends = ends[((data[ends] == LF) | (data[ends] == CR)) & (np.searchsorted(body.quote_edges, ends) & 1 == 0)]
+    ends = line_ends(data, body.quote_edges)
     ends = ends[(data[ends] == LF) | (data.take(ends + 1, mode="clip") != LF)]
     offsets = np.r_[0, ends + 1]
     is_row = np.ones(len(ends), bool)
@@ -200,9 +199,8 @@ class _Swallowed:
         if self.settled or columns == 1 or not len(quotes.edges):
             return
         # Often only the header is quoted.
-        ends = quotes.line_ends(
-            chunk.length if quotes.unclosed is not None else min(int(quotes.edges[-1]), chunk.length)
-        )
+        stop = chunk.length if quotes.unclosed is not None else min(int(quotes.edges[-1]), chunk.length)
+        ends = line_ends(quotes.bytes[:stop])
         inner = ends[~quotes.is_outside(ends)]
         if len(inner):
             _, stops, cells = quotes.records(quoted=False)

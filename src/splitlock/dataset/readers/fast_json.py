@@ -12,6 +12,7 @@ import pyarrow.json
 
 from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
+from splitlock.dataset.readers.quotes import line_ends
 from splitlock.limits import MAX_NESTING
 from splitlock.rows import Indices
 
@@ -31,8 +32,7 @@ def _depth(line: bytes) -> int:
 def _record_lines(text: bytes) -> tuple[Indices, Indices] | None:
     """The starts and stops of the lines. None unless each is between braces, so that no record can span two lines."""
     data = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(data <= ord("\r"))
-    ends = ends[(data[ends] == ord("\n")) | (data[ends] == ord("\r"))]
+    ends = line_ends(data)
     starts, stops = np.r_[0, ends + 1], np.r_[ends, len(data)]
     starts, stops = starts[stops > starts], stops[stops > starts]
     is_odd = (data[starts] != ord("{")) | (data[stops - 1] != ord("}"))

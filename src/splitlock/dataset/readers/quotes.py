@@ -12,6 +12,16 @@ import numpy as np
 from splitlock.rows import NO_ROWS, Array, Indices, Mask
 
 LF, CR, SPACE = b"\n\r "
+# Text is searched in blocks that fit the processor's cache.
+_BLOCK = 1 << 19
+
+
+def line_ends(text: Array, quote_edges: Indices = NO_ROWS) -> Indices:
+    """The place of each CR and LF outside of quoted cells."""
+    blocks = range(0, len(text), _BLOCK)
+    ends: Indices = np.concatenate([NO_ROWS, *(np.flatnonzero(text[at : at + _BLOCK] <= CR) + at for at in blocks)])
+    ends = ends[(text[ends] == LF) | (text[ends] == CR)]
+    return ends[np.searchsorted(quote_edges, ends) & 1 == 0] if len(quote_edges) else ends
 
 
 @dataclass(frozen=True)
@@ -82,17 +92,12 @@ class Quotes:
     def is_outside(self, positions: Indices) -> Mask:
         return np.asarray(np.searchsorted(self.edges, positions) & 1 == 0)
 
-    def line_ends(self, stop: int | None = None) -> Indices:
-        low = np.flatnonzero(self.bytes[:stop] <= CR)
-        ends: Indices = low[(self.bytes[low] == LF) | (self.bytes[low] == CR)]
-        return ends
-
     def separators(self) -> Indices:
         return np.flatnonzero(self.bytes == self.dialect.sep_byte)
 
     def records(self, quoted: bool = True) -> tuple[Indices, Indices, Indices]:
         """The start, stop and number of cells of each record; of each line, if quotes do not count."""
-        ends, separators = self.line_ends(), self.separators()
+        ends, separators = line_ends(self.bytes), self.separators()
         if quoted:
             ends, separators = ends[self.is_outside(ends)], separators[self.is_outside(separators)]
         starts, stops = np.r_[0, ends + 1], np.r_[ends, len(self.bytes)]
