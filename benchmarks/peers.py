@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import sys
+import time
 from pathlib import Path
 
 
@@ -58,6 +60,57 @@ def pandas_content(path):
 
     hashes = pd.util.hash_pandas_object(read_with_pandas(path), index=False)
     print(hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest())
+
+
+def pandas_read(path):
+    read_with_pandas(path)
+
+
+def polars_read(path):
+    import polars as pl
+
+    pl.read_ndjson(path)
+
+
+def floor(path, job):
+    """What no reader can do without: start-up, Arrow's typed read and the cryptographic hashes, on all cores.
+
+    `create` hashes the file with SHA-256 and BLAKE3, and both jobs hash the values with BLAKE3.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    from blake3 import blake3
+    from pyarrow import csv, parquet
+
+    import splitlock.cli.app  # noqa: F401
+
+    def hash_bytes():
+        hashers = [hashlib.sha256(), blake3()]
+        with Path(path).open("rb") as file:
+            while block := file.read(1 << 20):
+                for hasher in hashers:
+                    hasher.update(block)
+
+    def hash_values(column):
+        for buffer in (buffer for chunk in column.chunks for buffer in chunk.buffers() if buffer):
+            blake3(memoryview(buffer).cast("B")).digest()
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        hashing = pool.submit(hash_bytes if job == "create" else int)
+        table = parquet.ParquetFile(path).read() if path.endswith(".parquet") else csv.read_csv(path)
+        list(pool.map(hash_values, table.columns))
+        hashing.result()
+
+
+def seconds(job, path):
+    """Print the time of one job alone, after its imports."""
+    if job == "verify":
+        from splitlock import verify
+
+        verify(path, no_data=True)  # The models of a manifest are built on first use, which is start-up too.
+    start = time.perf_counter()
+    verify(path).require() if job == "verify" else file_hash(path, job)
+    print(time.perf_counter() - start)
 
 
 if __name__ == "__main__":

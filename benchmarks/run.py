@@ -1,8 +1,10 @@
 """Generate data, run splitlock and each peer in turn, and print ratios and peak memory as Markdown.
 
-python benchmarks/run.py [SUITE...]
+python benchmarks/run.py [NAME...]
 
-Suites: main, folder, in-process, quality, shapes, scale. All by default, which needs about 15 GB of disk.
+A name is one job of the main table, such as create-wide, or a suite: main (all those jobs), in-process, reading,
+quality, shapes or scale. All suites run by default, which needs about 15 GB of disk. BENCHMARK_SCALE=0.01 tries the
+main table's jobs on a hundredth of the rows.
 This file imports nothing heavy, because a child's peak memory starts from its parent's.
 """
 
@@ -68,28 +70,82 @@ def data(shape, rows, suffix=""):
     return path
 
 
+def rows_of(usual):
+    return max(50, round(usual * float(os.environ.get("BENCHMARK_SCALE", "1"))))
+
+
 def create(path, output="out.json"):
     return f"splitlock create kfold {path} --stratify label -o {output} --force"
 
 
-def main():
-    print(RATIOS)
-    for name, suffix in (("Parquet", ".parquet"), ("CSV", ".csv")):
-        path = data("usual", 5_000_000, suffix)
-        peers = [
-            ("usual script", f"{PEER} usual {path} usual.json", "6x"),
-            ("expert script", f"{PEER} expert {path} expert.npz", "2.5x"),
-        ]
-        compare(f"create, stratified 5-fold, 5M x 14, {name}", create(path), peers)
-    compare("audit, 5M x 14, CSV", "splitlock audit out.json", [("create", create(path), "0.5x")])
-    measure(create(data("usual", 5_000_000, ".parquet"), "parquet.json"))
-    for name, manifest, saved in (
-        ("CSV", "parquet.json", path),
-        ("Parquet", "out.json", path.with_suffix(".parquet")),
-    ):
-        peers = [("pandas, hash_pandas_object", f"{PEER} pandas_content {saved}", "3x")]
-        compare(f"verify by content, re-saved as {name}", f"splitlock verify {manifest} --data {saved}", peers)
+def create_table(name, suffix):
+    path = data("usual", rows_of(5_000_000), suffix)
+    peers = [
+        ("the floor", f"{PEER} floor {path} create", "0.77x"),
+        ("usual script", f"{PEER} usual {path} usual.json", "6x"),
+        ("expert script", f"{PEER} expert {path} expert.npz", ""),
+    ]
+    compare(f"create, stratified 5-fold, 5M x 14, {name}", create(path), peers)
 
+
+def audit():
+    path = data("usual", rows_of(5_000_000), ".csv")
+    measure(create(path))
+    compare("audit, 5M x 14, CSV", "splitlock audit out.json", [("create", create(path), "0.5x")])
+
+
+def verify_content(name, locked, suffix):
+    measure(create(data("usual", rows_of(5_000_000), locked)))
+    saved = data("usual", rows_of(5_000_000), suffix)
+    peers = [
+        ("the floor", f"{PEER} floor {saved} verify", "0.77x"),
+        ("pandas, hash_pandas_object", f"{PEER} pandas_content {saved}", ""),
+    ]
+    compare(f"verify by content, re-saved as {name}", f"splitlock verify out.json --data {saved}", peers)
+
+
+def create_wide():
+    path = data("wider", rows_of(1000), ".csv")
+    compare(
+        "create, 1,000 rows x 20,000 columns", create(path), [("pandas.read_csv", f"{PEER} pandas_read {path}", "1x")]
+    )
+
+
+def create_chats():
+    path = data("chats", rows_of(200_000), ".jsonl")
+    compare(
+        "create, 200,000 chats in JSON Lines",
+        f"splitlock create holdout {path} --group meta.user --stratify meta.source -o out.json --force",
+        [("polars.read_ndjson", f"{PEER} polars_read {path}", "0.67x")],
+    )
+
+
+def export_files():
+    holdout = (
+        f"splitlock create holdout {data('usual', rows_of(5_000_000), '.csv')} --stratify label -o out.json --force"
+    )
+    measure(holdout)
+    compare(
+        "export --to files, 5M x 14, CSV",
+        "splitlock export out.json --to files -o parts",
+        [("create", holdout, "1x, under 600 MB")],
+        before=partial(shutil.rmtree, "parts", ignore_errors=True),
+    )
+
+
+def verify_bytes():
+    path = data("usual", rows_of(5_000_000), ".csv")
+    measure(create(path))
+    jobs = [f"{PEER} seconds verify out.json", f"{PEER} seconds md5 {path}"]
+    runs = [[float(subprocess.check_output(words(job))) for job in jobs] for _ in range(5)]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    print(
+        f"| verify, unchanged {path.stat().st_size / 1e6:.0f} MB file, without start-up | {ours:.2f} s "
+        f"| MD5, as DVC | {theirs:.2f} s | {theirs / ours:.1f}x | 7x |"
+    )
+
+
+def start_up():
     small = data("usual", 1000, ".csv")
     compare("create, 1,000 rows", create(small), [("usual script", f"{PEER} usual {small} usual.json", "4x")], 9)
     compare(
@@ -101,7 +157,9 @@ def main():
     load = "python -c 'import splitlock; splitlock.load(\"out.json\").splits[0].train'"
     compare("import and load, 1,000 rows", load, [("import numpy", "python -c 'import numpy'", "0.33x")], 9)
 
-    large = data("usual", 22_700_000, ".csv")
+
+def verify_large():
+    large = data("usual", rows_of(22_700_000), ".csv")
     measure(create(large))
     peers = [
         ("MD5, as DVC", f"{PEER} file_hash {large} md5", "5x"),
@@ -111,8 +169,7 @@ def main():
 
 
 def folder():
-    print(RATIOS)
-    path = data("files", 100_000)
+    path = data("files", rows_of(100_000))
     os.environ |= {"DVC_NO_ANALYTICS": "1", "DVC_SITE_CACHE_DIR": str(Path("dvc-state").resolve())}
     measure("dvc init --no-scm --force")
     # DVC only hashes here, and copies nothing. Its memory of earlier runs is cleared, as in a fresh checkout.
@@ -132,6 +189,10 @@ def folder():
         2,
         forget,
     )
+
+
+def named_files():
+    path = data("files", rows_of(100_000))
     table = Path(f"{path}.csv")
     lines = (f"{file.relative_to(path).as_posix()},{file.parent.name}\n" for file in sorted(path.glob("*/*")))
     table.write_text("file,label\n" + "".join(lines), "utf-8")
@@ -219,23 +280,51 @@ def scale():
         print(f"| {rows // 10**6}M rows | {spelled(result)} | {result[0] / results[5_000_000][0]:.1f} |")
 
 
+JOBS = {
+    "create-parquet": partial(create_table, "Parquet", ".parquet"),
+    "create-csv": partial(create_table, "CSV", ".csv"),
+    "create-wide": create_wide,
+    "create-chats": create_chats,
+    "audit": audit,
+    "verify-csv": partial(verify_content, "CSV", ".parquet", ".csv"),
+    "verify-parquet": partial(verify_content, "Parquet", ".csv", ".parquet"),
+    "verify-bytes": verify_bytes,
+    "verify-large": verify_large,
+    "export-files": export_files,
+    "start-up": start_up,
+    "folder": folder,
+    "named-files": named_files,
+}
+
+
+def main(names=JOBS):
+    print(RATIOS, flush=True)
+    for name in names:
+        JOBS[name]()
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*")
+    parser.add_argument("names", nargs="*", help=f"suites, or the jobs {', '.join(JOBS)}")
     parser.add_argument("--folder", type=Path, default=HERE / "data", help="where generated data is kept")
     parser.add_argument("--public", type=lambda path: Path(path).resolve(), help="public data for quality.py")
     asked = parser.parse_args()
     suites = {
         "main": main,
-        "folder": folder,
         "in-process": in_process,
+        "reading": partial(subprocess.run, [sys.executable, HERE / "reading.py", "."], check=True),
         "quality": partial(quality, asked.public),
         "shapes": shapes,
         "scale": scale,
     }
+    if unknown := [name for name in asked.names if name not in suites | JOBS]:
+        parser.error(f"{unknown[0]} is none of {', '.join(suites | JOBS)}")
     asked.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(asked.folder)
     # As an installed package would be: with its bytecode cached.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    for name in asked.suites or suites:
-        suites[name]()
+    if jobs := [name for name in asked.names if name in JOBS]:
+        main(jobs)
+    for name in asked.names or suites:
+        if name in suites:
+            suites[name]()
