@@ -18,6 +18,7 @@ from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.readers.objects import table_of
+from splitlock.dataset.spreadsheets import as_text_cell
 from splitlock.errors import OptionError
 from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import ids_of
@@ -99,11 +100,6 @@ class _Export:
         return {part: sorted(ids[rows] if is_unique else found[part]) for part, rows in parts.items()}
 
 
-def _as_text_cell(id: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{id}" if id.startswith(("=", "+", "-", "@", "\t", "\r")) and not id[1:].isdigit() else id
-
-
 def _repeated(text: str, count: int) -> Arrow:
     return pa.repeat(buffers.strings([text])[0], count)
 
@@ -154,10 +150,10 @@ def _table(export: _Export, draft: Path) -> None:
     suffix = export.path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise OptionError(f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o.")
-    spell = str if suffix == ".parquet" else _as_text_cell
+    spell = str if suffix == ".parquet" else as_text_cell
     ids = {}
     for place, (name, values) in enumerate(export.id_columns.items()):
-        is_plain = not _OWN_COLUMN.fullmatch(name) and _as_text_cell(name) == name
+        is_plain = not _OWN_COLUMN.fullmatch(name) and as_text_cell(name) == name
         ids[name if is_plain else f"key{place or ''}"] = buffers.strings(list(map(spell, values)))
     writer = None
     for rows, columns in (_wide_lines if export.is_wide else _long_lines)(export):

@@ -21,7 +21,9 @@ def line_ends(text: Array, quote_edges: Indices = NO_ROWS) -> Indices:
     blocks = range(0, len(text), _BLOCK)
     ends: Indices = np.concatenate([NO_ROWS, *(np.flatnonzero(text[at : at + _BLOCK] <= CR) + at for at in blocks)])
     ends = ends[(text[ends] == LF) | (text[ends] == CR)]
-    return ends[np.searchsorted(quote_edges, ends) & 1 == 0] if len(quote_edges) else ends
+    if len(quote_edges):
+        ends = ends[np.searchsorted(quote_edges, ends) & 1 == 0]
+    return ends
 
 
 @dataclass(frozen=True)
