@@ -96,9 +96,9 @@ class RowReader:
         names = self.columns or {**survey, **(self.kinds or {})}
         return pa.schema([(name, survey.get(name, Seen()).common_type(self._kind(name))) for name in names])
 
-    def table(self, rows: Indices) -> Table:
-        """The rows in their own order. Beside them, it holds a few batches and columns at a time."""
-        ascending, places = _distinct(rows)
+    def table(self, rows: Indices | None) -> Table:
+        """The rows in their own order, or all for None. Beside them, it holds a few batches and columns at a time."""
+        ascending, places = (None, None) if rows is None else _distinct(rows)
         before = self._first_survey()
         batches = list(self._pass(ascending, before))
         survey = _added(before, (batch for _, batch in batches))

@@ -133,14 +133,14 @@ def _delimited(dataset: Dataset, extension: str, total: int) -> TableWriter:
         lines = [line for own in files for line in own[header:]]
         if len(lines) == total and len({tuple(own[0].split()) for own in files if header}) <= 1:
             return _of_lines(extension, files[0][:header], lambda: [lines], total)
-        return _rewritten(dataset, total)
+        return _rewritten(dataset)
     starts = (next(bodies(reading)) for reading in _readings(dataset))
     first = next(starts)
     head, dialect, names = first.header, first.dialect, first.names
     if any(map(partitions_of, dataset.source.files)) or any(
         (body.dialect, body.names) != (dialect, names) for body in starts
     ):
-        return _rewritten(dataset, total)
+        return _rewritten(dataset)
 
     def write(outputs: Outputs) -> None:
         gather(head, map(spelled_rows, chain.from_iterable(map(bodies, _readings(dataset)))), total, outputs)
@@ -148,12 +148,8 @@ def _delimited(dataset: Dataset, extension: str, total: int) -> TableWriter:
     return TableWriter(".tsv" if dialect.sep[0] == "\t" else ".csv", write)
 
 
-def _whole(dataset: Dataset, total: int) -> Table:
-    return RowReader(dataset, None).table(np.arange(total))
-
-
-def _rewritten(dataset: Dataset, total: int) -> TableWriter:
-    table, header = _whole(dataset, total), dataset.options.header is not False
+def _rewritten(dataset: Dataset) -> TableWriter:
+    table, header = RowReader(dataset, None).table(None), dataset.options.header is not False
     sep = "\t" if dataset.sep == WHITESPACE else (dataset.sep or ",")[0]
     options = partial(pyarrow.csv.WriteOptions, include_header=header, delimiter=sep)
     has_blank_line = table.num_columns == 1 and buffers.matches(buffers.whole(table.column(0)), r"\s*").any()
@@ -169,9 +165,9 @@ def _rewritten(dataset: Dataset, total: int) -> TableWriter:
     return TableWriter(".tsv" if sep == "\t" else ".csv", _each(write))
 
 
-def _typed_table(dataset: Dataset, total: int) -> Table:
+def _typed_table(dataset: Dataset) -> Table:
     """With the source's notes on its columns: the names of classes, and types such as pandas' integers with gaps."""
-    table, formats = _whole(dataset, total), {reader.name for reader in dataset.readers}
+    table, formats = RowReader(dataset, None).table(None), {reader.name for reader in dataset.readers}
     if formats not in ({"parquet"}, {"arrow"}):
         return table
     schema = stored_schema(dataset.source.files[0], formats == {"parquet"})
@@ -186,12 +182,12 @@ def _typed_table(dataset: Dataset, total: int) -> Table:
 def _parquet(dataset: Dataset, extension: str, total: int) -> TableWriter:
     from pyarrow import parquet
 
-    table = _typed_table(dataset, total)
+    table = _typed_table(dataset)
     return TableWriter(".parquet", _each(lambda rows, path: parquet.write_table(take_rows(table, rows), path)))
 
 
 def _arrow(dataset: Dataset, extension: str, total: int) -> TableWriter:
-    table = _typed_table(dataset, total).unify_dictionaries()
+    table = _typed_table(dataset).unify_dictionaries()
     with dataset.source.files[0].open() as stream:
         new = pa.ipc.new_file if stream.read(6) == b"ARROW1" else pa.ipc.new_stream
 

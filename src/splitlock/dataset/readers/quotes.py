@@ -20,10 +20,10 @@ def line_ends(text: Array, quote_edges: Indices = NO_ROWS) -> Indices:
     """The place of each CR and LF outside of quoted cells."""
     blocks = range(0, len(text), _BLOCK)
     ends: Indices = np.concatenate([NO_ROWS, *(np.flatnonzero(text[at : at + _BLOCK] <= CR) + at for at in blocks)])
-    ends = ends[(text[ends] == LF) | (text[ends] == CR)]
+    is_end = (text[ends] == LF) | (text[ends] == CR)
     if len(quote_edges):
-        ends = ends[np.searchsorted(quote_edges, ends) & 1 == 0]
-    return ends
+        is_end &= np.searchsorted(quote_edges, ends) & 1 == 0
+    return np.asarray(ends[is_end])
 
 
 @dataclass(frozen=True)
