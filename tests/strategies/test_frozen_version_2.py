@@ -93,16 +93,16 @@ VARIANTS = [
     ("holdout", SITES | {"val_groups": "3"}, "cee24d7bf99d2c54"),
     ("holdout", SITES | {"val": 0.2, "stratify": "label", "repeats": 2}, "9e36671e49a31b75"),
     ("holdout", SITES | {"train": 4, "part": {"calib": 2}, "size_by": "groups", "shuffle": False}, "315feab63d6d84bd"),
-    ("subsets", {"sizes": "10,20%,1/2", "repeats": 2}, "9f42fb0a0960ea85"),
-    ("subsets", {"sizes": "10%,50%", "stratify": "x", "bins": 4}, "4deb00548fb1b1c1"),
+    ("subsets", {"sizes": "10,20%,1/2", "repeats": 2}, "146453e7885d2f59"),
+    ("subsets", {"sizes": "10%,50%", "stratify": "x", "bins": 4}, "e317a535a56a3a0a"),
     ("subsets", {"sizes": "10%,50%", "stratify": "tags", "multilabel": ","}, "7035e71e31e5f840"),
     (
         "subsets",
         {"sizes": "10%,50%", "stratify": "label", "group": "group", "group_duplicates": True},
         "66ebce85cd395c2c",
     ),
-    ("subsets", {"per_class": "1,5", "stratify": "label", "repeats": 2}, "5175eba996dd2a98"),
-    ("subsets", {"per_class": "1,2", "stratify": "label", "group": "group", "size_by": "groups"}, "a18df26d316f91ec"),
+    ("subsets", {"per_class": "1,5", "stratify": "label", "repeats": 2}, "894e8768ef30a898"),
+    ("subsets", {"per_class": "1,2", "stratify": "label", "group": "group", "size_by": "groups"}, "de9742e9835942e7"),
 ]
 
 

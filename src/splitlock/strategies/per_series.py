@@ -64,12 +64,12 @@ def _one_cut(axis: SeriesAxis, params: PerSeries, context: Context) -> _Bounds:
             continue
         counts: Array | int = min(length.rows or (int(size) if is_count(size) else 0), len(axis.ticks))
         if not has_unit(size) and not is_count(size):
-            rows, places = np.unique(axis.end.place - axis.start.place, return_inverse=True)
+            rows, places = np.unique(axis.sorted.stops - axis.sorted.starts, return_inverse=True)
             counts = np.array([min(total, math.ceil(exact(size, total))) for total in rows.tolist()])[places]
-        starts[part] = axis.at_place(stop.place - counts)
-        tied |= stop.place - starts[part].place > counts
+        starts[part] = axis.rows_before(stop, counts)
+        tied |= axis.sorted.place_of(stop) - axis.sorted.place_of(starts[part]) > counts
     bounds = params.bounds(axis, dict(reversed(starts.items())), axis.end)
-    if more := int(np.count_nonzero(tied & (bounds["train"][1].place > axis.start.place))):
+    if more := int(np.count_nonzero(tied & (bounds["train"][1] > axis.start))):
         context.notes.append(
             f"In {more:,} series, more rows are held out than were asked for, since rows with the same time stay "
             "together."
@@ -93,12 +93,12 @@ def _windows(axis: SeriesAxis, params: PerSeries) -> list[_Bounds]:
     ]
 
 
-def _too_short(axis: SeriesAxis, first: _Bounds) -> Mask:
+def _too_short(axis: SeriesAxis, params: PerSeries, first: _Bounds) -> Mask:
     """The series that the first split would leave without a training row."""
-    (start, stop), (held, _), *_ = first.values()
-    if axis.times is None or axis.times.until is None:
-        return start.place >= stop.place
-    return ~np.bincount(axis.series.values[axis.between(start, stop, held)], minlength=axis.series.count).astype(bool)
+    if not (params.until or params.window):
+        return first["train"][1] <= axis.start
+    is_train = axis.labels(list(first.values())) == 1
+    return ~np.bincount(axis.series.values[is_train], minlength=axis.series.count).astype(bool)
 
 
 def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list[Draw]:
@@ -106,7 +106,7 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
     axis = SeriesAxis(sample, sample.series)
     window = params.window_on(axis)
     splits = _windows(axis, params) if params.is_backtest else [_one_cut(axis, params, context)]
-    is_short = _too_short(axis, splits[0])
+    is_short = _too_short(axis, params, splits[0])
     uncut = np.flatnonzero(is_short.take(sample.series.values)) if is_short.any() else None
     if is_short.all():
         raise OptionError(
@@ -118,14 +118,11 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
             f"{np.count_nonzero(is_short):,} of {sample.series.count:,} series ({counted(len(uncut), 'row')}) would "
             "keep no training row, so nothing of them is held out and they stay in train."
         )
-        is_recent = axis.between(axis.moved(axis.end, window * -1) if window else axis.start, axis.end, None)[uncut]
+        is_recent = axis.labels([(axis.moved(axis.end, window * -1) if window else axis.start, axis.end)])[uncut]
 
     draws = []
     for fold, bounds in enumerate(splits):
-        # The label 0 is for unused rows.
-        labels, later = np.zeros(sample.rows, np.uint8), [*(start for start, _ in bounds.values()), None][1:]
-        for label, ((start, stop), following) in enumerate(zip(bounds.values(), later, strict=True), 1):
-            labels += axis.between(start, stop, following) * np.uint8(label)
+        labels = axis.labels(list(bounds.values()))
         if uncut is not None:
             labels[uncut] = is_recent
         labelling, where = Labelling(labels), f" in fold {fold}" if params.is_backtest else ""

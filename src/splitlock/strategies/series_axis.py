@@ -1,6 +1,5 @@
 """The rows of each series in time order, and a boundary in every series at once."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,38 +12,46 @@ from splitlock.strategies.sample import Codes, Sample
 from splitlock.strategies.time_axis import EARLIEST
 
 _MOST_KEYS = 2**62
+_NEVER = 2**63 - 1
+
+Marks = Indices
+"""One boundary for each series: the rows before it have earlier ticks."""
 
 
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """One boundary for each series. Places count the rows in order of series, and then of time."""
+class _SortedRows:
+    """Rows in order of series, and then of time. A place counts them in that order."""
 
-    tick: Indices
-    place: Indices
+    def __init__(self, ticks: Indices, series: Codes) -> None:
+        # A series and a time make one integer key, since a plain sort is several times faster than an argsort.
+        self._low, self._high = int(ticks.min()), int(ticks.max())
+        self._unit, self._distinct, span = 1, None, self._high - self._low
+        ranks = ticks - self._low
+        if (span + 2) * series.count > _MOST_KEYS > span:
+            self._unit = int(np.gcd.reduce(ranks))
+            ranks //= self._unit
+        width = span // self._unit + 2
+        if width * series.count > _MOST_KEYS:
+            self._distinct, ranks = np.unique(ticks, return_inverse=True)
+            width = len(self._distinct) + 1
+        self._bases = np.arange(series.count) * width
+        self._keys = series.values.astype(np.int64) * width
+        self._keys += ranks
+        if (self._keys[1:] < self._keys[:-1]).any():
+            self._keys.sort()
+        self.starts: Indices = np.searchsorted(self._keys, self._bases)
+        self.stops: Indices = np.append(self.starts[1:], len(ticks))
 
+    def place_of(self, marks: Marks) -> Indices:
+        if self._distinct is None:
+            ranks = -((self._low - marks.clip(self._low, self._high + 1)) // self._unit)
+        else:
+            ranks = np.searchsorted(self._distinct, marks)
+        return np.asarray(np.searchsorted(self._keys, self._bases + ranks))
 
-class _Ranks:
-    """Times as small numbers in the same order, so that a series and a time fit in one integer."""
-
-    def __init__(self, ticks: Indices, series: int) -> None:
-        self.low, self.high = int(ticks.min()), int(ticks.max())
-        self.unit, self.distinct, span = 1, None, self.high - self.low
-        self.of_rows = ticks - self.low
-        if (span + 2) * series > _MOST_KEYS > span:
-            self.unit = int(np.gcd.reduce(self.of_rows))
-            self.of_rows //= self.unit
-        self.count = span // self.unit + 2
-        if self.count * series > _MOST_KEYS:
-            self.distinct, self.of_rows = np.unique(ticks, return_inverse=True)
-            self.count = len(self.distinct) + 1
-
-    def at_or_after(self, ticks: Indices) -> Indices:
-        if self.distinct is not None:
-            return np.searchsorted(self.distinct, ticks)
-        return np.asarray(-((self.low - ticks.clip(self.low, self.high + 1)) // self.unit))
-
-    def tick_of(self, ranks: Indices) -> Indices:
-        return ranks * self.unit + self.low if self.distinct is None else self.distinct[ranks]
+    def tick_at(self, places: Indices) -> Indices:
+        """A place outside its series stands for the nearest one inside."""
+        ranks = self._keys[places.clip(self.starts, self.stops - 1)] - self._bases
+        return np.asarray(ranks * self._unit + self._low if self._distinct is None else self._distinct[ranks])
 
 
 class SeriesAxis:
@@ -52,64 +59,61 @@ class SeriesAxis:
         self.times, self.series = sample.times, series
         self.ticks = np.arange(sample.rows) if sample.times is None else sample.times.ticks
         self.scale = sample.times.scale if sample.times else 1
-        self._ranks = _Ranks(self.ticks, series.count)
-        self._bases = np.arange(series.count) * self._ranks.count
-        # A plain sort of one key is several times faster than an argsort, and boundaries need no more.
-        self._keys = series.values.astype(np.int64) * self._ranks.count
-        self._keys += self._ranks.of_rows
-        if (self._keys[1:] < self._keys[:-1]).any():
-            self._keys.sort()
-        places = np.searchsorted(self._keys, self._bases)
-        self.start = Marks(np.full(series.count, min(EARLIEST, self._ranks.low)), places)
-        stops = np.append(places[1:], sample.rows)
-        self.end = Marks(self.tick_at(stops - 1) + 1, stops)
+        self.start: Marks = np.full(series.count, _NEVER)
+        self.end: Marks = np.full(series.count, -_NEVER)
+        np.minimum.at(self.start, series.values, self.ticks)
+        np.maximum.at(self.end, series.values, self.ticks)
+        self.end += 1
+
+    @cached_property
+    def sorted(self) -> _SortedRows:
+        """Only what is counted in rows needs this. Lengths of time do not."""
+        return _SortedRows(self.ticks, self.series)
 
     def length(self, option: str, duration: str | None) -> Length:
         return length_of(flag(option), duration or "0", self.times is not None, self.scale)
 
-    def tick_at(self, places: Indices) -> Indices:
-        return self._ranks.tick_of(self._keys[places] - self._bases)
-
-    def at_tick(self, ticks: Indices) -> Marks:
-        return Marks(ticks, np.searchsorted(self._keys, self._bases + self._ranks.at_or_after(ticks)))
-
-    def at_place(self, places: Indices) -> Marks:
+    def rows_before(self, marks: Marks, counts: Array | int) -> Marks:
         """Rows with one time stay together, on the later side."""
-        ticks = self.tick_at(places.clip(self.start.place, self.end.place - 1))
-        return self.at_tick(np.where(places < self.end.place, ticks, self.end.tick))
+        places = self.sorted.place_of(marks) - counts
+        return np.where(places < self.sorted.stops, self.sorted.tick_at(places), self.end)
 
     def moved(self, mark: Marks, length: Length) -> Marks:
         """`length` is never above 0, since every boundary is counted back from the end."""
         if length.rows:
-            return self.at_place(mark.place + max(length.rows, -len(self.ticks)))
+            return self.rows_before(mark, min(-length.rows, len(self.ticks)))
         if length.months:
-            return self.at_tick(months_later(mark.tick, length.months))
+            return months_later(mark, length.months)
         back = min(-length.ticks, -EARLIEST)
-        return self.at_tick(np.maximum(mark.tick, EARLIEST + back) - back) if back else mark
+        return np.maximum(mark, EARLIEST + back) - back if back else mark
 
     @cached_property
     def _calendar_end(self) -> Marks:
         """A series that fills its last month ends with it. All series together show which days have rows."""
-        days, last = np.unique(self.ticks // DAY), (self.end.tick - 1) // DAY
+        days = np.unique(self.ticks // DAY)
         months: Array = days.astype("M8[D]").astype("M8[M]")
         ends = (months + 1).astype("M8[us]").astype(np.int64)
         is_filled = np.zeros(len(days), bool)
         for place in np.flatnonzero(np.append(months[1:] != months[:-1], True)):
             is_filled[place] = next_day_due(days[: place + 1] * DAY) >= ends[place]
-        places = np.searchsorted(days, last)
-        return Marks(np.where(is_filled[places], ends[places], self.end.tick), self.end.place)
+        places = np.searchsorted(days, (self.end - 1) // DAY)
+        return np.where(is_filled[places], ends[places], self.end)
 
     def end_for(self, unit: Length) -> Marks:
         return self._calendar_end if unit.months else self.end
 
-    def between(self, start: Marks, stop: Marks, next_part: Marks | None) -> Mask:
-        """Which rows lie between two boundaries, and have their label by the time that the next part begins."""
-        values, held = self.series.values, np.ones(len(self.ticks), bool)
-        if (start.place > self.start.place).any():
-            held &= self.ticks >= start.tick.take(values)
-        if (stop.place < self.end.place).any():
-            held &= self.ticks < stop.tick.take(values)
-        if self.times and self.times.until is not None and next_part:
-            first = self.tick_at(np.minimum(next_part.place, self.end.place - 1))
-            held &= self.times.known < np.where(next_part.place < self.end.place, first, 2**63 - 1).take(values)
-        return held
+    def labels(self, bounds: list[tuple[Marks, Marks]]) -> Array:
+        """For each row, which of `bounds` holds it, from 1, or 0. Its label must be known before the next begins."""
+        values, labels = self.series.values, np.zeros(len(self.ticks), np.uint8)
+        # One part's stop is often the next one's start, and is then looked up once.
+        reached: dict[int, Mask | np.bool_] = {id(self.start): np.True_, id(self.end): np.False_}
+        for label, (start, stop) in enumerate(bounds, 1):
+            for marks in (marks for marks in (start, stop) if id(marks) not in reached):
+                reached[id(marks)] = self.ticks >= marks.take(values)
+            held = reached[id(start)] & ~reached[id(stop)]
+            if self.times and self.times.until is not None and label < len(bounds):
+                following = bounds[label][0]
+                firsts = np.where(following < self.end, self.rows_before(following, 0), _NEVER)
+                held = held & (self.times.known < firsts.take(values))
+            labels += held * np.uint8(label)
+        return labels

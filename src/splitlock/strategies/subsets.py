@@ -16,7 +16,7 @@ from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.bootstrap import classes_of_groups
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count, check_split_count
-from splitlock.strategies.partition import RandomState, quotas, shuffle_runs
+from splitlock.strategies.partition import RandomState, quotas
 from splitlock.strategies.sample import Codes, Context, Sample
 from splitlock.strategies.sizes import exact, is_count, parse_size
 
@@ -66,8 +66,12 @@ def _counts(params: Subsets, total: int, unit: str) -> list[int]:
 
 def _firsts_of_classes(classes: Codes, shares: list[Indices], rng: RandomState) -> Iterator[Mask]:
     """Each class is shuffled once, and every set takes its share from the front."""
-    order = classes.order.copy()
-    shuffle_runs(order, classes.starts, classes.sizes, rng)
+    # Sorting by random keys is several times faster than a shuffle. Each row rides in the low bits of its key.
+    order = rng.randint(0, 2**32, len(classes.values), np.uint32).astype(np.int64) << 31
+    order |= classes.order
+    for start, size in zip(classes.starts.tolist(), classes.sizes.tolist(), strict=True):
+        order[start : start + size].sort()
+    order &= 2**31 - 1
     for share in shares:
         is_held = np.zeros(len(order), bool)
         is_held[order[runs_of(classes.starts, share)]] = True
