@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from mmap import mmap
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from splitlock.dataset.readers.objects import table_of
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.selection import selected
 from splitlock.dataset.tasks import running
-from splitlock.rows import Indices
+from splitlock.rows import Array, Indices
 
 # Up to this size all rows settle the types. Of a larger dataset, the first rows and the wanted ones do.
 _SMALL = 16 << 20
@@ -96,11 +97,31 @@ class RowReader:
         names = self.columns or {**survey, **(self.kinds or {})}
         return pa.schema([(name, survey.get(name, Seen()).common_type(self._kind(name))) for name in names])
 
+    def _gathered(self, rows: Indices, before: Survey) -> list[tuple[Indices, _Batch]]:
+        """All batches, with each column's numbers moved into one block of memory.
+
+        The system takes a mapped block back when it is freed. Small pieces would stay with the allocator.
+        """
+        blocks: dict[tuple[str, int], Array] = {}
+        batches, start = [], 0
+        for own, batch in self._pass(rows, before):
+            for name, array in batch.arrays.items():
+                if array.type != pa.null() and pa.types.is_primitive(array.type) and (bits := array.type.bit_width) in (32, 64):
+                    if (name, bits) not in blocks:
+                        blocks[name, bits] = np.frombuffer(mmap(-1, len(rows) * bits // 8), f"u{bits // 8}")
+                    values = blocks[name, bits][start : start + len(own)]
+                    values[:] = buffers.to_numpy(array, values.dtype)
+                    valid = buffers.validity(array) if array.null_count else None
+                    batch.arrays[name] = buffers.from_numpy(values, valid, array.type)
+            batches.append((own, batch))
+            start += len(own)
+        return batches
+
     def table(self, rows: Indices | None) -> Table:
         """The rows in their own order, or all for None. Beside them, it holds a few batches and columns at a time."""
         ascending, places = (None, None) if rows is None else _distinct(rows)
         before = self._first_survey()
-        batches = list(self._pass(ascending, before))
+        batches = self._gathered(ascending, before)
         survey = _added(before, (batch for _, batch in batches))
         if any(
             seen.tags and batch.arrays[name].type != survey[name].type_of_text(self._kind(name))
@@ -109,7 +130,7 @@ class RowReader:
         ):
             # A late value changed a column's type, and the text of the other rows is gone.
             batches.clear()
-            batches += self._pass(ascending, survey)
+            batches += self._gathered(ascending, survey)
 
         def joined(name: str, type: Any) -> Arrow:
             # Arrow would keep the memory of the columns before this one for some time.
