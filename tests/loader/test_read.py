@@ -148,3 +148,20 @@ def test_columns_must_be_names_of_the_dataset(visits):
         for method in (manifest.read, manifest.batches):
             with pytest.raises(splitlock.OptionError, match=message):
                 method("test", columns)
+
+
+def test_typed_columns_keep_their_types_and_gaps(large):
+    gaps = np.arange(ROWS) % 5 == 0
+    types = [pa.int8(), pa.int32(), pa.float32(), pa.uint64(), pa.bool_(), pa.string()]
+    numbers = pa.array(np.arange(ROWS) % 100, mask=gaps)
+    columns = {str(type): numbers.cast(type) for type in types} | {
+        "n": np.arange(ROWS),
+        "day": numbers.cast(pa.int32()).cast(pa.date32()),
+        "when": numbers.cast(pa.timestamp("ms", "Europe/Paris")),
+        "class": numbers.cast(pa.string()).dictionary_encode(),
+        "none": pa.nulls(ROWS),
+    }
+    pyarrow.parquet.write_table(pa.table(columns), "d.parquet", row_group_size=700)
+    manifest = splitlock.create("d.parquet", "holdout")
+    table, expected = manifest.read("test"), pyarrow.parquet.read_table("d.parquet").take(manifest.test)
+    assert (table.schema, table.to_pylist()) == (expected.schema, expected.to_pylist())

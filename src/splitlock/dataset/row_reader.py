@@ -104,6 +104,7 @@ class RowReader:
         """
         blocks: dict[tuple[str, int], Array] = {}
         batches, start = [], 0
+        pa.default_memory_pool().release_unused()
         for own, batch in self._pass(rows, before):
             for name, array in batch.arrays.items():
                 if array.type != pa.null() and pa.types.is_primitive(array.type) and (bits := array.type.bit_width) in (32, 64):
