@@ -22,6 +22,7 @@ NOTES = ["plain", 'a "quote"', "two\nlines", "a, comma", "\ufeffmark", " blanks 
 def large(monkeypatch):
     """Small files are read as large ones are: in many pieces, and typed by their first and wanted rows."""
     monkeypatch.setattr(row_reader, "_SMALL", 0)
+    monkeypatch.setattr(row_reader, "_MANY_ROWS", 1)
     monkeypatch.setattr(pieces, "CHUNK_BYTES", 4096)
     monkeypatch.setattr(delimited, "_BYTES_PER_COLUMN", 0)
     monkeypatch.setattr(columnar, "BATCH_ROWS", 500)

@@ -25,6 +25,7 @@ from splitlock.rows import Array, Indices
 
 # Up to this size all rows settle the types. Of a larger dataset, the first rows and the wanted ones do.
 _SMALL = 16 << 20
+_MANY_ROWS = 1 << 16
 
 Survey = dict[str, Seen]
 
@@ -97,17 +98,23 @@ class RowReader:
         names = self.columns or {**survey, **(self.kinds or {})}
         return pa.schema([(name, survey.get(name, Seen()).common_type(self._kind(name))) for name in names])
 
-    def _gathered(self, rows: Indices, before: Survey) -> list[tuple[Indices, _Batch]]:
+    def _gathered(self, rows: Indices | None, before: Survey) -> list[tuple[Indices, _Batch]]:
         """All batches, with each column's numbers moved into one block of memory.
 
         The system takes a mapped block back when it is freed. Small pieces would stay with the allocator.
         """
+        if rows is None or len(rows) < _MANY_ROWS:
+            return list(self._pass(rows, before))
         blocks: dict[tuple[str, int], Array] = {}
         batches, start = [], 0
         pa.default_memory_pool().release_unused()
         for own, batch in self._pass(rows, before):
             for name, array in batch.arrays.items():
-                if array.type != pa.null() and pa.types.is_primitive(array.type) and (bits := array.type.bit_width) in (32, 64):
+                if (
+                    array.type != pa.null()
+                    and pa.types.is_primitive(array.type)
+                    and (bits := array.type.bit_width) in (32, 64)
+                ):
                     if (name, bits) not in blocks:
                         blocks[name, bits] = np.frombuffer(mmap(-1, len(rows) * bits // 8), f"u{bits // 8}")
                     values = blocks[name, bits][start : start + len(own)]
