@@ -2,17 +2,18 @@
 
 python benchmarks/similar.py [SUITE...] [--scale 0.1]
 
-Suites: text, images, vectors, scale. All by default. Each job is a whole process that reads its input and writes every
-similar pair. The peers are rensa, datasketch, imagehash and faiss-cpu. Like run.py, this file imports nothing heavy
-until it runs as a job.
+Suites: text, images, vectors, scale. All by default. Each job is a whole process that reads a train and a test part
+and writes every similar pair between them as CSV. Ours is `splitlock audit train=... test=... --pairs`, with all its
+other checks. The peers are rensa, datasketch, imagehash and faiss-cpu: each indexes train and looks up test. Like
+run.py, this file imports nothing heavy until it runs as a job.
 """
 
 import argparse
+import csv
 import os
 import re
 import shlex
 import unicodedata
-from array import array
 from pathlib import Path
 
 from run import HERE, RATIOS, compare, measure, spelled
@@ -20,6 +21,7 @@ from run import HERE, RATIOS, compare, measure, spelled
 JOBS = {}
 COPIES = 0.05
 """The share of the rows that are changed copies of others."""
+PARTS = ("train", "test")
 
 
 def job(function):
@@ -29,6 +31,11 @@ def job(function):
 
 def command(name, *arguments):
     return shlex.join(["python", str(HERE / "similar.py"), "--job", name, *map(str, arguments)])
+
+
+def in_parts(rows):
+    """Every fifth row is held out."""
+    return {"train": [row for row in range(rows) if row % 5], "test": list(range(0, rows, 5))}
 
 
 @job
@@ -53,7 +60,9 @@ def make_texts(path, rows, words):
                 copied[rng.integers(len(copied))] = word
             chosen = copied
         texts.append(" ".join(chosen).capitalize() + "?")
-    pq.write_table(pa.table({"text": texts}), path)
+    Path(path).mkdir()
+    for part, held in in_parts(rows).items():
+        pq.write_table(pa.table({"text": texts}).take(held), f"{path}/{part}.parquet")
 
 
 @job
@@ -63,7 +72,8 @@ def make_images(path, rows):
     from PIL import Image
 
     rng = np.random.default_rng(0)
-    Path(path).mkdir()
+    for part in PARTS:
+        Path(path, part).mkdir(parents=True)
     image = None
     for row in range(int(rows)):
         if image is not None and rng.random() < COPIES:
@@ -73,7 +83,7 @@ def make_images(path, rows):
             for step, width in enumerate((8, 20, 40, 160, 640)):
                 noise = Image.fromarray(rng.integers(0, 256, (width * 3 // 4, width, 3), np.uint8))
                 image = Image.blend(image.resize(noise.size, Image.Resampling.BICUBIC), noise, 0.6**step)
-        image.save(f"{path}/{row:07}.jpg", quality=75)
+        image.save(f"{path}/{'train' if row % 5 else 'test'}/{row:07}.jpg", quality=75)
 
 
 @job
@@ -84,27 +94,33 @@ def make_vectors(path, rows):
     vectors = rng.standard_normal((int(rows), 384), np.float32)
     copies = np.flatnonzero(rng.random(len(vectors)) < COPIES)
     vectors[copies] = 0.2 * vectors[copies] + vectors[rng.integers(len(vectors), size=len(copies))]
-    np.save(path, vectors)
+    Path(path).mkdir()
+    for part, held in in_parts(len(vectors)).items():
+        np.save(f"{path}/{part}.npy", vectors[held])
+        Path(path, f"{part}.csv").write_text("".join(f"{row}\n" for row in ["id", *held]))
 
 
-def write_matches(matches, output):
-    import numpy as np
-
-    if not matches.complete:
-        raise SystemExit("The search met a bound, so its time says nothing.")
-    with Path(output).open("wb") as file:
-        for pairs in matches.pairs():
-            file.write(np.stack([pairs.left, pairs.right], axis=1).tobytes())
+def audit(path, suffix):
+    """Our job. Vectors lie beside the tables that they are of."""
+    parts = [f"{part}={path}/{part}{suffix}" for part in PARTS]
+    vectors = [f"--embeddings={part}={path}/{part}.npy" for part in PARTS if suffix == ".csv"]
+    return shlex.join(["splitlock", "audit", *parts, *vectors, "--pairs", "splitlock.csv"])
 
 
 def write_pairs(pairs, output):
-    Path(output).write_bytes(array("q", (row for pair in pairs for row in pair)))
+    with Path(output).open("w", newline="") as file:
+        csv.writer(file).writerows([("row", "other_row"), *pairs])
+
+
+def read_pairs(path):
+    with Path(path).open(newline="") as file:
+        return {(pair["row"], pair["other_row"]) for pair in csv.DictReader(file)}
 
 
 def read_texts(path):
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(path).read()["text"]
+    return [pq.ParquetFile(f"{path}/{part}.parquet").read()["text"].to_pylist() for part in PARTS]
 
 
 def grams(text):
@@ -113,28 +129,24 @@ def grams(text):
 
 
 @job
-def our_texts(path, output):
-    from splitlock.similarity.text import similar_texts
-
-    write_matches(similar_texts(read_texts(path)), output)
-
-
-@job
 def rensa(path, output):
     from rensa import RMinHash, RMinHashLSH
 
-    texts = read_texts(path).to_pylist()
+    def signature(own):
+        found = RMinHash(num_perm=128, seed=0)
+        found.update(list(own))
+        return found
+
+    train, test = read_texts(path)
     index, pairs = RMinHashLSH(threshold=0.8, num_perm=128, num_bands=32), []
-    for row, text in enumerate(texts):
-        own = grams(text)
-        signature = RMinHash(num_perm=128, seed=0)
-        signature.update(list(own))
-        for earlier in index.query(signature):
-            other = grams(texts[earlier])
+    for row, text in enumerate(train):
+        index.insert(row, signature(grams(text)))
+    for row, own in enumerate(map(grams, test)):
+        for other_row in index.query(signature(own)):
+            other = grams(train[other_row])
             shared = len(own & other)
             if 5 * shared >= 4 * (len(own) + len(other) - shared):
-                pairs.append((earlier, row))
-        index.insert(row, signature)
+                pairs.append((row, other_row))
     write_pairs(pairs, output)
 
 
@@ -142,20 +154,14 @@ def rensa(path, output):
 def datasketch(path, output):
     from datasketch import MinHash, MinHashLSH
 
-    texts = read_texts(path).to_pylist()
-    index, pairs = MinHashLSH(threshold=0.8, num_perm=128), []
-    signatures = MinHash.generator(([gram.encode() for gram in grams(text)] for text in texts), num_perm=128)
-    for row, signature in enumerate(signatures):
-        pairs += [(earlier, row) for earlier in index.query(signature)]
+    train, test = (
+        MinHash.generator(([gram.encode() for gram in grams(text)] for text in texts), num_perm=128)
+        for texts in read_texts(path)
+    )
+    index = MinHashLSH(threshold=0.8, num_perm=128)
+    for row, signature in enumerate(train):
         index.insert(row, signature)
-    write_pairs(pairs, output)
-
-
-@job
-def our_images(path, output):
-    from splitlock.similarity.images import similar_images
-
-    write_matches(similar_images(sorted(Path(path).iterdir())), output)
+    write_pairs(((row, other) for row, signature in enumerate(test) for other in index.query(signature)), output)
 
 
 @job
@@ -164,18 +170,12 @@ def imagehash(path, output):
     from imagehash import phash
     from PIL import Image
 
-    hashes = np.array([int(str(phash(Image.open(file))), 16) for file in sorted(Path(path).iterdir())], np.uint64)
-    close = (np.flatnonzero(np.bitwise_count(hashes[:row] ^ own) <= 8) for row, own in enumerate(hashes))
-    write_pairs(((earlier, row) for row, found in enumerate(close) for earlier in found), output)
-
-
-@job
-def our_vectors(path, output):
-    import numpy as np
-
-    from splitlock.similarity.vectors import similar_vectors
-
-    write_matches(similar_vectors(np.load(path)), output)
+    train, test = (
+        np.array([int(str(phash(Image.open(file))), 16) for file in sorted(Path(path, part).iterdir())], np.uint64)
+        for part in PARTS
+    )
+    close = (np.flatnonzero(np.bitwise_count(train ^ own) <= 8) for own in test)
+    write_pairs(((row, other) for row, found in enumerate(close) for other in found), output)
 
 
 @job
@@ -183,34 +183,31 @@ def faiss(path, output):
     import numpy as np
     from faiss import IndexFlatIP, normalize_L2
 
-    vectors = np.load(path)
-    normalize_L2(vectors)
-    index = IndexFlatIP(vectors.shape[1])
-    index.add(vectors)
-    limits, _, found = index.range_search(vectors, 0.95)
-    rows = np.repeat(np.arange(len(vectors)), np.diff(limits).astype(int))
-    write_pairs(zip(found[found < rows], rows[found < rows], strict=True), output)
+    train, test = (np.load(f"{path}/{part}.npy") for part in PARTS)
+    normalize_L2(train)
+    normalize_L2(test)
+    index = IndexFlatIP(train.shape[1])
+    index.add(train)
+    limits, _, found = index.range_search(test, 0.95)
+    write_pairs(zip(np.repeat(np.arange(len(test)), np.diff(limits).astype(int)), found, strict=True), output)
 
 
-def data(kind, suffix, *sizes):
-    path = Path("-".join(["similar", kind, *map(str, sizes)]) + suffix)
+def data(kind, *sizes):
+    path = Path("-".join(["parts", kind, *map(str, sizes)]))
     if not path.exists():
         measure(command(f"make_{kind}", path, *sizes))
     return path
 
 
-def side_by_side(title, path, ours, peers, runs):
+def side_by_side(title, path, suffix, peers, runs):
     """Time each job, and then say how many of its pairs splitlock also found, so that speed is not bought by misses."""
-    peer_jobs = [(label, command(name, path, f"{name}.pairs"), target) for name, label, target in peers]
-    compare(title, command(ours, path, f"{ours}.pairs"), peer_jobs, runs)
-    found = {}
-    for name in (ours, *(name for name, _, _ in peers)):
-        rows = array("q", Path(f"{name}.pairs").read_bytes())
-        found[name] = set(zip(rows[::2], rows[1::2], strict=True))
-    return [
-        f"| {title} | {len(found[ours]):,} | {label} | {len(found[name]):,} | {len(found[ours] & found[name]):,} |"
-        for name, label, _ in peers
-    ]
+    peer_jobs = [(label, command(name, path, f"{name}.csv"), target) for name, label, target in peers]
+    compare(title, audit(path, suffix), peer_jobs, runs)
+    ours, lines = read_pairs("splitlock.csv"), []
+    for name, label, _ in peers:
+        theirs = read_pairs(f"{name}.csv")
+        lines.append(f"| {title} | {len(ours):,} | {label} | {len(theirs):,} | {len(ours & theirs):,} |")
+    return lines
 
 
 def ratios(suites, scaled, runs):
@@ -219,23 +216,23 @@ def ratios(suites, scaled, runs):
     if "text" in suites:
         peers = [("rensa", "rensa, with an exact check", "4x"), ("datasketch", "datasketch", "20x")]
         for rows, words, title in ((scaled(200_000), 12, "short texts"), (scaled(20_000), 360, "texts of 2 kB")):
-            path = data("texts", ".parquet", rows, words)
-            counts += side_by_side(f"similar, {rows:,} {title}", path, "our_texts", peers, runs)
+            path = data("texts", rows, words)
+            counts += side_by_side(f"audit, {rows:,} {title}", path, ".parquet", peers, runs)
     if "images" in suites:
         rows, peers = scaled(10_000), [("imagehash", "imagehash", "2.5x")]
-        counts += side_by_side(f"similar, {rows:,} JPEG files", data("images", "", rows), "our_images", peers, runs)
+        counts += side_by_side(f"audit, {rows:,} JPEG files", data("images", rows), "", peers, runs)
     if "vectors" in suites:
-        rows, peers = scaled(50_000), [("faiss", "faiss, flat index", "1x")]
-        path = data("vectors", ".npy", rows)
-        counts += side_by_side(f"similar, {rows:,} vectors of 384", path, "our_vectors", peers, runs)
+        rows, peers = scaled(100_000), [("faiss", "faiss, flat index", "1x")]
+        path = data("vectors", rows)
+        counts += side_by_side(f"audit, {rows:,} vectors of 384", path, ".csv", peers, runs)
     print("\n| Job | Pairs found | Against | Its pairs | In both |\n|---|--:|---|--:|--:|", *counts, sep="\n")
 
 
 def growth(scaled, runs):
-    print(f"\n| similar, short texts | Time | Times that of {scaled(200_000):,} | Target |\n|---|--:|--:|---|")
+    print(f"\n| audit, short texts | Time | Times that of {scaled(200_000):,} | Target |\n|---|--:|--:|---|")
     first = None
     for rows, target in ((scaled(200_000), ""), (scaled(2_000_000), "12, under 2 GB")):
-        search = command("our_texts", data("texts", ".parquet", rows, 12), "our_texts.pairs")
+        search = audit(data("texts", rows, 12), ".parquet")
         result = min(measure(search) for _ in range(runs))
         first = first or result
         print(f"| {rows:,} rows | {spelled(result)} | {result[0] / first[0]:.1f} | {target} |", flush=True)

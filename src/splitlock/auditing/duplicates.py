@@ -99,11 +99,12 @@ def _text_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]
         rows, exact, folded = (
             np.concatenate([getattr(field, name) for field in pooled]) for name in ("rows", "exact", "folded")
         )
+        stock = sum(field.stock_phrases for field in pooled)
         if sides is None or len(np.unique(sides[rows])) > 1:
             yield View(
                 "value" if scanned.given.on else "text",
                 columns,
-                f"the text in {names(columns)}",
+                f"the text in {names(columns)}" + (f" (not {counted(stock, 'stock phrase')})" if stock else ""),
                 copy_sets(exact),
                 None if np.array_equal(exact, folded) else copy_sets(folded),
                 [flag("group_similar", name) for name in columns],

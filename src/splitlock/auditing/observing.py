@@ -14,9 +14,10 @@ _SAMPLED_CELLS = 1_000_000
 _SAMPLED_ROWS = 20_000
 
 
-def as_words(cells: Cells, hashes: Hashes) -> Cells:
-    """Text is compared as categories, for which its hash will do."""
-    return Cells(cells.tags, np.where(cells.tags >= TEXT, hashes, cells.words) if len(cells.data) else cells.words)
+def as_words(cells: Cells, hashes: Hashes, rows: Indices | slice = slice(None)) -> Cells:
+    """These rows without their bytes. Text is compared as categories, for which its hash will do."""
+    tags, words = cells.tags[rows], cells.words[rows]
+    return Cells(tags, np.where(tags == TEXT, hashes[rows], words) if len(cells.data) else words)
 
 
 @dataclass
@@ -52,9 +53,8 @@ class Observer:
         rows = np.flatnonzero(self._is_sampled(np.arange(start, start + count), self.rows or start + count))
         found.rows = rows + start
         for name in self.sampled:
-            is_held = name in columns
             found.sample[name] = (
-                as_words(columns[name].take(rows), hashes[name][rows]) if is_held else Cells.missing(len(rows))
+                as_words(columns[name], hashes[name], rows) if name in columns else Cells.missing(len(rows))
             )
         return found
 

@@ -22,6 +22,7 @@ from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Indices
+from splitlock.similarity.text_fields import holds_sentences
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|idx|uid|uuid|guid|key)$|[a-z](?:Id|ID)$")
 _GLANCED_ROWS = 100
@@ -83,6 +84,9 @@ class Planner:
         self.ids = [name for name in free if _looks_like_ids(dataset, name, kinds[name])][:_MOST_IDS]
         compared += [name for name in roles.stratify if name in kinds and not roles.identity.files]
         folded = given.on or [name for name in compared if kinds[name] == "text" and name not in self.ids]
+        if len(kinds) == 1 and folded and not given.on and holds_sentences(dataset, folded[0]):
+            # Its text is folded when it is read for the search, and a whole row is nothing more.
+            folded = []
         sampled = [name for name, kind in kinds.items() if kind not in ("binary", "nested", "empty")]
         self.observer = Observer(list(folded), sampled, self._rows)
         return replace(plan, observer=self.observer, keep_hashes=plan.keep_hashes | {*given.on, *self.ids})

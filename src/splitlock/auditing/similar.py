@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from splitlock.auditing.crossings import DETAILED_SPLITS, MOST_EXAMPLES, advice
+from splitlock.auditing.crossings import DETAILED_SPLITS, advice
 from splitlock.auditing.scanning import Scanned
 from splitlock.dataset.sources.locations import named_locations
 from splitlock.errors import DataError, OptionError
@@ -22,6 +22,7 @@ from splitlock.similarity.connected import lowest_connected
 from splitlock.similarity.contents import Content, Images, Texts, Vectors, load_matrix
 from splitlock.similarity.row_matches import RowMatches
 
+_SHOWN_PAIRS = 10
 _SHOWN_CHARACTERS = 600
 _MOST_NAMED_FILES = 1000
 
@@ -127,7 +128,7 @@ class _Neighbours:
         best: dict[tuple[int, int], Closest] = {}
         for pair in sorted(found.closest, key=lambda pair: (-pair.similarity, pair.row)):
             best.setdefault((min(pair.row, pair.other_row), max(pair.row, pair.other_row)), pair)
-        found.closest = list(best.values())[:MOST_EXAMPLES]
+        found.closest = list(best.values())[:_SHOWN_PAIRS]
         return found
 
     def _add(self, search: Search, parts: list[str], sides: Array) -> bool:
@@ -139,7 +140,7 @@ class _Neighbours:
                 left, right, similarity = pairs.at(sides[pairs.left] == side)
                 held = self.rows.setdefault((parts[side], other_part), np.zeros(search.found.count, bool))
                 held[rows[left]] = is_any = True
-                for one, other, score in zip(left[:MOST_EXAMPLES], right, similarity, strict=False):
+                for one, other, score in zip(left[:_SHOWN_PAIRS], right, similarity, strict=False):
                     ends = int(rows[one]), parts[side], int(rows[other]), other_part
                     self.closest.append(Closest(float(score), *ends, search, (int(one), int(other))))
         return is_any

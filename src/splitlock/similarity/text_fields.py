@@ -166,6 +166,15 @@ def _look_of(leaf: _Leaf) -> _Look | None:
     return None
 
 
+def holds_sentences(dataset: Dataset, name: str) -> bool:
+    """Whether a column's first values are sentences."""
+    leaves = (
+        leaf for table, _ in dataset.head for leaf in _leaves(name, values_in(table, name), np.arange(len(table)))
+    )
+    look = next(map(_look_of, leaves), None)
+    return look is not None and look.is_sentences
+
+
 def _are_categories(field: TextField, look: _Look) -> bool:
     ordered = np.sort(field.exact)
     count, distinct = len(ordered), 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
