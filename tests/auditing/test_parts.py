@@ -188,3 +188,14 @@ def test_bad_usage_is_explained(visits, arguments, said):
     write("empty.csv", visits.read_text().splitlines()[0] + "\n")
     done = cli("audit", *arguments.split())
     assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+def test_a_part_may_be_several_files(frame):
+    for name, rows in (("a", frame[:200]), ("b", frame[200:400]), ("c", frame[395:])):
+        rows.to_csv(f"{name}.csv", index=False)
+    report = splitlock.audit({"train": ["a.csv", "b.csv"], "test": "c.csv"})
+    assert "b.csv row 195 (train) = c.csv row 0 (test)" in report["duplicates"].warnings[0]
+    assert copied_test_rows(splitlock.audit({"train": ["a.csv", "b.csv"], "test": frame[395:]})) == 5
+    for wrong, said in ((None, "is None"), (["absent.csv"], "no data at absent.csv")):
+        with pytest.raises(splitlock.SplitlockError, match=said):
+            splitlock.audit({"train": frame, "test": wrong})

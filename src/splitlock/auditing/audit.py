@@ -18,7 +18,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, OutputError, UnsupportedVersionError
 from splitlock.keywords import with_keywords
-from splitlock.locking.locating import check_is_not_input, locate, read_overrides, recorded_options
+from splitlock.locking.locating import check_is_not_input, data_of, locate, read_overrides, recorded_options
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.integrity import RESTORE, after_failure, check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, stored_of
@@ -108,16 +108,9 @@ def _audit_parts(data: Any, request: _Request) -> _Outcome:
 
 def _audit(subject: Any, data: Any, request: _Request) -> _Outcome:
     # The loader is a layer beside this one, so a Manifest is known by what it holds.
-    access = getattr(subject, "_access", None)
-    if access is not None:
-        reading = dict(access.overrides)
-        if data is None and (held := access.at_hand()) is not None:
-            source, options = held
-            data = source.locations or source.memory
-            reading |= {"root": options.root} if options.root else {}
-        request = replace(request, reading=reading | request.reading)
-    if access is not None or is_manifest_path(subject):
-        return _audit_manifest(*stored_of(subject), data, request)
+    if hasattr(subject, "_access") or is_manifest_path(subject):
+        data, reading = data_of(subject, data, request.reading)
+        return _audit_manifest(*stored_of(subject), data, replace(request, reading=reading))
     if data is not None:
         raise OptionError(f"{flag('data')} says where a manifest's data is, and no manifest was given. Leave it out.")
     return _audit_parts(subject, request)

@@ -90,14 +90,15 @@ def check_splits(
     # A column that counts rows differs between any two files, and means nothing.
     counters = roles.comparison(found).counters if scanned.parts else []
     shared = {name: held for name, held in shared.items() if name not in counters}
+    is_timed = bool(roles.time or roles.series)
     checks = [
         check_duplicates(views, scanned),
         similar,
-        check_entities(found, roles, splits, (rows, shared), bool(roles.time)),
+        check_entities(found, roles, splits, (rows, shared), is_timed),
         check_groups(found, roles, splits, scanned.places)
         if roles.groups
         else _unasked("groups", flag("group"), has_recipe),
-        check_time(sampled, splits, untimed) if roles.time else _unasked("time", flag("time"), has_recipe),
+        check_time(sampled, splits, untimed) if is_timed else _unasked("time", flag("time"), has_recipe),
         *([evenness.check_sizes(drawn.asked if drawn else {}, splits)] if has_recipe else []),
         evenness.check_balance(sampled, splits)
         if roles.stratify

@@ -63,7 +63,7 @@ def _similar(check: Check, is_several: bool) -> Iterator[str]:
 
 def methods_paragraph(report: Report, summary: Mapping[str, Any]) -> str:
     checks, is_several = {check.name: check for check in report.checks}, len(summary["splits"]) > 1
-    said = [*_division(summary), f"The parts were audited with splitlock {__version__}."]
+    said = [*_division(summary), f"Version {__version__} of splitlock was used to audit the parts."]
     duplicates, similar, groups, time = (checks[name] for name in ("duplicates", "similar", "groups", "time"))
     has_copies = "findings" in duplicates.details
     said += _duplicates(duplicates, is_several) if has_copies else ["Exact copies were not looked for."]

@@ -15,12 +15,12 @@ from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.formats import BY_EXTENSION
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.row_reader import RowReader
 from splitlock.dataset.sources.files import is_url
 from splitlock.dataset.sources.layout import split_name
-from splitlock.dataset.sources.locations import locations_of, named_locations, tables_by_part, with_parts
+from splitlock.dataset.sources.locations import NamedPaths, locations_of, named_locations, tables_by_part, with_parts
 from splitlock.dataset.sources.source import Source
 from splitlock.dataset.sources.yolo import yolo_layout
-from splitlock.dataset.table import read_table
 from splitlock.errors import DataError, OptionError
 from splitlock.identity.columns import Identity
 from splitlock.limits import MAX_PARTS
@@ -46,21 +46,35 @@ class _UnevenDataset(Dataset):
         return ((origin, replace(piece, file=None)) for origin, piece in super().pieces())
 
 
+def _paths_in(data: Any) -> list[str]:
+    """The paths that one part is given by. A list of texts has none, though other functions would take it for paths."""
+    items = data if isinstance(data, list | tuple) else [data]
+    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+        return []
+    first = os.fspath(items[0])
+    is_table = split_name(first)[1] in BY_EXTENSION
+    is_path = items is not data or is_table or isinstance(items[0], os.PathLike) or os.path.exists(first)  # noqa: PTH110
+    return list(map(os.fspath, items)) if is_path else []
+
+
 def _as_table(name: str, data: Any, read: ReadOptions, ignored: tuple[str, ...]) -> Any:
-    if isinstance(data, list | tuple) and data and all(isinstance(item, str) for item in data):
-        # A list of texts is a column, where other functions would take it for paths.
+    if data is None:
+        raise OptionError(f"The part {quoted(name)} is None. Give a path or a table, or leave it out.")
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str) and not _paths_in(data):
         data = {"text": data}
     if tables_by_part({name: data}):
         return data
     source = Source(data, read)
     if source.reader:
         raise OptionError(f"{name} is a folder of files, and another part is in memory. Give a path for every part.")
-    return read_table(Dataset(source, read, ignored=ignored), {})
+    return RowReader(Dataset(source, read, ignored=ignored), {}).table(None)
 
 
 def open_parts(data: Any, read: ReadOptions, ignored: tuple[str, ...], executor: Any) -> tuple[Dataset, list[str]]:
     """Return all parts as one dataset, and the part of each location. YOLO data has its parts in a column instead."""
-    if isinstance(data, Mapping) and not locations_of(data):
+    if isinstance(data, Mapping) and all(paths := list(map(_paths_in, data.values()))):
+        data = NamedPaths((str(name), path) for name, held in zip(data, paths, strict=True) for path in held)
+    elif isinstance(data, Mapping):
         data = {name: _as_table(str(name), held, read, ignored) for name, held in data.items()}
     locations = locations_of(data)
     is_yolo = len(locations) == 1 and not is_url(locations[0]) and yolo_layout(locations[0], read) is not None
