@@ -165,3 +165,11 @@ def test_a_removed_test_row_cannot_return_as_history_under_another_key(locked, f
     assert updated(today) == "updated"
     assert not forgets or updated(today, forget_removed=True) == "updated"
     assert updated(pd.concat([today, gone[:1].assign(id="again")])) == code
+
+
+def test_without_a_column_of_times_the_audit_goes_by_file_order():
+    data = users(2, 3)
+    lock(data, "time", per="user", test=1)
+    assert splitlock.audit("m.json", data)["time"].code == "time_ordered"
+    forge(lambda document: document["splits"][0].update(indices={"train": [0, 2, 4], "test": [1, 3]}))
+    assert splitlock.audit("m.json", data)["time"].details["findings"][0]["rows"] == [4]
