@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from splitlock.auditing.entities import entity_notes
 from splitlock.auditing.evenness import check_sizes
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.options import LockOptions, ReadOptions
@@ -157,6 +158,8 @@ def draw_manifest(
         locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
     )
     notes += [*locked.notes, *drawn.notes, *notes_on(drawn, recipe, sealed.splits)]
+    if "group" in strategy.params.model_fields and strategy.holds_out and not roles.groups:
+        notes += entity_notes(locked.scan, roles, sealed.splits)
     if roles.groups or roles.group_duplicates or roles.time or drawn.kept_together:
         notes += check_sizes(drawn.asked, sealed.splits).warnings
     return Created(Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, drawn, notes)

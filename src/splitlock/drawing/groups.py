@@ -10,6 +10,7 @@ from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
 from splitlock.phrases import counted, quoted
 from splitlock.rows import Indices
+from splitlock.similarity.connected import lowest_connected
 from splitlock.strategies.sample import Codes
 
 
@@ -37,14 +38,7 @@ def linked(one: Codes, other: Codes) -> Codes:
     # Each row joins its code in `one` to that of the first row with its code in `other`.
     left = one.values.astype(np.int64)
     right = left[other.order[other.starts]][other.values]
-    roots = np.arange(one.count)
-    while len(apart := np.flatnonzero(left != right)):
-        left, right = left[apart], right[apart]
-        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
-        while not np.array_equal(above := roots[roots], roots):
-            roots = above
-        left, right = roots[left], roots[right]
-    return Codes.dense(roots[one.values], one.count)
+    return Codes.dense(lowest_connected(one.count, left, right)[one.values], one.count)
 
 
 def codes_of_sets(sets: Indices) -> Codes:

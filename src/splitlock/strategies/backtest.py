@@ -1,5 +1,6 @@
 """The windows of a backtest: as first drawn, and as an update adds to them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -69,9 +70,8 @@ def _schedule(axis: Axis, params: Time, context: Context, only_full: bool) -> _S
     return schedule
 
 
-def _first_windows(schedule: _Schedule, context: Context, only_full: bool) -> list[Bounds]:
+def _first_windows(schedule: _Schedule, context: Context, only_full: bool) -> Iterator[Bounds]:
     axis, folds = schedule.axis, schedule.params.folds
-    found = []
     for fold in range(folds) if folds else count():
         start, stop = schedule.window(fold)
         if fold and not folds and start.place >= axis.rows:
@@ -88,12 +88,11 @@ def _first_windows(schedule: _Schedule, context: Context, only_full: bool) -> li
                 "`splitlock update` adds it once it is full."
             )
             break
-        found.append(schedule.bounds(start, stop))
-    return found
+        yield schedule.bounds(start, stop)
 
 
-def first_windows(axis: Axis, params: Time, context: Context, only_full: bool) -> list[Bounds]:
-    """With `only_full`, no window reaches past the end of the data."""
+def first_windows(axis: Axis, params: Time, context: Context, only_full: bool) -> Iterator[Bounds]:
+    """One at a time, so that an empty window is refused at once. With `only_full`, none reaches past the data."""
     return _first_windows(_schedule(axis, params, context, only_full), context, only_full)
 
 
@@ -107,7 +106,7 @@ def _first_anchor(sample: Sample, params: Time, context: Context, only_full: boo
     if not axis.rows:
         raise OptionError("None of the backtest's rows is left, so its windows cannot be found again.")
     schedule = _schedule(axis, params, unheard, only_full)
-    windows = _first_windows(schedule, unheard, only_full)
+    windows = list(_first_windows(schedule, unheard, only_full))
     return {
         "origin": axis.saved(schedule.origin),
         "horizon": params.horizon or f"{schedule.horizon.rows}rows",

@@ -122,7 +122,7 @@ def draw_named_groups(params: NamedGroups, sample: Sample, context: Context) -> 
             f"Named groups are the same in every repeat. Leave out {flag('repeats')}, or add a size to draw."
         )
     check_repeats(params.repeats, params.shuffle)
-    check_draw_count(params.repeats, sample.rows, 1)
+    check_draw_count(params.repeats, sample.rows, 8)
     named, sides = named_sides(params, sample.ids, must_exist=True)
     sides = _without_leaks(sides, sample, sample.ids, context)
     parts = ["train", *named]

@@ -1,7 +1,8 @@
 """`time --per`: each user or series is cut by its own times, counted back from its last row."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Annotated, Self
 
 import numpy as np
@@ -77,20 +78,17 @@ def _one_cut(axis: SeriesAxis, params: PerSeries, context: Context) -> _Bounds:
     return bounds
 
 
-def _windows(axis: SeriesAxis, params: PerSeries) -> list[_Bounds]:
+def _windows(axis: SeriesAxis, params: PerSeries) -> Iterator[_Bounds]:
     horizon, step = axis.length("horizon", params.horizon), axis.length("step", params.step or params.horizon)
     if not horizon or not step:
         raise OptionError(
             f"The test windows would have no length. Give {flag('horizon')} and {flag('step')} a length above 0."
         )
-    check_draw_count(params.folds or 1, len(axis.ticks) + 64 * axis.series.count, 1)
+    check_draw_count(params.folds or 1, len(axis.ticks), 2)
     end = axis.end_for(horizon)
-    return [
-        params.bounds(
-            axis, {"test": offset(axis, end, step * steps, horizon * -1)}, offset(axis, end, step * steps, Length())
-        )
-        for steps in range(1 - (params.folds or 1), 1)
-    ]
+    for steps in range(1 - (params.folds or 1), 1):
+        start, stop = (offset(axis, end, step * steps, back) for back in (horizon * -1, Length()))
+        yield params.bounds(axis, {"test": start}, stop)
 
 
 def _too_short(axis: SeriesAxis, params: PerSeries, first: _Bounds) -> Mask:
@@ -105,8 +103,8 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
     assert sample.series is not None
     axis = SeriesAxis(sample, sample.series)
     window = params.window_on(axis)
-    splits = _windows(axis, params) if params.is_backtest else [_one_cut(axis, params, context)]
-    is_short = _too_short(axis, params, splits[0])
+    splits = _windows(axis, params) if params.is_backtest else iter([_one_cut(axis, params, context)])
+    is_short = _too_short(axis, params, first := next(splits))
     uncut = np.flatnonzero(is_short.take(sample.series.values)) if is_short.any() else None
     if is_short.all():
         raise OptionError(
@@ -121,7 +119,7 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
         is_recent = axis.labels([(axis.moved(axis.end, window * -1) if window else axis.start, axis.end)])[uncut]
 
     draws = []
-    for fold, bounds in enumerate(splits):
+    for fold, bounds in enumerate(chain([first], splits)):
         labels = axis.labels(list(bounds.values()))
         if uncut is not None:
             labels[uncut] = is_recent

@@ -64,7 +64,8 @@ def draw_purged(params: PurgedFolds, sample: Sample, context: Context) -> list[D
     gap, splits = axis.length("gap", params.gap), math.comb(folds, min(held, folds - held, 200))
     check_split_count(splits, f"Holding out {held:,} of {folds:,} folds")
     check_draw_count(splits, sample.rows, 8)
-    edges = [axis.at_place(place) for place in accumulate(apportion([1] * folds, sample.rows), initial=0)]
+    sizes = apportion([1] * min(folds, sample.rows), sample.rows)
+    edges = [axis.at_place(place) for place in accumulate(sizes, initial=0)]
     if len({edge.place for edge in edges}) <= folds:
         raise OptionError(
             f"{sample.rows:,} rows do not fill {folds:,} blocks, since rows with the same time stay together. "

@@ -69,7 +69,9 @@ def parse_params(strategy: Strategy, options: Mapping[str, object]) -> Params:
         if not (takers := takers_of(option)):
             raise OptionError(f"There is no option {quoted(flag(name))}. See `splitlock create --help`.")
         shown = flag(f"no_{name}" if value is False and name == option else name)
-        raise OptionError(f"{strategy.title} cannot honour {shown}. It is an option of {', '.join(takers)}.")
+        if chosen := [flag(choice) for choice in strategy.chosen_by if choice in own]:
+            raise OptionError(f"{strategy.name} with {chosen[0]} cannot honour {shown}. Leave out one of the two.")
+        raise OptionError(f"{strategy.name} cannot honour {shown}. It is an option of {', '.join(takers)}.")
     return strategy.params.parse(own)
 
 

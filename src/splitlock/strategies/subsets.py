@@ -118,7 +118,7 @@ def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw
     groups = sample.groups if params.size_by == "groups" else None
     counts = _counts(params, *((groups.count, "groups") if groups else (sample.rows, "rows")))
     check_split_count(len(counts) * params.repeats, f"{params.repeats:,} x {len(counts):,} sizes")
-    check_draw_count(len(counts) * params.repeats, sample.rows, 1)
+    check_draw_count(len(counts) * params.repeats, sample.rows, 8)
     classes = _classes(sample, counts[0], bool(groups)) if params.per_class else None
     if classes and sample.groups and not groups:
         context.notes.append(

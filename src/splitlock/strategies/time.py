@@ -49,7 +49,7 @@ def draw_time(params: Time, sample: Sample, context: Context, *, only_full: bool
     if context.is_locked is None:
         windows = first_windows(axis, params, context, only_full)
     else:
-        windows = continued_windows(axis, sample, params, context, only_full)
+        windows = iter(continued_windows(axis, sample, params, context, only_full))
     return [Draw(f"fold-{fold}", axis.parts(f"fold {fold}", bounds), fold=fold) for fold, bounds in enumerate(windows)]
 
 
