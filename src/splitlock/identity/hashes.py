@@ -13,7 +13,7 @@ from splitlock.dataset.canonical.values import ITEM_SEPARATOR, Kept, Values
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import Array, Hashes, repeated
 
 _RUN = 1 << 15
@@ -73,7 +73,7 @@ def check_key(scan: Scan, key: str) -> None:
     if len(empty := np.flatnonzero((hashes == 0) & in_play)):
         raise DataError(
             f"The key {quoted(key)} is missing in {counted(len(empty), 'row')} (first: row {empty[0]:,}). "
-            "Fill it in, or leave those rows out with --drop-missing."
+            f"Fill it in, or leave those rows out with {flag('drop_missing')}."
         )
     if len(again := repeated(hashes[in_play])):
         first: dict[str, int] = {}
@@ -82,5 +82,5 @@ def check_key(scan: Scan, key: str) -> None:
             if first.setdefault(id, row) != row:
                 raise DataError(
                     f"The key {quoted(key)} is {quoted(id)} in rows {first[id]:,} and {row:,}. A key must identify "
-                    "one row; for an id that rows share, use --group."
+                    f"one row; for an id that rows share, use {flag('group')}."
                 )

@@ -6,6 +6,7 @@ from splitlock.errors import OptionError
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.manifest import bits
 from splitlock.manifest.text import Json
+from splitlock.phrases import flag
 from splitlock.rows import (
     Draw,
     Indices,
@@ -116,7 +117,7 @@ class _Packer:
         if isinstance(form, dict):
             self.characters += len(form.get("packed") or form.get("mask") or "")
             if self.characters > MAX_MANIFEST_BYTES:
-                raise too_large("Use fewer repeats, or --sorted.")
+                raise too_large(f"Use fewer repeats, or {flag('sorted', True)}.")
         return form
 
 
@@ -133,7 +134,7 @@ def pack_splits(draws: list[Draw], rows: int, dropped: Indices, plain: bool) -> 
     splits = packer.outline(draws, rows - len(dropped))
     total = _total(splits)
     if plain and total * len(str(rows)) > MAX_MANIFEST_BYTES:
-        raise too_large(f"It lists {total:,} indices: leave out --plain.")
+        raise too_large(f"It lists {total:,} indices: leave out {flag('plain', True)}.")
     if plain or total <= PLAIN_UP_TO:
         packer.fill_plain(draws, splits, dropped)
     else:

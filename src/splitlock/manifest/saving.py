@@ -15,6 +15,7 @@ from splitlock.manifest.packing import too_large
 from splitlock.manifest.side_file import side_content, side_path
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.output import holds, write_file
+from splitlock.phrases import flag
 
 
 def _side_file_of(path: Path) -> Path | None:
@@ -37,9 +38,9 @@ def save(
     raw = {**stored.raw, "dataset": {"path": hints, **dataset} if hints and all(hints) else dataset}
     content = text.render(raw)
     if len(content) > MAX_MANIFEST_BYTES:
-        raise too_large("Use fewer repeats, or --sorted.")
+        raise too_large(f"Use fewer repeats, or {flag('sorted', True)}.")
     if not force and os.path.lexists(path) and not holds(path, content):
-        raise OutputError(f"{path} already exists and differs. Pass --force to replace it.")
+        raise OutputError(f"{path} already exists and differs. Pass {flag('force', True)} to replace it.")
 
     digest, rows = stored.document.dataset.tracked, side_content(stored)
     if stored.ledger_for_cache is not None:

@@ -16,7 +16,7 @@ from splitlock.manifest.folders import manifests_beside
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.lineage import is_carved_from, sides_in_parent
 from splitlock.manifest.stored import StoredManifest, read
-from splitlock.phrases import counted, names
+from splitlock.phrases import counted, flag, names
 from splitlock.rows import Array, Indices, in_part_order, part_name
 from splitlock.strategies.declaration import NewRows
 from splitlock.strategies.registry import recorded_strategy
@@ -31,7 +31,7 @@ def find_parent(
     """The parent as it is today. None if it is not at hand, or does not lock today's data."""
     if stored.document.origin.pool is None:
         if named:
-            raise OptionError("--parent is for a manifest that was carved with --from. Leave it out.")
+            raise OptionError(f"{flag('parent')} is for a manifest that was carved with {flag('from')}. Leave it out.")
         return None
     for parent in (
         [read(named)]
@@ -100,8 +100,8 @@ def parent_axis(placer: Placer, locked: LockedDataset, parent: StoredManifest | 
             "parent_needed",
             f"Only the parent can say which of {counted(undecided, 'new row')} belong to {names(parts[1:])}, and "
             "no parent that locks today's data lies beside this manifest.",
-            "Update both, with `splitlock update FOLDER`. Or name the updated parent with --parent, or pass "
-            "--new-to PART.",
+            f"Update both, with `splitlock update FOLDER`. Or name the updated parent with {flag('parent')}, or pass "
+            f"{flag('new_to', 'PART')}.",
         )
     sides[sides == NEW] = parts.index(placer.new_to) if placer.new_to in parts else 0
     return sides

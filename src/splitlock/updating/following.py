@@ -11,14 +11,25 @@ from splitlock.identity.matching import Matching, among, match, rekeyed_rows
 from splitlock.identity.numbering import is_numbering
 from splitlock.manifest.axes import axes
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import NO_ROWS, Hashes, Indices, runs_of
 from splitlock.updating.refusal import RefusedError
 from splitlock.updating.versions import Versions
 
-_GIVE_OLD = "Pass the locked version as --old DATA, or from git as --old REV:PATH."
-_IN_PLACE = "If no row moved, pass --in-place."
-_GIVE_KEY = "If a column of the locked data identifies each row, name it: --key COL --old DATA."
+
+def _give_old() -> str:
+    return f"Pass the locked version as {flag('old', 'DATA')}, or from git as {flag('old', 'REV:PATH')}."
+
+
+def _if_in_place() -> str:
+    return f"If no row moved, pass {flag('in_place', True)}."
+
+
+def _give_key() -> str:
+    return (
+        f"If a column of the locked data identifies each row, "
+        f"name it with {flag('key', 'COL')} and {flag('old', 'DATA')}."
+    )
 
 
 @dataclass(frozen=True)
@@ -126,7 +137,8 @@ def _by_key(versions: Versions, old: Marks, matching: Matching) -> Matching | Fo
             return by_content
     raise _ambiguous(
         f"{doubt} The keys may have been numbered anew.",
-        "If each key still stands for the same row, pass --trust-key. If no row was edited, --no-edits follows "
+        f"If each key still stands for the same row, pass {flag('trust_key', True)}. If no row was edited, "
+        f"{flag('no_edits', True)} follows "
         "them by content.",
     )
 
@@ -164,20 +176,21 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
         found = f"{counted(vanished, 'row')} vanished and {appeared:,} appeared."
         if versions.changed and versions.old and not _pair_by_other_columns(versions, versions.old, matching):
             raise _ambiguous(
-                f"{found} The columns that did not change do not tell them apart.", f"{_GIVE_KEY} {_IN_PLACE}"
+                f"{found} The columns that did not change do not tell them apart.", f"{_give_key()} {_if_in_place()}"
             )
         if all(unexplained()) and (not asked.no_edits or (versions.changed and not versions.old)):
             if not versions.changed:
                 step = (
-                    "If no row was edited, pass --no-edits. If some were, name the columns: --changed COL --old DATA."
+                    f"If no row was edited, pass {flag('no_edits', True)}. If some were, "
+                    f"pass {flag('changed', 'COL')} and {flag('old', 'DATA')}."
                 )
             elif versions.old:
-                step = "If no other column was edited, pass --no-edits."
+                step = f"If no other column was edited, pass {flag('no_edits', True)}."
             else:
-                step = _GIVE_OLD
+                step = _give_old()
             raise _ambiguous(
                 f"{found} Without a key, nothing shows whether they are the same rows, edited.",
-                f"{step} {_IN_PLACE} {_GIVE_KEY}",
+                f"{step} {_if_in_place()} {_give_key()}",
             )
     locked = Matching(np.where(matching.sources < rows, matching.sources, -1), rows)
     if not locked.is_in_order and not asked.no_edits and len(locked.removed):
@@ -188,7 +201,7 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
             raise _ambiguous(
                 f"The locked rows {both[0]} and {both[1]} are identical and on different sides, and fewer copies "
                 "are left. Which one survives cannot be told.",
-                "Restore the row, or pass --no-edits to keep the earlier ones.",
+                f"Restore the row, or pass {flag('no_edits', True)} to keep the earlier ones.",
             )
     return matching
 
@@ -200,11 +213,16 @@ def follow(versions: Versions) -> Followed:
             return followed
         diagnosis, steps = (
             versions.diagnosis,
-            [_GIVE_OLD] if ledger is None else ["Leave out --in-place, and leave the key out of --changed."],
+            [_give_old()]
+            if ledger is None
+            else [f"Leave out {flag('in_place', True)}, and leave the key out of {flag('changed')}."],
         )
         if diagnosis.code == "columns_edited" and not asked.in_place:
             steps.insert(
-                0, _IN_PLACE if set(versions.edited_columns) <= set(versions.changed) else f"{diagnosis.next_step} Or:"
+                0,
+                _if_in_place()
+                if set(versions.edited_columns) <= set(versions.changed)
+                else f"{diagnosis.next_step} Or:",
             )
         raise RefusedError(
             "rows_unknown", f"{diagnosis.message} Nothing here shows which rows are the locked ones.", " ".join(steps)
@@ -225,6 +243,7 @@ def follow(versions: Versions) -> Followed:
         raise _ambiguous(
             f"No locked {identity.noun} is left under its key, its path or its content. They may have been "
             "renamed and edited at once.",
-            "Make one kind of change at a time, and update after each. If these are all other rows, pass --no-edits.",
+            f"Make one kind of change at a time, and update after each. If these are all other rows, "
+            f"pass {flag('no_edits', True)}.",
         )
     return _followed(versions, matching.sources, removed)

@@ -9,7 +9,7 @@ from splitlock.errors import OptionError
 from splitlock.manifest.axes import ASIDE, aside_parts, aside_sides, fold_sides, folds_axis, inner_axis, repeats_of
 from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, names, quoted
+from splitlock.phrases import counted, flag, names, quoted
 from splitlock.rows import REST, Array, Draw, Indices, Labelled, Labelling, Mask, Shared, in_part_order, label_type
 from splitlock.strategies.balance import Units, balance
 from splitlock.strategies.declaration import NewRows
@@ -139,7 +139,7 @@ class Placer:
         for part, rows in self.claimed.items():
             sides[rows] = parts.index(part) if part in parts else len(parts)
         if self.new_to is not None and self.new_to not in parts:
-            raise OptionError(f"--new-to cannot be {quoted(self.new_to)}. Choose from {names(parts)}.")
+            raise OptionError(f"{flag('new_to')} cannot be {quoted(self.new_to)}. Choose from {names(parts)}.")
         own = [side for side, part in enumerate(parts) if part not in self.stored.document.origin.inherited]
         if self.strategy.in_time_order:
             new = np.flatnonzero(sides == NEW)
@@ -148,7 +148,7 @@ class Placer:
                 raise RefusedError(
                     "time_would_leak",
                     f"Not all new rows belong in {self.new_to} by their times.",
-                    "Leave out --new-to.",
+                    f"Leave out {flag('new_to')}.",
                 )
             return sides
         self.ties.follow(sides, axis)
@@ -219,7 +219,7 @@ class Placer:
         """Parts that are set aside take their new rows first, and are the same in every repeat."""
         splits, aside = self.stored.splits, aside_parts(self.stored)
         if self.new_to is not None and not aside:
-            raise OptionError("--new-to does not fit folds: each row is held out once. Leave it out.")
+            raise OptionError(f"{flag('new_to')} does not fit folds: each row is held out once. Leave it out.")
         scope, shared = np.zeros(len(self.is_new), bool), {}
         scope[self.in_play] = True
         if aside:

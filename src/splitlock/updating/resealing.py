@@ -18,7 +18,7 @@ from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.moves import moves
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import complement, in_part_order
 from splitlock.strategies.declaration import NewRows
 from splitlock.updating.carved import find_parent, parent_axis
@@ -40,14 +40,17 @@ def _check_before(change: Change, is_beside: bool) -> None:
     if versions.has_lost_former_rows:
         message = "The side file remembers removed rows, and is missing or cannot be opened with these files."
         raise RefusedError(
-            "ledger_needed", message, "Restore it from git. To go on without those rows, pass --forget-removed."
+            "ledger_needed",
+            message,
+            f"Restore it from git. To go on without those rows, pass {flag('forget_removed', True)}.",
         )
     if len(change.removed) and not is_beside:
         raise RefusedError(
             "ledger_needed",
             f"{counted(len(change.removed), identity.noun)} removed. Removed rows must be remembered on every "
             "machine, or one that returns could change sides.",
-            "Pass --track-rows, and commit the side file that it writes. For an erasure, pass --forget-removed.",
+            f"Pass {flag('track_rows', True)}, and commit the side file that it writes. For an erasure, "
+            f"pass {flag('forget_removed', True)}.",
         )
 
 
@@ -56,9 +59,9 @@ def _doubt(change: Change) -> RefusedError | None:
     versions = change.versions
     if versions.asked.no_edits:
         return None
-    step = "If none is returning, pass --no-edits."
+    step = f"If none is returning, pass {flag('no_edits', True)}."
     if not versions.stored.document.strategy.cover:
-        step += " Or say where they go, with --new-to PART."
+        step += f" Or say where they go, with {flag('new_to', 'PART')}."
     if change.unrecognisable:
         message = "After this change the removed rows are not recognised, so a new row may be one of them, or a copy."
         return RefusedError("rows_may_return", message, step)
@@ -68,7 +71,7 @@ def _doubt(change: Change) -> RefusedError | None:
         message = (
             "Held-out rows are gone whose groups the side file does not hold, so a new row may be of such a group."
         )
-        return RefusedError("rows_may_return", message, f"Pass the locked version as --old DATA. {step}")
+        return RefusedError("rows_may_return", message, f"Pass the locked version as {flag('old', 'DATA')}. {step}")
     return None
 
 
@@ -163,7 +166,9 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
         parts = [*in_part_order(document.origin.inherited), None]
         placer.claimed = {part: np.flatnonzero(placer.is_new & (outer == side)) for side, part in enumerate(parts, 1)}
         if parent and placer.new_to in document.origin.inherited:
-            raise OptionError("--new-to cannot name an inherited part: the parent decides those. Leave it out.")
+            raise OptionError(
+                f"{flag('new_to')} cannot name an inherited part: the parent decides those. Leave it out."
+            )
         origin["pool"] = pack_list(np.flatnonzero(outer == 0), found.rows)
         source = document.origin.carved_from if document.origin.kind == "updated" else document.origin.parent
         origin |= {"carved_from": digest} if (digest := parent.document.digest if parent else source) else {}

@@ -8,6 +8,7 @@ import numpy as np
 from splitlock.drawing.groups import linked
 from splitlock.identity.copies import copy_sets
 from splitlock.identity.ledger import GROUP, Former
+from splitlock.phrases import flag
 from splitlock.rows import Array, Hashes, Indices, Mask
 from splitlock.strategies.sample import Codes
 from splitlock.updating.refusal import REDRAW, RefusedError
@@ -69,7 +70,7 @@ class Ties:
     """False if no ledger says which rows were edited, so that some arrivals may have been there all along."""
 
     def _crossing(self, is_group: bool, row: int) -> RefusedError:
-        step = "" if self.is_exact else "If that row was not edited, show it with --old DATA. "
+        step = "" if self.is_exact else f"If that row was not edited, show it with {flag('old', 'DATA')}. "
         if is_group:
             message = f"Row {row} would join a group that is, or once was, on another side."
             return RefusedError("group_would_cross", message, f"{step}Mend or remove that row. Or: {REDRAW}")

@@ -22,7 +22,7 @@ from splitlock.manifest.lineage import ancestors, parents_first
 from splitlock.manifest.saving import save
 from splitlock.manifest.stored import ManifestOrPath, StoredManifest, read, stored_of
 from splitlock.manifest.summary import changes_by_part
-from splitlock.phrases import counted, names
+from splitlock.phrases import counted, flag, names
 from splitlock.report import Check, Report, Reports, failed, passed
 from splitlock.updating.change import Change
 from splitlock.updating.following import follow
@@ -37,7 +37,7 @@ def _check_columns(versions: Versions) -> None:
     versions.today.dataset.check_files_are_readable()
     record, present = versions.record, versions.today.columns.keys()
     if unnamed := [name for name in record.content.kinds if name not in present and name not in versions.changed]:
-        step = f"Restore the data, or accept it by naming {names(unnamed)} with --changed."
+        step = f"Restore the data, or accept it by naming {names(unnamed)} with {flag('changed')}."
         raise RefusedError("unnamed_change", versions.diagnosis.message, step)
     if gone := sorted(
         name for name in versions.roles.columns | set(record.drop_missing) - {"*"} if not is_locked(name, present)
@@ -74,10 +74,11 @@ def _outcome(change: Change, updated: StoredManifest, notes: list[str]) -> Check
     said += [f"{'; '.join(lines)}."] if (lines := changes_by_part(step)) else []
     more = len(updated.document.splits) - len(stored.document.splits)
     said += [f"{counted(more, 'split')} added."] if more else []
-    said += [f"Sizes{where}: {sizes}.", *(["Nothing was written (--dry-run)."] if is_dry else [])]
+    said += [f"Sizes{where}: {sizes}.", *([f"Nothing was written ({flag('dry_run', True)})."] if is_dry else [])]
     if step.get("forgotten") and not change.versions.asked.forget_removed:
         notes.append(
-            "After this change the removed rows would not be recognised. Later new rows need --no-edits or --new-to."
+            f"After this change the removed rows would not be recognised. "
+            f"Later new rows need {flag('no_edits', True)} or {flag('new_to')}."
         )
     details = {
         **counts,
@@ -133,7 +134,7 @@ def _update(
     kinds = stored.document.dataset.content.kinds
     changed = [require_column(column_holding(each, kinds), kinds, "changed", "the manifest") for each in asked.changed]
     read_options = recorded_options(stored, overrides)
-    source = locate(stored, data, read_options, executor, "Pass --data PATH (in Python, data=) to say where it is.")
+    source = locate(stored, data, read_options, executor, f"Pass {flag('data', 'PATH')} to say where it is.")
     versions = Versions(stored, source, read_options, asked, old, changed)
     try:
         _check_columns(versions)
@@ -175,6 +176,8 @@ def update(
     if not (found := manifests_in(path)):
         raise ManifestError(f"There are no manifests in {path}. Check the path.")
     if options.get("parent"):
-        raise OptionError("--parent names the parent of one manifest. In a folder, parents are found by their digests.")
+        raise OptionError(
+            f"{flag('parent')} names the parent of one manifest. In a folder, parents are found by their digests."
+        )
     done: list[StoredManifest] = []
     return Reports([_update(each, data, old, executor, dict(options), done) for each in parents_first(found)])

@@ -15,6 +15,7 @@ from splitlock.identity.columns import Identity
 from splitlock.locking.locating import locate, recorded_options
 from splitlock.locking.rereading import Extend, reread
 from splitlock.manifest.stored import StoredManifest
+from splitlock.phrases import flag
 from splitlock.verifying.diagnosis import diagnose
 
 
@@ -32,7 +33,9 @@ def _in_git(location: Any) -> tuple[str, Revision, Path] | None:
 def _read(stored: StoredManifest, old: Any, options: ReadOptions, executor: Any, extend: Extend | None) -> Scan:
     found = reread(stored.document.dataset, locate(stored, old, options, executor), options, extend)
     if (check := diagnose(stored, found)).status == "failed":
-        raise VerificationError(f"--old is not the data that was locked. {check.message} Give the locked version.")
+        raise VerificationError(
+            f"{flag('old')} is not the data that was locked. {check.message} Give the locked version."
+        )
     return found
 
 
