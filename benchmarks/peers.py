@@ -75,12 +75,13 @@ def polars_read(path):
 def floor(path, job):
     """What no reader can do without: start-up, Arrow's typed read and the cryptographic hashes, on all cores.
 
-    `create` hashes the file with SHA-256 and BLAKE3, and both jobs hash the values with BLAKE3.
+    `create` hashes the file with SHA-256 and BLAKE3, and both jobs hash the values with BLAKE3. No table is kept.
     """
     from concurrent.futures import ThreadPoolExecutor
 
+    import pyarrow as pa
     from blake3 import blake3
-    from pyarrow import csv, parquet
+    from pyarrow import csv
 
     import splitlock.cli.app  # noqa: F401
 
@@ -91,14 +92,37 @@ def floor(path, job):
                 for hasher in hashers:
                     hasher.update(block)
 
-    def hash_values(column):
-        for buffer in (buffer for chunk in column.chunks for buffer in chunk.buffers() if buffer):
-            blake3(memoryview(buffer).cast("B")).digest()
+    def read_lines(start):
+        """The lines that start in the next `step` bytes, but for the header."""
+        with Path(path).open("rb") as file:
+            file.seek(start)
+            first = start + len(file.readline())
+            file.seek(start + step)
+            stop = start + step + len(file.readline())
+            file.seek(first)
+            text = file.read(stop - first) or b"\n"
+        options = csv.ReadOptions(use_threads=False, column_names=schema.names)
+        return csv.read_csv(pa.BufferReader(text), options, convert_options=csv.ConvertOptions(column_types=schema))
 
+    def read_group(group):
+        return parquet.ParquetFile(path).read_row_group(group, use_threads=False)
+
+    def hash_values(place):
+        for chunk in (chunk for column in read(place).columns for chunk in column.chunks):
+            for buffer in filter(None, chunk.buffers()):
+                blake3(memoryview(buffer).cast("B")).digest()
+
+    if path.endswith(".parquet"):
+        from pyarrow import parquet
+
+        read, places = read_group, range(parquet.ParquetFile(path).num_row_groups)
+    else:
+        with Path(path).open("rb") as file:
+            schema, step = csv.read_csv(pa.BufferReader(b"".join(file.readlines(1 << 16)))).schema, 8 << 20
+        read, places = read_lines, range(0, Path(path).stat().st_size, step)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         hashing = pool.submit(hash_bytes if job == "create" else int)
-        table = parquet.ParquetFile(path).read() if path.endswith(".parquet") else csv.read_csv(path)
-        list(pool.map(hash_values, table.columns))
+        list(pool.map(hash_values, places))
         hashing.result()
 
 

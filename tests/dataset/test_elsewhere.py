@@ -140,3 +140,15 @@ def test_an_export_keeps_hugging_face_s_names_of_classes():
     splitlock.export("m.json", "files", "out")
     part = datasets.Dataset.from_file("out/test.arrow")
     assert (part.features, list(part["n"])) == (features, manifest["test"].tolist())
+
+
+@pytest.mark.heavy
+def test_hugging_face_audio_is_locked_by_its_bytes():
+    import datasets
+
+    paths = [str(write(f"clips/{number}.wav", f"sound {number}")) for number in range(6)]
+    clips = datasets.Dataset.from_dict({"audio": paths}).cast_column("audio", datasets.Audio(decode=False))
+    lock(clips)
+    assert splitlock.verify("m.json", clips).ok
+    write(paths[3], "another sound")
+    assert not splitlock.verify("m.json", clips).ok

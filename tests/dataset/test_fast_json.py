@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from support import content, write
+from support import content, lock, write
 
 from splitlock import DataError
 from splitlock.dataset.readers.fast_json import parse_with_arrow
@@ -57,3 +57,12 @@ def test_long_chats_are_parsed_by_arrow_and_dates_stay_text():
 def test_deep_nesting_is_an_error_and_no_crash(text):
     with pytest.raises(DataError, match=r"nest|valid JSON"):
         content(write("d.jsonl", '{"b": 1}\n' + text))
+
+
+def test_shards_that_different_parsers_read_keep_their_nested_type():
+    first = [{"turns": [{"text": "a", "score": 1}], "tags": []}] * 2
+    second = [{"turns": [{"text": "b", "score": 0.5}], "tags": ["x"], "odd": odd} for odd in (1, "one")]
+    for name, records in (("0", first), ("1", second)):
+        write(f"d/{name}.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    found = lock("d", test=1, shuffle=False).read("train").select(["turns", "tags"]).to_pylist()
+    assert found == [{"turns": one["turns"], "tags": one["tags"]} for one in [*first, second[0]]]

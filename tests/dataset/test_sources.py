@@ -1,6 +1,7 @@
 """Formats other than delimited text, shards, and folders of files."""
 
 import gzip
+import hashlib
 import os
 import unicodedata
 from decimal import Decimal
@@ -12,12 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
+from blake3 import blake3
 from support import content, lists, lock, noted, write
 
 import splitlock
 from splitlock import DataError
 from splitlock.dataset.readers import columnar, pieces
 from splitlock.dataset.sources import byte_hash, small_files
+from splitlock.dataset.sources.files import find_files
 
 
 def test_json_lines_split_at_line_feeds_only_and_a_late_key_is_a_column(monkeypatch):
@@ -278,3 +281,13 @@ def test_a_file_that_describes_the_dataset_is_locked_but_in_no_part(images):
     splitlock.update("m.json", changed="content").require()
     assert {path.name for split in splitlock.load("m.json").splits for path in split.paths("test")} == held
     assert sum(map(len, lists(lock(images, "kfold", "all.json", glob="*", format="files")))) == 46
+
+
+@pytest.mark.parametrize("threads", ["2", "4"])
+def test_a_large_file_hashes_alike_with_few_threads_and_many(threads, monkeypatch):
+    monkeypatch.setenv("SPLITLOCK_THREADS", threads)
+    monkeypatch.setattr(byte_hash, "_LARGE", 1)
+    raw = np.random.default_rng(0).bytes(5_000_001)
+    (file,) = find_files(str(write("large.bin", raw)), ())
+    expected = (len(raw), blake3(raw).hexdigest(), hashlib.sha256(raw).hexdigest())
+    assert byte_hash.hash_file(file, sha256=True) == expected

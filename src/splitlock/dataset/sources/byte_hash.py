@@ -15,6 +15,7 @@ from splitlock.dataset.sources.small_files import SMALL, WORTH_A_PROCESS, hash_s
 from splitlock.dataset.tasks import Future, Runner, running, thread_count
 
 _BLOCK = 1 << 20
+_CACHED_BLOCK = 1 << 18
 _LARGE = 64 << 20
 _FILES_IN_A_TASK = 50_000
 _BYTES_IN_A_TASK = 256 << 20
@@ -55,14 +56,23 @@ def _read_ahead(stream: IO[bytes], size: int) -> Iterator[memoryview]:
             yield buffers[1][:length]
 
 
+def _read_in_turn(stream: IO[bytes]) -> Iterator[memoryview]:
+    buffer = memoryview(bytearray(_CACHED_BLOCK))
+    while length := stream.readinto(buffer):  # type: ignore[attr-defined]
+        yield buffer[:length]
+
+
 def hash_file(file: File, sha256: bool) -> FileHash:
     large = file.size >= _LARGE and not file.is_remote
-    hasher = Hasher(sha256, max(1, thread_count() - 1) if large else 1)
+    threads = max(1, thread_count() - 1) if large else 1
+    hasher = Hasher(sha256, threads)
     with file.open() as stream:
         if large:
-            for view in _read_ahead(stream, 4 * _BLOCK):
+            # One thread hashes a block that is still in its core's cache sooner than one that another core has read.
+            for view in _read_ahead(stream, 4 * _BLOCK) if threads > 1 else _read_in_turn(stream):
                 hasher.update(view)
-                progress.report("Hashing", hasher.size, file.size)
+                if hasher.size % (4 * _BLOCK) < len(view):
+                    progress.report("Hashing", hasher.size, file.size)
         else:
             while block := stream.read(min(file.size + 1, _BLOCK) if file.size else _BLOCK):
                 hasher.update(block)
