@@ -277,7 +277,7 @@ class Dataset:
             seen.append((origin, piece))
             for table in piece.tables():
                 head.append((table.slice(0, wanted), piece))
-                if not self.allow_ambiguous and self.source.files:
+                if not self.allow_ambiguous and self.source.files and piece.typed:
                     self._check_media(head[-1][0])
                 wanted -= len(head[-1][0])
                 if not wanted:
