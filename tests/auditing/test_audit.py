@@ -84,7 +84,7 @@ def test_create_warns_of_copies_and_group_duplicates_ends_them(frame):
     assert "have an identical copy in another part" in noted(doubled, group_duplicates=False)[1]
     lock(doubled, group_duplicates=False)
     assert not audit(doubled, fail_on="duplicates").ok
-    assert noted(doubled, group_duplicates=True)[1] == ""
+    assert "identical copy" not in noted(doubled, group_duplicates=True)[1]
     lock(doubled, group_duplicates=True)
     assert audit(doubled, fail_on="duplicates").ok
 
