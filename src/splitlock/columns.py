@@ -58,3 +58,12 @@ def column_holding(name: str, columns: Collection[str]) -> str:
 def is_locked(name: str, columns: Collection[str]) -> bool:
     """Whether a manifest with these columns locks all that an option's column name stands for."""
     return all(column_holding(column, columns) in columns for column in id_columns(name, columns))
+
+
+def array_name(option: str, number: int) -> str:
+    """What a recipe records for an array that stands in for a column."""
+    return f"<{option} array {number}>"
+
+
+def is_array_name(name: str, columns: Collection[str]) -> bool:
+    return name not in columns and re.fullmatch(r"<\w+ array [0-9]+>", name) is not None

@@ -21,6 +21,8 @@ class Role(Enum):
     UNTIL = auto()
     PARTS = auto()
     """The column says which part a row is in, so two rows that differ only there are still copies."""
+    SIMILAR = auto()
+    """Rows whose texts, images or vectors are near-copies form a group. The values are read by the search itself."""
     VALUES = auto()
     """Any other use. A strategy finds the column in `Sample.columns`, under the option's name."""
 

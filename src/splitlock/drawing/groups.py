@@ -64,6 +64,8 @@ def groups_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
     found = [id_codes(scan, columns, pool) for columns in roles.groups]
     if roles.group_duplicates:
         found.append(duplicate_codes(scan, roles, pool))
+    if roles.similar is not None:
+        found.append(Codes.dense(roles.similar if pool is None else roles.similar[pool], scan.rows))
     groups = found[0] if found else None
     for other in found[1:]:
         groups = groups and linked(groups, other)

@@ -49,7 +49,7 @@ def _kept_together(drawn: DrawResult, recipe: Recipe) -> list[str]:
             else f"{paired:,} rows name the same file as another. The rows of each file were kept on one side."
         )
     if said:
-        is_like_sklearn = recipe.strategy.links is Linking.MENDED and not recipe.roles.groups
+        is_like_sklearn = recipe.strategy.links is Linking.MENDED and not drawn.sampled.sample.groups
         said.append(_OPT_OUT if is_like_sklearn else "--no-group-duplicates lets them part.")
     return [" ".join(said)] if said else []
 
@@ -127,7 +127,7 @@ def _on_groups(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str]
     return notes
 
 
-def _uneven_folds(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str]:
+def uneven_folds(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str]:
     cover, folds = drawn.strategy.get("cover"), getattr(recipe.params, "folds", None)
     sizes = [split.sizes[cover] for split in splits.splits] if cover and folds else [0]
     if 2 * max(sizes) <= 3 * min(sizes):
@@ -187,7 +187,7 @@ def _on_classes(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str
 def notes_on(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str]:
     notes = [*_on_classes(drawn, recipe, splits), *_on_groups(drawn, recipe, splits)]
     if drawn.kept_together:
-        notes += [*_kept_together(drawn, recipe), *_uneven_folds(drawn, recipe, splits)]
+        notes += [*_kept_together(drawn, recipe), *uneven_folds(drawn, recipe, splits)]
     # A lone column that has a role is a list of labels or ids, whose repeats are the point.
     is_labels = len(drawn.links.scan.columns) == 1 and bool(recipe.roles.columns)
     return notes if is_labels else notes + _still_parted(drawn, recipe, splits)

@@ -180,7 +180,7 @@ def recipe_of(stored: StoredManifest) -> Recipe:
     return Recipe(
         strategy,
         params,
-        roles_of(document),
+        roles_of(document, stored.arrays),
         document.seed,
         parent,
         [(source.part, source.rows) for source in document.dataset.sources],

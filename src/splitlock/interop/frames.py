@@ -20,20 +20,11 @@ from splitlock.loader.evidence.vectors import kind_of
 from splitlock.loader.given import Column, Given, given_of
 from splitlock.loader.request import Request
 from splitlock.loader.selecting import Selector
+from splitlock.locking.arrays import rows_of_labels
 from splitlock.phrases import counted, listed, names
 from splitlock.rows import Hashes, Indices, sorted_hashes
 
 _REMEDY = "Keep the key in the frames, or give each part's positions. For a pandas index that is sound, pass X.index."
-
-
-def rows_of_labels(index: Any, found: Scan) -> Indices | None:
-    """The rows that a pandas index stands for: those of the frame that is locked, or of the file as pandas reads it."""
-    data: Any = found.dataset.source.memory
-    if framework_of(data) == "pandas":
-        rows = data.index.get_indexer(index) if data.index.is_unique else None
-    else:
-        rows = index.to_numpy(np.int64) if index.dtype.kind in "iu" and not index.hasnans else None
-    return rows.astype(np.int64) if rows is not None and ((rows >= 0) & (rows < found.rows)).all() else None
 
 
 def _is_among(wanted: Hashes, known: Hashes, may_repeat: bool) -> bool:

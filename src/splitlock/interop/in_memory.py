@@ -17,17 +17,19 @@ from splitlock.dataset.readers.memory import column_of, converting
 from splitlock.errors import DataError, OptionError
 from splitlock.identity.lookup import id_texts
 from splitlock.interop.foreign import Foreign, Listed, from_lists, from_table, valid_part
-from splitlock.interop.frames import FrameMatcher, rows_of_labels
+from splitlock.interop.frames import FrameMatcher
 from splitlock.interop.id_rows import rows_of_listed
 from splitlock.interop.options import ImportOptions
 from splitlock.limits import MAX_SPLITS
 from splitlock.loader import taking
 from splitlock.loader.evidence.vectors import kind_of
+from splitlock.locking.arrays import rows_of_labels, rows_of_values
 from splitlock.phrases import flag, names
-from splitlock.rows import Array, Indices, complement
+from splitlock.rows import Array, Indices
 from splitlock.strategies.params import check_split_count
 
 FORMAT = "memory"
+_LIST_HINT = ' For a list of rows or ids, name its part, as in {"test": rows}.'
 _FORMS = (
     'Give a dict such as {"train": X_train, "test": X_test}, a list of (train, test) pairs, an array with each '
     "row's fold, or the path of a file of splits."
@@ -91,34 +93,9 @@ class MemorySplits:
     options: ImportOptions
     matcher: Callable[[], FrameMatcher]
 
-    def _rows_with_a_value(self, values: Any, what: str) -> Indices:
-        """The row that each item of a mask, or of an array of folds, is about."""
-        found, count = self.found, len(values)
-        if count not in (found.rows, found.rows - len(found.dropped)):
-            raise DataError(
-                f"{what} has {count:,} values, and the data has {found.rows:,} rows. Give one for each row. "
-                'For a list of rows or ids, name its part, as in {"test": rows}.'
-            )
-        rows = np.arange(count) if count == found.rows else complement(found.rows, [found.dropped])
-        index = getattr(values, "index", None) if framework_of(values) == "pandas" else None
-        data: Any = found.dataset.source.memory
-        if index is None or (framework_of(data) == "pandas" and index.equals(data.index[rows])):
-            return rows
-        labelled = rows_of_labels(index, found)
-        is_plain = index.dtype.kind in "iu" and np.array_equal(index, np.arange(count))
-        if labelled is not None and np.array_equal(np.sort(labelled), rows):
-            if not is_plain or np.array_equal(labelled, rows):
-                return labelled
-        elif is_plain:
-            return rows
-        raise DataError(
-            f"{what} has a pandas index that is not the data's, so it may be in another order. "
-            "If it is in the data's order, pass its .to_numpy()."
-        )
-
     def of_folds(self, folds: Any) -> Foreign:
         """Numbers are folds, in which -1 is always train. Words such as train and test are parts."""
-        rows, values = self._rows_with_a_value(folds, "The array of folds"), _arrow(folds)
+        rows, values = rows_of_values(folds, self.found, "The array of folds", _LIST_HINT), _arrow(folds)
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
         return from_table({"row": rows, "fold": values}, [], [])
@@ -138,7 +115,7 @@ class MemorySplits:
         if pa.types.is_boolean(items.type):
             if items.null_count:
                 raise DataError(f"The mask of {part} has missing values. Fill them in.")
-            return self._rows_with_a_value(value, f"The mask of {part}")[buffers.to_mask(items)]
+            return rows_of_values(value, self.found, f"The mask of {part}")[buffers.to_mask(items)]
         is_id = getattr(value, "name", None) is not None and find_column(str(value.name), self.columns)
         if not _is_index(value) or is_id:
             return None

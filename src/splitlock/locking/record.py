@@ -138,7 +138,8 @@ def _ledger_files(locked: LockedDataset, ledger: Ledger | None) -> tuple[bytes |
     found, roles, identity, is_asked = locked.scan, locked.roles, locked.roles.identity, locked.lock.track_rows
     if not (is_asked or identity.key or identity.files):
         return None, None, None
-    ledger = ledger or ledger_from(found, identity, roles.groups, roles.telling_columns(found))
+    groups = [columns for columns in roles.groups if columns[0] not in roles.arrays]
+    ledger = ledger or ledger_from(found, identity, groups, roles.telling_columns(found))
     cached = None if is_asked else ledger_bytes(replace(ledger, paths=None), [])
     if is_asked is False or not (is_asked or identity.files):
         return None, None, cached

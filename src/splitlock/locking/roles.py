@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from splitlock.columns import find_column, id_columns, is_locked
+from splitlock.columns import find_column, id_columns, is_array_name, is_locked
+from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
@@ -16,22 +17,28 @@ from splitlock.identity.copies import Comparison, comparison_of
 from splitlock.identity.counters import possible_counters
 from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import Document
+from splitlock.manifest.similar_rows import recorded_similar
 from splitlock.options import Options, Role
 from splitlock.phrases import flag, names, quoted
+from splitlock.rows import Indices
 from splitlock.strategies.declaration import Linking, Purge, Strategy
 from splitlock.strategies.registry import recorded_strategy
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 
 
-def exact_names(options: AnyOptions, dataset: Dataset, ignored: Collection[str]) -> AnyOptions:
-    """`options`, with each column spelled as the data spells it."""
+def exact_names(
+    options: AnyOptions, dataset: Dataset, ignored: Collection[str], arrays: Collection[str] = ()
+) -> AnyOptions:
+    """`options`, with each column spelled as the data spells it. The names of `arrays` are left as they are."""
 
     def column(wanted: str, option: str, role: Role) -> str:
         if role in (Role.GROUP, Role.KEY) and "+" in wanted and find_column(wanted, dataset.names) is None:
             return "+".join(column(part.strip(), option, role) for part in wanted.split("+"))
-        if (option, wanted) == ("drop_missing", "*"):
+        if (option, wanted) == ("drop_missing", "*") or wanted in arrays:
             return wanted
+        if role is Role.SIMILAR and wanted == "content" and dataset.file_columns and wanted not in dataset.names:
+            return dataset.file_columns[0].path
         if (name := dataset.column(wanted, option)) in ignored:
             raise OptionError(
                 f"{flag(option)} uses column {quoted(name)}, so it must be locked. Take it out of --ignore."
@@ -73,6 +80,15 @@ class Roles:
     series: tuple[str, ...] = ()
     """The columns of the id within which rows are in time order."""
     purge: Purge | None = None
+    similar_in: tuple[str, ...] = ()
+    """The columns whose near-copies stay together."""
+    threshold: str | None = None
+    similar: Indices | None = field(default=None, compare=False)
+    """For each row, the lowest row of its group of near-copies."""
+    arrays: Mapping[str, Values] = field(default_factory=dict, compare=False)
+    """The arrays that stand in for columns of `stratify` and `groups`."""
+    lost: tuple[str, ...] = ()
+    """The options that were given an array which is no longer at hand. Those arrays have no role here."""
 
     @classmethod
     def of(
@@ -90,6 +106,8 @@ class Roles:
             next(iter(_named(options, Role.UNTIL)), None),
             {option: held for option, role, held in options.column_options() if role in (Role.PARTS, Role.VALUES)},
             tuple(name for recipe in (*parents, options) for name in _named(recipe, Role.PARTS)),
+            similar_in=_named(options, Role.SIMILAR),
+            threshold=getattr(options, "threshold", None),
         )
 
     def under(self, strategy: Strategy, params: Options) -> Roles:
@@ -136,14 +154,26 @@ class Roles:
             free = [name for name in locked if name not in plan.ignore and name not in self.columns]
             counters = possible_counters(dataset, free, lambda name: plan.kinds.get(name) or dataset.kind_of(name))
             hashed |= {*self.stratify, *(counter.name for counter in counters)}
-        return self.identity.plan(replace(plan, keep=plan.keep | self.columns, keep_hashes=plan.keep_hashes | hashed))
+        of_arrays = {name for name in self.columns if is_array_name(name, dataset.names)}
+        kept, hashed = self.columns - of_arrays, hashed - of_arrays
+        arrays = {**plan.arrays, **self.arrays}
+        return self.identity.plan(
+            replace(plan, keep=plan.keep | kept, keep_hashes=plan.keep_hashes | hashed, arrays=arrays)
+        )
 
 
-def roles_of(document: Document) -> Roles:
-    columns = document.dataset.content.kinds
+def roles_of(document: Document, arrays: Mapping[str, Values] | None = None) -> Roles:
+    """`arrays` are those of a manifest that was drawn in this process."""
+    columns, arrays = document.dataset.content.kinds, arrays or {}
     parents = [recorded_strategy(rule)[1] for rule in document.origin.rules]
     strategy, params = recorded_strategy(document.strategy)
+    lost = {}
+    for option, _, held in params.column_options():
+        if len(kept := [name for name in held if name in arrays or not is_array_name(name, columns)]) < len(held):
+            lost[option] = tuple(kept)
+    params = params.model_copy(update=lost)
     roles = Roles.of(params, Identity.of_record(document.dataset), columns, parents).under(strategy, params)
-    if unknown := sorted(name for name in roles.columns if not is_locked(name, columns)):
+    used = {*roles.columns, *roles.similar_in} - arrays.keys()
+    if unknown := sorted(name for name in used if not is_locked(name, columns)):
         raise ManifestError(f"The recipe uses the column {names(unknown)}, which is not locked. {RESTORE}")
-    return roles
+    return replace(roles, similar=recorded_similar(document), arrays=arrays, lost=tuple(lost))

@@ -30,6 +30,11 @@ def broken_invariant(document: Document, splits: SplitSet) -> str | None:
             _check_ascending("origin.serials, sorted,", serials, max(origin.issued, dataset.rows))
             if len(serials) != dataset.rows:
                 raise _BrokenError("origin.serials does not have one number for each row")
+        if origin.similar is not None:
+            rows, lowest = (decode_list(form, dataset.rows) for form in (origin.similar.rows, origin.similar.lowest))
+            _check_ascending("origin.similar.rows", rows, dataset.rows)
+            if len(lowest) != len(rows) or (lowest >= rows).any():
+                raise _BrokenError("origin.similar does not give a lower row for each of its rows")
         if dataset.sources and sum(source.rows for source in dataset.sources) != dataset.rows:
             raise _BrokenError("dataset.sources do not add up to dataset.rows")
         if len(set(dataset.content.kinds)) < len(dataset.content.columns):

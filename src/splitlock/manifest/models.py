@@ -111,6 +111,13 @@ class Update(_Record):
     forgotten: Count = Field(default=0, description="Rows that left and would not be recognised if they returned.")
 
 
+class SimilarRows(_Record):
+    """The groups of near-copies that were kept together. Decoders differ, so a replay takes them from here."""
+
+    rows: RowList = Field(description="Each row that is in a group with a lower row, ascending.")
+    lowest: RowList = Field(description="For each of those, the lowest row of its group.")
+
+
 class Origin(_Record):
     kind: Literal["drawn", "imported", "updated"]
     parent: Digest | None = Field(default=None, description="The manifest that this one was carved or updated from.")
@@ -124,6 +131,7 @@ class Origin(_Record):
     issued: Count = Field(default=0, description="How many serials were ever given out, if more than the rows.")
     carved_from: Digest | None = Field(default=None, description="The parent that an update last agreed with.")
     anchor: dict[PartName, str] = Field(default={}, description="What a strategy needs to keep its old splits.")
+    similar: SimilarRows | None = None
 
 
 class FileRecord(_Record):

@@ -3,10 +3,11 @@
 import os
 import re
 import stat
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import ValidationError
 
@@ -43,10 +44,12 @@ class StoredManifest:
     """The side file of a manifest that is not on disk."""
     ledger_for_cache: bytes | None = None
     """The ledger that saving puts in the user's cache."""
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+    """The values of the arrays that the recipe was given in place of columns. No file holds them."""
 
     def __getstate__(self) -> dict[str, object]:
         # A worker process needs the splits, and not 16 bytes or more for each row.
-        return {**vars(self), "ledger_for_cache": None}
+        return {**vars(self), "ledger_for_cache": None, "arrays": {}}
 
     @cached_property
     def splits(self) -> SplitSet:

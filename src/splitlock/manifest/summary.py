@@ -13,7 +13,9 @@ from splitlock.rows import in_part_order
 
 def summarise(stored: StoredManifest) -> dict[str, Any]:
     document, record = stored.document, stored.document.dataset
-    origin = document.origin.model_dump(exclude_defaults=True, exclude={"pool", "rules", "serials", "issued", "anchor"})
+    origin = document.origin.model_dump(
+        exclude_defaults=True, exclude={"pool", "rules", "serials", "issued", "anchor", "similar"}
+    )
     files = record.bytes.files if record.bytes else []
     return {
         "digest": document.digest,

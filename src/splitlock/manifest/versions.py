@@ -1,12 +1,12 @@
 """The lowest format version that holds a manifest. Writing that one lets older releases read all that they can."""
 
-from splitlock.columns import id_columns, split_field
+from splitlock.columns import id_columns, is_array_name, split_field
 from splitlock.manifest.text import Json
 
-_NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor"), "dataset": ("ledger",)}
+_NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor", "similar"), "dataset": ("ledger",)}
 _OLD_READ_OPTIONS = {"format", "sep", "encoding", "skip_rows", "header", "quote", "decimal", "missing"}
 _OLD_READ_OPTIONS |= {"time_format", "sheet", "glob", "pattern"}
-_NEW_OPTIONS = {"per", "test_groups", "val_groups", "test_folds", "sizes", "per_class"}
+_NEW_OPTIONS = {"per", "test_groups", "val_groups", "test_folds", "sizes", "per_class", "group_similar"}
 """A reader of version 1 goes by a strategy's name, and would take a recipe with one of these for another."""
 _OLD_FORMATS = ("csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files")
 
@@ -26,6 +26,7 @@ def lowest_version(raw: Json) -> int:
     named = [*dataset.get("ignore", []), *dataset.get("drop_missing", [])]
     for value in (value for recipe in recipes for value in recipe["params"].values()):
         named += value if isinstance(value, list) else [str(value)]
-    # Version 1 has no nested fields.
+    # Version 1 has no nested fields, and no arrays in place of columns.
+    is_old &= not any(is_array_name(name, columns) for name in named)
     is_old &= not any(split_field(column, columns) for name in named for column in id_columns(name, columns))
     return 1 if is_old and new_key(raw) is None else 2

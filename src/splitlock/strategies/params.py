@@ -1,5 +1,6 @@
 """The options that several strategies share, each declared once."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_DRAWN_BYTES, MAX_PARTS, MAX_SPLITS
 from splitlock.options import Options, Role, Texts, items_of, option
+from splitlock.phrases import flag
 from splitlock.rows import in_part_order, is_part_name
 from splitlock.strategies.sizes import Size, parse_size
 
@@ -24,6 +26,12 @@ def _as_parts(value: object) -> object:
     if len(set(names)) < len(names) or {"train", "val", "test"} & set(names) or len(names) > MAX_PARTS - 4:
         raise ValueError(f"give each of at most {MAX_PARTS - 4} parts once; train, val and test have their own options")
     return tuple(f"{name}={parse_size(size)}" for name, size in sorted(pairs))
+
+
+def _as_threshold(value: object) -> str:
+    if not re.fullmatch(r"0?\.[0-9]{1,20}|1(\.0*)?", text := str(value).strip()) or not round(float(text), 6):
+        raise ValueError("give a number above 0 and up to 1, such as 0.8")
+    return f"{float(text):.6f}".rstrip("0").rstrip(".")
 
 
 TEST = option("SIZE", "The test part: a fraction (0.2, 20%) or a count (200). In kfold it is set aside first.")
@@ -99,10 +107,27 @@ class Balanced(Grouped):
     multilabel: Annotated[
         str | None, option("SEP", "The stratified column holds several labels, with this between them.", min_length=1)
     ] = None
+    group_similar: Annotated[
+        Texts,
+        Role.SIMILAR,
+        option("COL", "Keep near-copies of these texts, images or vectors together; content for a folder. Repeatable."),
+    ] = ()
+    threshold: Annotated[
+        Annotated[str, BeforeValidator(_as_threshold)] | None,
+        option("X", "How alike near-copies are, up to 1. Default: 0.8, and 0.95 for vectors."),
+    ] = None
     size_by: Annotated[Literal["rows", "groups"], option("UNIT", "What sizes count: rows or groups.")] = "rows"
+
+    @property
+    def is_grouped(self) -> bool:
+        return super().is_grouped or bool(self.group_similar)
 
     @model_validator(mode="after")
     def _check_companions(self) -> Self:
+        if self.threshold and not self.group_similar:
+            raise ValueError(
+                f"{flag('threshold')} says how alike rows are. Name the column with {flag('group_similar')}."
+            )
         if (self.bins is not None or self.multilabel) and not self.stratify:
             raise ValueError("--bins and --multilabel say how to read a column. Name it with --stratify.")
         if self.multilabel and self.bins:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from splitlock.errors import OptionError
+from splitlock.locking.roles import roles_of
 from splitlock.manifest.axes import ASIDE, aside_parts, aside_sides, fold_sides, folds_axis, inner_axis, repeats_of
 from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.stored import StoredManifest
@@ -42,6 +43,10 @@ class Placer:
     def __post_init__(self) -> None:
         self.strategy, self.params = recorded_strategy(self.stored.document.strategy)
         self.way = self.strategy.new_rows(self.params)
+        if "group" in roles_of(self.stored.document).lost:
+            # Nothing says which group a new row is of.
+            is_free = self.way in (NewRows.BALANCED, NewRows.BY_TIME)
+            self.way = NewRows.WHERE_TOLD if is_free and not self.params.cover else NewRows.REFUSED
         self.counts_groups = getattr(self.params, "size_by", None) == "groups"
 
     def carried(self, splits: SplitSet, position: int, part: str) -> Indices:

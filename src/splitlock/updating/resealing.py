@@ -17,9 +17,10 @@ from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.moves import moves
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
+from splitlock.manifest.similar_rows import similar_record
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, flag, quoted
-from splitlock.rows import complement, in_part_order
+from splitlock.rows import Indices, complement, in_part_order
 from splitlock.strategies.declaration import NewRows
 from splitlock.updating.carved import find_parent, parent_axis
 from splitlock.updating.change import Change
@@ -157,10 +158,25 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
     placer, prepared = _placer(change, locked, ties)
 
     origin = {
-        name: value for name, value in stored.raw["origin"].items() if name not in ("serials", "issued", "anchor")
+        name: value
+        for name, value in stored.raw["origin"].items()
+        if name not in ("serials", "issued", "anchor", "similar")
     }
     origin |= {"kind": "updated", "parent": document.digest, "aligned": change.is_aligned, **change.numbering()}
     parent, outer = find_parent(stored, versions.asked.parent, others, found), None
+    notes: list[str] = []
+
+    def keep_similar_together(rows: Indices) -> None:
+        from splitlock.updating.similar_ties import tie_similar
+
+        lowest, notes[:] = tie_similar(change, ties, np.isin(np.arange(found.rows), rows, kind="table"))
+        locked.roles = replace(locked.roles, similar=lowest)
+        origin.update(similar_record(lowest))
+
+    # Inherited parts count only if the parent kept near-copies together too.
+    spans_parent = document.origin.pool is None or any("group_similar" in rule.params for rule in document.origin.rules)
+    if document.origin.similar and spans_parent:
+        keep_similar_together(placer.in_play)
     if document.origin.pool is not None:
         outer = parent_axis(placer, locked, parent)
         parts = [*in_part_order(document.origin.inherited), None]
@@ -172,6 +188,8 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
         origin["pool"] = pack_list(np.flatnonzero(outer == 0), found.rows)
         source = document.origin.carved_from if document.origin.kind == "updated" else document.origin.parent
         origin |= {"carved_from": digest} if (digest := parent.document.digest if parent else source) else {}
+        if document.origin.similar and not spans_parent:
+            keep_similar_together(np.flatnonzero(outer == 0))
     draws, anchor = updated_draws(placer, locked, outer, len(change.removed))
 
     listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
@@ -206,4 +224,4 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
         and (order := check_time(prepared, updated.splits, untimed_parts(document))).status == "failed"
     ):
         raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
-    return updated, _parted_copies(updated, ties) if is_ruled or placer.strategy.in_time_order else []
+    return updated, notes + (_parted_copies(updated, ties) if is_ruled or placer.strategy.in_time_order else [])

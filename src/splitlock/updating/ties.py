@@ -8,7 +8,7 @@ import numpy as np
 from splitlock.drawing.groups import linked
 from splitlock.identity.copies import copy_sets
 from splitlock.identity.ledger import GROUP, Former
-from splitlock.phrases import flag
+from splitlock.phrases import counted, flag, listed
 from splitlock.rows import Array, Hashes, Indices, Mask
 from splitlock.strategies.sample import Codes
 from splitlock.updating.refusal import REDRAW, RefusedError
@@ -30,6 +30,8 @@ class Tie:
     """Locked rows that an edit has given this tie."""
     is_weak: bool = False
     """Whether it only places rows that no other tie does. A name that a file once had may be another file's now."""
+    is_similar: bool = False
+    """Whether it joins near-copies. Unlike a copy, one row can then be tied to rows that were rightly apart."""
 
     @classmethod
     def of(
@@ -101,6 +103,8 @@ class Ties:
         everyone, bundles = self._with_former(sides, axis, count), self.bundles
         low, high = np.zeros(bundles.count, np.int64), np.full(bundles.count, _HIGHEST)
         for tie in self.ties:
+            if tie.is_similar:
+                self._check_similar(tie, everyone)
             self._check_arrivals(tie, everyone, np.concatenate([tie.arrivals, self.new[sides[self.new] >= 0]]))
             lowest, highest = tie.bounds(everyone)
             codes = tie.codes[self.new]
@@ -118,6 +122,21 @@ class Ties:
         decided = high[bundles.values]
         is_decided = (sides[self.new] == NEW) & (decided < _HIGHEST)
         sides[self.new[is_decided]] = decided[is_decided]
+
+    def add(self, tie: Tie) -> None:
+        self.ties.insert(0, tie)
+        vars(self).pop("bundles", None)
+
+    def _check_similar(self, tie: Tie, sides: Indices) -> None:
+        (low, high), fresh = tie.bounds(sides), np.union1d(tie.arrivals, self.new)
+        codes = tie.codes[fresh]
+        if len(rows := fresh[(codes >= 0) & (low[codes] < high[codes])]):
+            raise RefusedError(
+                "similar_would_cross",
+                f"{counted(len(rows), 'new or edited row')} would join near-copies that are on different sides: "
+                f"{'row' if len(rows) == 1 else 'rows'} {listed(rows, len(rows), 100)}.",
+                f"Remove {'that row' if len(rows) == 1 else 'those rows'}. Or: {REDRAW}",
+            )
 
     def _check_arrivals(self, tie: Tie, sides: Indices, arrivals: Indices) -> None:
         """Refuse a row that has its side already, and is now tied to rows on another."""

@@ -40,7 +40,9 @@ def _check_columns(versions: Versions) -> None:
         step = f"Restore the data, or accept it by naming {names(unnamed)} with {flag('changed')}."
         raise RefusedError("unnamed_change", versions.diagnosis.message, step)
     if gone := sorted(
-        name for name in versions.roles.columns | set(record.drop_missing) - {"*"} if not is_locked(name, present)
+        name
+        for name in {*versions.roles.columns, *versions.roles.similar_in, *record.drop_missing} - {"*"}
+        if not is_locked(name, present)
     ):
         raise RefusedError(
             "column_needed", f"The recipe uses {names(gone)}, which the data no longer has.", "Restore the column."

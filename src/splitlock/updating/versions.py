@@ -55,7 +55,7 @@ class Versions:
     @cached_property
     def roles(self) -> Roles:
         key = exact_names(self.asked, self.dataset, self.record.ignore).key or self.record.key
-        return replace(roles_of(self.stored.document), identity=Identity.of_dataset(self.dataset, key))
+        return replace(roles_of(self.stored.document), identity=Identity.of_dataset(self.dataset, key), similar=None)
 
     @cached_property
     def added_columns(self) -> set[str]:

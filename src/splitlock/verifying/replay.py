@@ -37,8 +37,13 @@ def check_replay(stored: StoredManifest, found: Scan) -> tuple[Check, DrawResult
     document = stored.document
     if document.origin.kind != "drawn":
         return not_run("replay", "not_drawn", f"The splits were {document.origin.kind}, so no seed gives them."), None
+    recipe = recipe_of(stored)
+    if lost := recipe.roles.lost:
+        problem = f"The recipe's {' and '.join(lost)} came from an array, which no manifest holds."
+        return not_run("replay", "array_not_kept", problem), None
+    found.values.update(stored.arrays)
     try:
-        drawn = draw(recipe_of(stored), found)
+        drawn = draw(recipe, found)
     except (OptionError, DataError) as error:
         return failed("replay", "replay_differs", f"The recipe cannot be drawn: {error}", RESTORE), None
     splits = pack_splits(drawn.draws, found.rows, found.dropped, plain=False)
@@ -52,4 +57,5 @@ def check_replay(stored: StoredManifest, found: Scan) -> tuple[Check, DrawResult
         return failed(
             "replay", "replay_differs", f"The manifest is not what its recipe gives: {difference}.", RESTORE
         ), drawn
-    return passed("replay", "replay_matches", f"Strategy and seed {document.seed} give the same rows."), drawn
+    inputs = "Strategy, the recorded groups of near-copies" if document.origin.similar else "Strategy"
+    return passed("replay", "replay_matches", f"{inputs} and seed {document.seed} give the same rows."), drawn

@@ -57,7 +57,7 @@ def verify(
         from splitlock.verifying.content import check_content
         from splitlock.verifying.replay import check_replay
 
-        roles = roles_of(stored.document)
+        roles = roles_of(stored.document, stored.arrays)
         match = check_content(stored, source, options, roles.plan, old)
         replayed = after_failure("replay")
         if match.scan and match.check.status == "passed":

@@ -108,3 +108,6 @@ def create(
     if not as_json:
         say_sizes(created.stored, created.drawn.asked)
         say_contents(created.stored, created.drawn)
+        if created.similar:
+            say()
+            say(f"  {created.similar.summary()}")

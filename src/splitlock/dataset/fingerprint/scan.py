@@ -116,7 +116,9 @@ def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
 def scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     """Columns that the plan gives no kind are settled here."""
     try:
-        return _scan(dataset, plan)
+        found = _scan(dataset, replace(plan, arrays={}))
+        found.values.update(plan.arrays)
+        return found
     finally:
         # A file that is being written also explains any error that reading it raised.
         dataset.source.check_unchanged()

@@ -17,7 +17,7 @@ from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.canonical.cells import MISSING, NA_SPELLINGS, TEXT, Cells
 from splitlock.dataset.canonical.encoding import CELLS_IN_A_CALL, Spelling, encode
 from splitlock.dataset.canonical.kinds import kind_of_first_value
-from splitlock.dataset.canonical.values import Kept, keep
+from splitlock.dataset.canonical.values import Kept, Values, keep
 from splitlock.dataset.fields import pick, without
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.blocks import Blocks
@@ -56,6 +56,8 @@ class ScanPlan:
     observer: Observer | None = None
     expected: frozenset[str] | None = None
     """The columns of the first file."""
+    arrays: Mapping[str, Values] = field(default_factory=dict)
+    """Values that are no column of the data, and that the scan hands on beside the kept ones."""
     fields: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """For each name above that is a nested field: its column, and the way into it. `scan` fills this in."""
     descriptions: tuple[str, ...] = ()
