@@ -132,3 +132,12 @@ def test_an_update_removes_rows_but_takes_no_new_row_or_longer_span():
 def test_what_cannot_be_purged_is_an_error(options, said):
     with pytest.raises(splitlock.OptionError, match=said):
         splitlock.create(trades(), "kfold", **{"time": "opened", **options})
+
+
+@pytest.mark.parametrize("months", [1, 3])
+@pytest.mark.parametrize("clock", ["0h", "16h"])
+def test_a_gap_in_months_purges_that_many_month_ends(months, clock):
+    data = {"month": pd.date_range("2023-01-01", periods=16, freq="ME") + pd.Timedelta(clock)}
+    manifest = lock(data, "kfold", time="month", folds=16, gap=f"{months}mo")
+    assert lists(manifest, "train") == [[row for row in range(16) if abs(row - held) > months] for held in range(16)]
+    assert splitlock.audit("m.json", data)["time"].code == "time_purged"

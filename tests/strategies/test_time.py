@@ -133,3 +133,12 @@ def test_a_later_part_is_not_carved_by_time():
     create(HOURS, test=0.5).save("parent.json")
     with pytest.raises(OptionError, match="cannot carve test"):
         create(HOURS, from_="parent.json:test", val=0.5)
+
+
+@pytest.mark.parametrize("per", [None, "shop"])
+@pytest.mark.parametrize("rows", range(13, 25))
+def test_months_that_are_counted_back_from_a_month_end_reach_the_end_of_a_shorter_month(rows, per):
+    data = {"t": pd.date_range("2023-01-01", periods=rows, freq="ME"), "shop": [1] * rows}
+    manifest = splitlock.create(data, "time", time="t", per=per, test=1, gap="1mo", window="3mo")
+    assert manifest.train.tolist() == list(range(rows - 5, rows - 2))
+    assert splitlock.verify(manifest, data, replay=True).ok

@@ -15,7 +15,7 @@ from splitlock.phrases import counted
 from splitlock.report import Check, failed, not_run, passed
 from splitlock.rows import Indices, Mask, in_part_order, validation_part
 from splitlock.strategies.declaration import Purge
-from splitlock.strategies.durations import Length, add_months, length_of
+from splitlock.strategies.durations import Length, length_of, widened
 from splitlock.strategies.purged import touching
 from splitlock.strategies.registry import recorded_strategy
 from splitlock.strategies.sample import Times
@@ -101,10 +101,7 @@ class _Comparison:
         cuts = np.sort(cuts[np.argsort(-between[cuts], kind="stable")[: purge.blocks - 1]])
         is_touching = np.zeros(len(times.ticks), bool)
         for block in np.split(self._order[places], cuts + 1):
-            first, stop = int(times.ticks[block[0]]), int(times.known[block].max()) + 1
-            if gap.months:
-                first, stop = add_months(first, -gap.months), add_months(stop, gap.months)
-            is_touching |= touching(times, first - gap.ticks, stop + gap.ticks)
+            is_touching |= touching(times, *widened(int(times.ticks[block[0]]), int(times.known[block].max()), gap))
         if len(rows := np.flatnonzero(is_touching & parts["train"])):
             self._found({"split": name, "part": "train", "touches": held}, rows)
 

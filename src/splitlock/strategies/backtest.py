@@ -102,7 +102,8 @@ def _saved(axis: Axis, bounds: Bounds) -> str:
 
 def _first_anchor(sample: Sample, params: Time, context: Context, only_full: bool) -> dict[str, str]:
     """What the backtest was, worked out from the rows that it had."""
-    axis, unheard = Axis(sample, context.is_locked), Context(context.seed)
+    unheard = Context(context.seed)
+    axis = Axis(sample, context.is_locked, unheard if only_full else None)
     if not axis.rows:
         raise OptionError("None of the backtest's rows is left, so its windows cannot be found again.")
     schedule = _schedule(axis, params, unheard, only_full)

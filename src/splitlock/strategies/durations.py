@@ -106,11 +106,23 @@ def next_month(tick: int) -> int:
     return int(_month_starts(np.array([tick]), 1)[0])
 
 
-def months_later(ticks: Indices, months: int) -> Indices:
-    """The same day and time in another month, or that month's end if it is shorter."""
-    within = ticks - _month_starts(ticks, 0)
-    return np.minimum(_month_starts(ticks, months) + within, _month_starts(ticks, months + 1))
-
-
 def add_months(tick: int, months: int) -> int:
-    return int(months_later(np.array([tick]), months)[0])
+    """The same day and time in another month, or that month's end if it is shorter."""
+    start, stop = (int(_month_starts(np.array([tick]), later)[0]) for later in (months, months + 1))
+    return min(start + tick - month_start(tick), stop)
+
+
+def months_before(ticks: Indices, months: int) -> Indices:
+    """The same day and time in an earlier month. If that is shorter, its last day: 31 May goes to 30 April."""
+    within = ticks - _month_starts(ticks, 0)
+    return np.minimum(_month_starts(ticks, -months) + within, _month_starts(ticks, 1 - months) - DAY + within % DAY)
+
+
+def widened(first: int, last: int, gap: Length) -> tuple[int, int]:
+    """The ticks from a gap of time before `first` up to the end of that gap after `last`."""
+    if not gap.months:
+        return first - gap.ticks, last + 1 + gap.ticks
+    # From a month's last day, the gap reaches the last day of a longer month too, as it does when counted back.
+    ahead = DAY if next_month(last) - last <= DAY else 0
+    stop = add_months(last + 1 + ahead, gap.months) - ahead
+    return int(months_before(np.array([first]), gap.months)[0]), stop

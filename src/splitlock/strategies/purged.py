@@ -13,7 +13,7 @@ from splitlock.options import Role, Texts, option
 from splitlock.phrases import flag
 from splitlock.rows import Draw, Mask
 from splitlock.strategies.declaration import Purge, Strategy
-from splitlock.strategies.durations import Duration, Length
+from splitlock.strategies.durations import Duration, Length, widened
 from splitlock.strategies.params import FOLDS, Params, check_draw_count, check_split_count
 from splitlock.strategies.sample import Context, Sample, Times
 from splitlock.strategies.sizes import apportion
@@ -51,9 +51,9 @@ def touching(times: Times, first: int, stop: int) -> Mask:
 
 def _with_gap(axis: Axis, first: int, last: int, gap: Length) -> tuple[int, int]:
     """The ticks from the gap before `first` up to the end of the gap after `last`."""
-    before, after = axis.moved(axis.at_tick(first), gap * -1), axis.at_tick(last + 1)
     if not gap.rows:
-        return before.tick, axis.moved(after, gap).tick
+        return widened(first, last, gap)
+    before, after = axis.moved(axis.at_tick(first), gap * -1), axis.at_tick(last + 1)
     # A time that the gap reaches is left out whole.
     return before.tick, max(last, int(axis.ticks[min(after.place + gap.rows, axis.rows) - 1])) + 1
 

@@ -7,7 +7,7 @@ import numpy as np
 from splitlock.phrases import flag
 from splitlock.rows import Array, Indices, Mask
 from splitlock.strategies.cadence import next_day_due
-from splitlock.strategies.durations import DAY, Length, length_of, months_later
+from splitlock.strategies.durations import DAY, Length, length_of, months_before
 from splitlock.strategies.sample import Codes, Sample
 from splitlock.strategies.time_axis import EARLIEST
 
@@ -83,7 +83,7 @@ class SeriesAxis:
         if length.rows:
             return self.rows_before(mark, min(-length.rows, len(self.ticks)))
         if length.months:
-            return months_later(mark, length.months)
+            return months_before(mark, -length.months)
         back = min(-length.ticks, -EARLIEST)
         return np.maximum(mark, EARLIEST + back) - back if back else mark
 

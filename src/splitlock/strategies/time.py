@@ -42,7 +42,7 @@ def _starts(axis: Axis, params: Time, context: Context, only_full: bool) -> dict
 
 def draw_time(params: Time, sample: Sample, context: Context, *, only_full: bool = False) -> list[Draw]:
     """With `only_full`, no held-out window is shorter than asked because the data ends inside it."""
-    axis = Axis(sample)
+    axis = Axis(sample, refined=context if only_full else None)
     if not params.is_backtest:
         bounds = params.bounds(axis, _starts(axis, params, context, only_full), axis.end(Length()))
         return [Draw("time", axis.parts("the split", bounds))]

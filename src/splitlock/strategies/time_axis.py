@@ -13,8 +13,8 @@ from splitlock.errors import OptionError
 from splitlock.phrases import flag, quoted
 from splitlock.rows import Labelled, Labelling, Mask, Rows, Span
 from splitlock.strategies.cadence import next_day_due, next_tick_due
-from splitlock.strategies.durations import Length, add_months, length_of, month_start, next_month
-from splitlock.strategies.sample import Sample
+from splitlock.strategies.durations import Length, add_months, length_of, month_start, months_before, next_month
+from splitlock.strategies.sample import Context, Sample
 
 EARLIEST = -(2**62)
 
@@ -43,9 +43,12 @@ class Ruler(Protocol[Boundary]):
 
 
 class Axis:
-    def __init__(self, sample: Sample, only: Mask | None = None) -> None:
-        """With `only`, boundaries are found as if the other rows were not there."""
-        self.times = sample.times
+    def __init__(self, sample: Sample, only: Mask | None = None, refined: Context | None = None) -> None:
+        """With `only`, boundaries are found as if the other rows were not there.
+
+        With `refined`, they follow version 2, and that context learns where this changes the rows.
+        """
+        self.times, self._refined = sample.times, refined
         ticks = np.arange(sample.rows) if sample.times is None else sample.times.ticks
         ticks = ticks if only is None else ticks[only]
         self.rows = len(ticks)
@@ -79,7 +82,14 @@ class Axis:
     def moved(self, mark: Mark, length: Length) -> Mark:
         if length.rows:
             return self.at_place(mark.place + length.rows)
-        return self.at_tick(add_months(mark.tick, length.months) if length.months else mark.tick + length.ticks)
+        moved = self.at_tick(add_months(mark.tick, length.months) if length.months else mark.tick + length.ticks)
+        if self._refined and length.months < 0:
+            # Version 1 stops short of the last day of a shorter month, where monthly data often has its row.
+            earlier = self.at_tick(int(months_before(np.array([mark.tick]), -length.months)[0]))
+            if earlier.place != moved.place:
+                self._refined.has_departed = True
+                return earlier
+        return moved
 
     @cached_property
     def _tick_due(self) -> int:
