@@ -136,3 +136,11 @@ def test_show_names_the_groups_of_each_leave_out_fold_only_from_the_locked_data(
     visits(SITES[::-1]).to_csv("d.csv", index=False)
     done = cli("show", "m.json")
     assert (done.returncode, "Bath" in done.stdout, "not as it was locked" in done.stderr) == (0, False, True)
+
+
+def test_a_name_with_two_meanings_is_not_chosen_silently():
+    manifest, said = noted(visits(["A", "B", "A,B", "C"], 2), "holdout", group="site", test_groups="A,B")
+    assert manifest.test.tolist() == [2, 6]
+    assert "is one group's name" in said
+    with pytest.raises(splitlock.OptionError, match="Several groups are spelled"):
+        splitlock.create({"a": ["C+", "C", "Go"], "b": ["x", "+x", "y"]}, "holdout", group="a+b", test_groups="C++x")

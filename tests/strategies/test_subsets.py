@@ -91,6 +91,7 @@ def test_an_image_and_its_annotation_are_taken_together():
         ({"sizes": 401}, "asks for 401 of 400 rows"),
         ({"sizes": "0.1%"}, "asks for 0.4 of 400 rows"),
         ({"sizes": "40,10%"}, "both come to 40"),
+        ({"sizes": "0.1,0.5,1"}, "Write 100% for all"),
         ({"sizes": "few"}, "give a fraction"),
         ({"sizes": 5, "test": 0.2}, "cannot honour"),
     ],

@@ -74,14 +74,33 @@ def _unknown(name: str, part: str, params: NamedGroups, known: Collection[str]) 
     )
 
 
-def named_sides(params: NamedGroups, ids: Named, *, must_exist: bool = False) -> tuple[list[str], Array]:
-    """The named parts, and each row's place among them, counted from 1. The rows of other groups have 0."""
-    known = {name.replace("\x1f", "+"): code for code, name in enumerate(ids.names)}
+def _check_one_meaning(name: str, spellings: list[str], notes: list[str]) -> None:
+    if spellings.count(name) > 1:
+        raise OptionError(
+            f"Several groups are spelled {quoted(name)}, since their values hold a '+'. Add a column that tells them "
+            f"apart, and give that to {flag('group')}."
+        )
+    if "," in name and all(piece.strip() in spellings for piece in name.split(",")):
+        notes.append(
+            f"{quoted(name)} is one group's name, so that group is held out. To hold out the groups on either side of "
+            "the comma, name each by itself."
+        )
+
+
+def named_sides(params: NamedGroups, ids: Named, notes: list[str] | None = None) -> tuple[list[str], Array]:
+    """The named parts, and each row's place among them, counted from 1. The rows of other groups have 0.
+
+    A draw passes its `notes`. An update does not, and a named group may then be absent.
+    """
+    spellings = [name.replace("\x1f", "+") for name in ids.names]
+    known = {name: code for code, name in enumerate(spellings)}
     sides = np.zeros(ids.codes.count, np.uint8)
     for side, (part, typed) in enumerate(params.named.items(), 1):
         for name, code in _codes_of(typed, known).items():
-            if code is None and must_exist:
+            if code is None and notes is not None:
                 raise _unknown(name, part, params, known)
+            if "," in name or len(known) < len(spellings):
+                _check_one_meaning(name, spellings, [] if notes is None else notes)
             if code is not None and sides[code]:
                 raise OptionError(
                     f"{quoted(name)} is in both {flag('val_groups')} and {flag('test_groups')}. Name it once."
@@ -123,7 +142,7 @@ def draw_named_groups(params: NamedGroups, sample: Sample, context: Context) -> 
         )
     check_repeats(params.repeats, params.shuffle)
     check_draw_count(params.repeats, sample.rows, 8)
-    named, sides = named_sides(params, sample.ids, must_exist=True)
+    named, sides = named_sides(params, sample.ids, context.notes)
     sides = _without_leaks(sides, sample, sample.ids, context)
     parts = ["train", *named]
     for part in (part for side, part in enumerate(parts) if not (sides == side).any()):

@@ -41,6 +41,10 @@ class Subsets(Balanced):
     def _check_sizes(self) -> Self:
         if bool(self.sizes_) == bool(self.per_class):
             raise ValueError(f"subsets needs either {flag('sizes')}, as in 10%,50%, or {flag('per_class')}, as in 1,5.")
+        if self.sizes_[-1:] == ("1",) and not all(map(is_count, self.sizes_)):
+            raise ValueError(
+                f"The last of {flag('sizes')} is 1, which is a count of one. Write 100% for all, or put the 1 first."
+            )
         if not all(is_count(size) and int(size) for size in self.per_class):
             raise ValueError(f"{flag('per_class')} takes whole numbers from 1 up, as in 1,5.")
         if self.per_class and not self.stratify:
