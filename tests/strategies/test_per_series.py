@@ -150,13 +150,48 @@ def test_an_update_cuts_new_series_and_takes_older_history(locked):
 def test_an_update_never_turns_a_test_row_into_a_training_row(locked):
     data, before = locked
     later = data[:3].assign(id=list("abc"), user=0, day=pd.date_range("2025-01-01", periods=3))
-    assert updated(pd.concat([data, later])) == "rows_would_move"
     edited = data.copy()
     edited.loc[before.train[0], "day"] = pd.Timestamp("2030-01-01")
     assert updated(edited) == "time_would_leak"
+    assert updated(pd.concat([data, later])) == "updated"
+    assert splitlock.load("m.json", verify=False).test.tolist() == [*before.test, 150, 151, 152]
 
 
-@pytest.mark.parametrize(("forgets", "code"), [(False, "copy_would_cross"), (True, "rows_may_return")])
+def test_new_rows_of_a_cut_series_join_the_part_whose_span_holds_them():
+    data = pd.DataFrame({"user": [1, 1, 1, 2], "t": [10, 20, 30, 10], "end": [10, 20, 30, 10]})
+    lock(data, "time", time="t", per="user", test=1, val=1, gap=2, until="end")
+    new = pd.DataFrame({"user": [1] * 6 + [2, 2], "t": [15, 16, 19, 25, 29, 40, 1, 5]})
+    new["end"] = new["t"].replace(16, 21)
+    assert updated(pd.concat([data, new])) == "updated"
+    parts = splitlock.load("m.json", verify=False).part_of(pd.concat([data, new], ignore_index=True))
+    assert list(parts[4:]) == ["train", "", "", "val", "", "test", "train", "train"]
+
+
+def test_a_removed_test_row_blocks_no_update_and_returns_to_test(locked):
+    data, before = locked
+    gone = data.loc[before.test].sort_values("day")[:1]
+    today = pd.concat([data.drop(gone.index), data[:1].assign(id="a", user=9)])
+    assert updated(today, no_edits=True) == "updated"
+    assert updated(pd.concat([today, gone])) == "updated"
+    assert splitlock.load("m.json", verify=False).test[-1] == len(data)
+
+
+def test_a_backtest_takes_new_series_and_says_why_it_takes_no_later_row():
+    lock(users(4), "time", per="user", horizon=1, folds=2)
+    assert updated(users(4, 3)) == "updated"
+    check = splitlock.update("m.json", users(4, 4))["update"]
+    assert check.code == "rows_would_move"
+    assert "counted back from each series' last row" in check.message
+
+
+@pytest.mark.parametrize("options", [{"test": 1, "val": "2d"}, {"horizon": "2d", "folds": 2}], ids=["val", "fold"])
+def test_series_without_a_row_in_a_window_are_counted(options):
+    day = np.datetime64("2024-01-01") + np.array([0, 5, 7, 0, 7])
+    _, said = noted({"user": [1, 1, 1, 2, 2], "day": day}, "time", time="day", per="user", **options)
+    assert "1 of 2 series have no row in" in said
+
+
+@pytest.mark.parametrize(("forgets", "code"), [(False, "updated"), (True, "rows_may_return")])
 def test_a_removed_test_row_cannot_return_as_history_under_another_key(locked, forgets, code):
     data, before = locked
     gone = data.loc[before.test].query("user == 0")
@@ -165,6 +200,7 @@ def test_a_removed_test_row_cannot_return_as_history_under_another_key(locked, f
     assert updated(today) == "updated"
     assert not forgets or updated(today, forget_removed=True) == "updated"
     assert updated(pd.concat([today, gone[:1].assign(id="again")])) == code
+    assert forgets or splitlock.load("m.json", verify=False).test[-1] == len(today)
 
 
 def test_without_a_column_of_times_the_audit_goes_by_file_order():

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from splitlock.phrases import flag
-from splitlock.rows import Array, Draw
+from splitlock.rows import Array, Draw, Indices
 from splitlock.strategies.params import Params
 from splitlock.strategies.sample import Context, Named, Sample
 
@@ -30,8 +30,8 @@ class NewRows(Enum):
     """Likewise, and the draw may add splits. It keeps the old ones by `Context.is_locked` and `Context.anchor`."""
     BY_TIME = auto()
     """They join the part whose span of time holds them. Without a time column, file order is time."""
-    IF_NONE_MOVES = auto()
-    """The strategy is drawn again, and that must leave every locked row, its copies and its group where they are."""
+    BY_SERIES = auto()
+    """They go where `Strategy.series_sides` says, and no locked row, nor its copies, may change sides."""
     BY_NAME = auto()
     """The rows of named groups go where `Strategy.named_sides` says, and the others fill the remaining parts."""
 
@@ -77,6 +77,8 @@ class Strategy:
     """Whether train is earlier than every other part."""
     series: str | None = None
     """The option that names `Sample.series`. The order of time then holds only within each series."""
+    series_sides: Callable[[Any, Sample, list[str], Indices, Indices], Indices] | None = None
+    """Places new rows in one split. It is given the parts, each row's locked side, and its side in a new draw."""
     purge: Callable[[Any], Purge] | None = None
     holds_out: bool = True
     """Whether it makes parts besides train. If not, it cannot break what a parent has promised."""

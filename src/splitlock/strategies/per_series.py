@@ -11,7 +11,7 @@ from pydantic import model_validator
 from splitlock.errors import OptionError
 from splitlock.options import Role, Texts, option
 from splitlock.phrases import counted, flag
-from splitlock.rows import Array, Draw, Labelled, Labelling, Mask
+from splitlock.rows import Array, Draw, Indices, Labelled, Labelling, Mask
 from splitlock.strategies.backtest import offset
 from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.durations import Length
@@ -118,7 +118,10 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
         )
         is_recent = axis.labels([(axis.moved(axis.end, window * -1) if window else axis.start, axis.end)])[uncut]
 
-    draws = []
+    # A part that is counted in rows has some in every series, unless they are purged.
+    length = axis.length("val", params.val) if has_unit(params.val) else axis.length("horizon", params.horizon)
+    may_lack = bool(params.until or length.ticks or length.months)
+    draws, lacks_part = [], np.zeros(sample.series.count, bool)
     for fold, bounds in enumerate(chain([first], splits)):
         labels = axis.labels(list(bounds.values()))
         if uncut is not None:
@@ -129,8 +132,33 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
             if label >= len(labelling.counts) or not labelling.counts[label]:
                 raise OptionError(f"No series has a row for {part}{where}. Change the lengths or the gap.")
             draw.parts[part] = Labelled(labelling, label)
+            if label > 1 and may_lack and (params.is_backtest or label < len(bounds)):
+                lacks_part |= np.bincount(sample.series.values[labels == label], minlength=len(is_short)) == 0
         draws.append(draw)
+    if lacking := np.count_nonzero(lacks_part & ~is_short):
+        where = "the test of some folds" if params.is_backtest else "val"
+        why = "none falls in that time" + f", or {flag('until')} leaves it out" * bool(params.until)
+        context.notes.append(f"{lacking:,} of {sample.series.count:,} series have no row in {where}, since {why}.")
     return draws
+
+
+def series_sides(params: PerSeries, sample: Sample, parts: list[str], locked: Indices, drawn: Indices) -> Indices:
+    """Each row's place in `parts`, or their number if it is unused. A new row has a `locked` side below 0."""
+    assert sample.series is not None
+    if params.is_backtest:
+        return drawn
+    axis, series, is_new = SeriesAxis(sample, sample.series), sample.series.values, locked < 0
+    is_cut, would_move = np.zeros((2, sample.series.count), bool)
+    is_cut[series[(locked > 0) & (locked < len(parts))]] = True
+    would_move[series[~is_new & (locked != drawn)]] = True
+    # A series that has been cut keeps its boundaries, so later rows join its last part.
+    starts, stop = {}, axis.end
+    for side in range(len(parts) - 1, 0, -1):
+        starts[parts[side]] = stop = stop.copy()
+        np.minimum.at(stop, series[locked == side], axis.ticks[locked == side])
+    labels = axis.labels(list(params.bounds(axis, dict(reversed(starts.items())), axis.end).values()))
+    by_span = np.where(labels, labels.astype(np.int64) - 1, len(parts))
+    return np.where(is_new, np.where(is_cut[series], by_span, np.where(would_move[series], 0, drawn)), locked)
 
 
 PER_SERIES = Strategy(
@@ -138,9 +166,10 @@ PER_SERIES = Strategy(
     2,
     PerSeries,
     draw_per_series,
-    lambda _: NewRows.IF_NONE_MOVES,
+    lambda _: NewRows.BY_SERIES,
     in_time_order=True,
     series="per",
+    series_sides=series_sides,
     unlisted_are_unused=True,
     chosen_by=("per",),
 )

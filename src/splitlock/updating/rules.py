@@ -13,8 +13,8 @@ from splitlock.rows import REST, Draw, Indices, Rest, expand, in_part_order
 from splitlock.strategies.declaration import NewRows
 from splitlock.updating.named_groups import splits_by_name
 from splitlock.updating.placing import Placer
-from splitlock.updating.refusal import RefusedError, no_sound_update
-from splitlock.updating.ties import OUT
+from splitlock.updating.refusal import REDRAW, RefusedError, no_sound_update
+from splitlock.updating.ties import NEW, OUT
 
 BY_RULE = (NewRows.DRAWN_AGAIN, NewRows.MORE_SPLITS)
 
@@ -53,6 +53,34 @@ def _unplaced(placer: Placer) -> list[Draw]:
     ]
 
 
+def _by_series(placer: Placer, drawn: DrawResult) -> list[Draw]:
+    """The new draw, mended so that locked rows stay and the new rows of their series fall in around them."""
+    assert placer.strategy.series_sides is not None
+    document, total = placer.stored.document, len(placer.is_new)
+    pool = np.arange(total) if drawn.sampled.pool is None else drawn.sampled.pool
+    for position, (entry, split) in enumerate(zip(document.splits, drawn.draws, strict=True)):
+        parts = in_part_order(entry.sizes)
+        own = [part for part in parts if part not in document.origin.inherited]
+        sides = placer.carried_sides(placer.stored.splits.sides(position, parts))
+        sides[sides == len(parts)] = OUT
+        placer.ties.follow(sides, entry.name, len(parts))
+        was, now = np.where(sides == NEW, -1, len(own)), np.full(total, len(own))
+        for side, part in enumerate(own):
+            was[sides == parts.index(part)] = side
+            rows = split.parts[part]
+            assert not isinstance(rows, Rest)
+            now[expand(rows)] = side
+        placed = placer.strategy.series_sides(placer.params, drawn.sampled.sample, own, was[pool], now[pool])
+        if moved := int(np.count_nonzero((was[pool] >= 0) & (was[pool] != placed))):
+            message = (
+                f"The windows of this backtest are counted back from each series' last row, so today's data would "
+                f"move {counted(moved, 'locked row')} of {entry.name} to another side."
+            )
+            raise RefusedError("rows_would_move", message, f"Keep the locked data for this backtest. Or: {REDRAW}")
+        split.parts |= {part: pool[placed == side] for side, part in enumerate(own)}
+    return drawn.draws
+
+
 def _keeping_ties(placer: Placer, draws: list[Draw]) -> list[Draw]:
     """Refuse draws in which a new or edited row is on another side than its copies or its group are, or once were."""
     for split in draws if len(placer.ties.new) or any(len(tie.arrivals) for tie in placer.ties.ties) else ():
@@ -77,8 +105,9 @@ def updated_draws(
         return result.draws, result.anchor
     if way is NewRows.BY_NAME:
         return splits_by_name(placer, locked), {}
-    if way is NewRows.IF_NONE_MOVES:
-        return _keeping_ties(placer, _drawn_again(placer, locked, outer).draws if new else _unplaced(placer)), {}
+    if way is NewRows.BY_SERIES:
+        draws = _by_series(placer, _drawn_again(placer, locked, outer)) if new else _unplaced(placer)
+        return _keeping_ties(placer, draws), {}
     if is_resampled and (new or removed):
         raise no_sound_update(placer.stored, "its sizes are exact, and hold only for the rows that it was drawn from")
     if new and way is NewRows.REFUSED:
