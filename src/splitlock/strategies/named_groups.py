@@ -122,7 +122,8 @@ def _without_leaks(sides: Array, sample: Sample, ids: Named, context: Context) -
         for row in np.flatnonzero(_highest(sides, sample.groups) > sides)[:1]:
             raise OptionError(
                 f"The group {quoted(ids.names[ids.codes.values[row]])} is tied to a held-out group, by another "
-                f"{flag('group')} or by {flag('group_duplicates', True)}. Name it too, or leave out that option."
+                f"{flag('group')}, by {flag('group_duplicates', True)} or by {flag('group_similar')}. Name it too, or "
+                "leave out that option."
             )
     if (sets := sample.links()) is None or not (is_copy := _highest(sides, sets) > sides).any():
         return sides
