@@ -26,6 +26,8 @@ class DataError(SplitlockError):
 
 
 class MissingDataError(DataError):
+    """There is no data where the manifest or the caller says."""
+
     code = "missing_data"
 
     def __init__(self, problem: str, remedy: str = "Check the path.") -> None:
@@ -55,15 +57,17 @@ class VerificationError(SplitlockError):
 
 
 class OutputError(SplitlockError):
+    """A file cannot be written, or would replace another."""
+
     code = "cannot_write"
 
 
 class NoSuchSplitError(SplitlockError, IndexError):
-    pass
+    """The manifest has no such split."""
 
 
 class NoSuchPartError(SplitlockError, LookupError):
-    pass
+    """The split has no such part, or the splits differ in it."""
 
 
 class SplitlockWarning(UserWarning):

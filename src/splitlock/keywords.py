@@ -13,7 +13,7 @@ from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
 
 from splitlock.errors import OptionError
-from splitlock.options import Options, Role
+from splitlock.options import Options
 from splitlock.phrases import keyword_of, quoted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,9 +44,7 @@ def _accepted(field: FieldInfo) -> str:
         return "Several"
     if any(isinstance(mark, BeforeValidator) for mark in marks):
         return "Amount"
-    if kind is str:
-        return "Column" if any(isinstance(mark, Role) for mark in marks) else "Text"
-    return str(kind.__name__)
+    return "Text" if kind is str else str(kind.__name__)
 
 
 def parameters_of(models: Iterable[type[Options]]) -> list[inspect.Parameter]:

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from splitlock.errors import VerificationError
+from splitlock.lines import Line, Printed
+from splitlock.phrases import counted
 
 Status = Literal["passed", "failed", "not run"]
 
@@ -35,9 +37,9 @@ def not_run(name: str, code: str, message: str) -> Check:
     return Check(name, "not run", code, message)
 
 
-@dataclass
-class Report:
-    """The checks of one manifest. `report["data"]` is the check of that name."""
+@dataclass(repr=False)
+class Report(Printed):
+    """The checks of one manifest. `report["data"]` is the check of that name, and `list(report)` has them all."""
 
     manifest: str
     digest: str
@@ -55,6 +57,30 @@ class Report:
     def __getitem__(self, name: str) -> Check:
         return {check.name: check for check in self.checks}[name]
 
+    def __contains__(self, name: object) -> bool:
+        return any(check.name == name for check in self.checks)
+
+    def __iter__(self) -> Iterator[Check]:
+        return iter(self.checks)
+
+    def __len__(self) -> int:
+        return len(self.checks)
+
+    def _verdict(self) -> str:
+        return "passed" if self.ok else "FAILED"
+
+    def lines(self) -> Iterator[Line]:
+        warnings = sum(len(check.warnings) for check in self.checks) if self.ok else 0
+        yield Line(
+            f"{self.manifest}: {self._verdict()}" + (f", with {counted(warnings, 'warning')}" if warnings else "")
+        )
+        width = max(len(check.name) for check in self.checks) + 2
+        for check in self.checks:
+            yield Line(f"{check.name:<{width}}{check.message}", f"  {check.status:<9}")
+            yield from (Line(" " * width + warning, "  warning  ") for warning in check.warnings)
+            if check.next_step:
+                yield Line(" " * (width + 11) + f"Next: {check.next_step}")
+
     def to_dict(self) -> dict[str, Any]:
         """The report as `--json` prints it."""
         return {"ok": self.ok, **asdict(self)}
@@ -66,9 +92,31 @@ class Report:
                 raise VerificationError(f"{self.manifest}: {check.message} {check.next_step}")
 
 
-@dataclass
-class Reports:
-    """The reports on a folder of manifests."""
+class VerifyReport(Report):
+    def _verdict(self) -> str:
+        return "FAILED" if not self.ok else "verified" if self["data"].status == "passed" else "holds, data not checked"
+
+    def lines(self, verbose: bool = False) -> Iterator[Line]:
+        """One line if there is nothing to act on. It still names each check that was asked for and could not run."""
+        if verbose or not self.ok or any(check.warnings for check in self):
+            yield from super().lines()
+            return
+        said = (
+            check.message if check.status == "passed" else f"The {check.name} check was not run. {check.message}"
+            for check in self
+            if check.name in ("data", "replay", "parent") and check.code != "not_asked"
+        )
+        yield Line(" ".join([f"{self.manifest}: {self._verdict()}.", *said]))
+
+
+class UpdateReport(Report):
+    def _verdict(self) -> str:
+        return self["update"].code.replace("_", " ") if self.ok else "REFUSED, nothing was written"
+
+
+@dataclass(repr=False)
+class Reports(Printed):
+    """The reports on a folder of manifests, as a sequence."""
 
     reports: list[Report]
 
@@ -85,6 +133,12 @@ class Reports:
 
     def __len__(self) -> int:
         return len(self.reports)
+
+    def __getitem__(self, place: int) -> Report:
+        return self.reports[place]
+
+    def lines(self) -> Iterator[Line]:
+        return (line for report in self.reports for line in report.lines())
 
     def to_dict(self) -> dict[str, Any]:
         """The reports as `--json` prints them."""

@@ -5,12 +5,13 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any, TextIO
 
 from splitlock import progress
+from splitlock.lines import Line
 from splitlock.phrases import printable
 
 _COLOURS = {"passed": "32", "failed": "1;31", "error": "1;31", "warning": "33", "not run": "2"}
@@ -63,16 +64,9 @@ def say_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
 
-def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns are text, and the others numbers."""
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell.ljust(width) if place < left else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        say("  " + "  ".join(cells))
+def say_lines(lines: Iterable[Line]) -> None:
+    for text, label in lines:
+        say(text, label)
 
 
 @contextmanager

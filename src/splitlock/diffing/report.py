@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from splitlock.diffing.view import diff_lines
+from splitlock.lines import Line, Printed
 from splitlock.manifest.moves import Move
 
 
-@dataclass
-class Diff:
+@dataclass(repr=False)
+class Diff(Printed):
     """What changed between two manifests."""
 
     old: str
@@ -44,6 +46,9 @@ class Diff:
         """How many rows went from test to train, over all splits."""
         return sum(move.rows for move in self.moves if (move.source, move.target) == ("test", "train"))
 
+    def lines(self, markdown: bool = False) -> Iterator[Line]:
+        return map(Line, diff_lines(self, markdown))
+
     def to_dict(self) -> dict[str, Any]:
         """The diff as `--json` prints it."""
         moved = sum(move.rows for move in self.moves) if self.compared_by else None
@@ -55,8 +60,8 @@ class Diff:
         }
 
 
-@dataclass
-class Diffs:
+@dataclass(repr=False)
+class Diffs(Printed):
     """What changed in a folder of manifests."""
 
     diffs: list[Diff]
@@ -74,6 +79,12 @@ class Diffs:
 
     def __len__(self) -> int:
         return len(self.diffs)
+
+    def __getitem__(self, place: int) -> Diff:
+        return self.diffs[place]
+
+    def lines(self, markdown: bool = False) -> Iterator[Line]:
+        return (line for found in self.diffs for line in found.lines(markdown))
 
     def to_dict(self) -> dict[str, Any]:
         """The diffs as `--json` prints them."""

@@ -23,7 +23,7 @@ from splitlock.errors import OptionError
 from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import ids_of
 from splitlock.interop.folders import check_is_replaceable, write_parts
-from splitlock.interop.options import ROW_COLUMNS, ExportOptions
+from splitlock.interop.options import ROW_COLUMNS, ExportFormat, ExportOptions
 from splitlock.interop.sql import hash_expression
 from splitlock.keywords import with_keywords
 from splitlock.loader.access import DataAccess, Unverified
@@ -246,7 +246,7 @@ def _check_target(stored: StoredManifest, data: Any, path: Path, to: str) -> Non
 
 @with_keywords(lambda: [ExportOptions])
 def export(
-    manifest: ManifestOrPath, to: str, path: StrPath | None = None, data: Any = None, **options: Any
+    manifest: ManifestOrPath, to: ExportFormat, path: StrPath | None = None, data: Any = None, **options: Any
 ) -> str | None:
     """Write a manifest's splits to `path` in another format. For `to="sql"` without a path, return the expression.
 

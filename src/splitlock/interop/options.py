@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from splitlock.options import Options, Plain, Role, option
 
+ExportFormat = Literal["table", "json", "nnunet", "openml", "files", "sql"]
 ROW_COLUMNS = ("row", "row_from_1")
 """The name of an exported table's row numbers for each base, so that the file itself says which it has."""
 
@@ -26,7 +27,7 @@ class ImportOptions(Options):
 
 class ExportOptions(Options):
     to: Annotated[
-        Literal["table", "json", "nnunet", "openml", "files", "sql"],
+        ExportFormat,
         option("FORMAT", "table, json, nnunet, openml, files or sql."),
     ]
     key: Annotated[

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,20 @@ from typing import Any
 import numpy as np
 
 from splitlock.dataset.sources.files import is_url
-from splitlock.errors import NoSuchPartError, NoSuchSplitError, OptionError
+from splitlock.errors import NoSuchPartError, NoSuchSplitError
+from splitlock.lines import Line, Printed
 from splitlock.loader.access import DataAccess, Remembered, Unverified, Verified
 from splitlock.loader.request import Request
 from splitlock.loader.split import Parts, Splits
 from splitlock.loader.splitter import Splitter, splitter_of
-from splitlock.locking.locating import read_overrides
+from splitlock.locking.locating import data_of, read_overrides
 from splitlock.manifest.integrity import check_integrity
-from splitlock.manifest.stored import StoredManifest, StrPath, read
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, StrPath, stored_of
 from splitlock.phrases import counted
 from splitlock.rows import Array, Indices, validation_part
 
 
-class Manifest(Parts):
+class Manifest(Parts, Printed):
     """Locked splits. `train`, `take` and the like are shorthand, where every split has the same such part."""
 
     def __init__(self, stored: StoredManifest, state: Unverified | Verified) -> None:
@@ -33,6 +35,11 @@ class Manifest(Parts):
         return (
             f"<splitlock manifest: {document.strategy.name}, {counted(len(self.splits), 'split')}, {self.digest[:19]}>"
         )
+
+    def lines(self) -> Iterator[Line]:
+        from splitlock.manifest.view import Summary
+
+        return Summary(*stored_of(self)).lines()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_access": self._access, "_shared": {}}
@@ -152,18 +159,17 @@ class Manifest(Parts):
         access.stored = save(stored, Path(path), locations, force)
 
 
-def load(path: StrPath, data: Any = None, verify: bool = True, *, root: StrPath | None = None) -> Manifest:
+def load(path: ManifestOrPath, data: Any = None, verify: bool = True, *, root: StrPath | None = None) -> Manifest:
     """Open a manifest, check it, and check its dataset.
 
     `data` is where the dataset is now, or the dataset in memory. With `verify=False` the dataset is not checked;
     the manifest always is. `root` is where the files that a table names are now.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise OptionError(f"load takes the path of a manifest first, not a {type(path).__name__}.")
-    stored = read(path)
-    check_integrity(stored, os.fspath(path)).require()
+    stored, name = stored_of(path)
+    check_integrity(stored, name).require()
+    data, overrides = data_of(path, data, {} if root is None else read_overrides({"root": os.fspath(root)}))
     manifest = Manifest(stored, Unverified(data))
-    manifest._access.overrides = {} if root is None else read_overrides({"root": os.fspath(root)})
+    manifest._access.overrides = overrides
     if verify:
         manifest._access.verify(use_cache=True)
     return manifest

@@ -15,7 +15,7 @@ from splitlock.manifest.axes import PARENT, parent_sides
 from splitlock.manifest.folders import manifests_beside
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.lineage import is_carved_from, sides_in_parent
-from splitlock.manifest.stored import StoredManifest, read
+from splitlock.manifest.stored import ManifestOrPath, StoredManifest, stored_of
 from splitlock.phrases import counted, flag, names
 from splitlock.rows import Array, Indices, in_part_order, part_name
 from splitlock.strategies.declaration import NewRows
@@ -26,7 +26,7 @@ from splitlock.updating.ties import NEW
 
 
 def find_parent(
-    stored: StoredManifest, named: str | None, others: Iterable[StoredManifest], found: Scan
+    stored: StoredManifest, named: ManifestOrPath | None, others: Iterable[StoredManifest], found: Scan
 ) -> StoredManifest | None:
     """The parent as it is today. None if it is not at hand, or does not lock today's data."""
     if stored.document.origin.pool is None:
@@ -34,7 +34,7 @@ def find_parent(
             raise OptionError(f"{flag('parent')} is for a manifest that was carved with {flag('from')}. Leave it out.")
         return None
     for parent in (
-        [read(named)]
+        [stored_of(named)[0]]
         if named
         else (other for other in chain(others, manifests_beside(stored)) if is_carved_from(stored, other))
     ):
@@ -42,10 +42,11 @@ def find_parent(
         if parent.document.dataset.content.digest == found.digest:
             return parent
     if named:
+        name = stored_of(named)[1]
         raise RefusedError(
             "parent_needed",
-            f"{named} does not lock today's data.",
-            f"Run `splitlock update {shlex.quote(named)}` first.",
+            f"{name} does not lock today's data.",
+            f"Run `splitlock update {shlex.quote(name)}` first.",
         )
     return None
 

@@ -1,6 +1,6 @@
 """The options of update. They stand apart so that the CLI starts without a table engine."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from splitlock.options import Options, Role, Texts, option
 
@@ -18,7 +18,7 @@ class UpdateOptions(Options):
     ] = False
     forget_removed: Annotated[bool, option("", "Keep no trace of the removed rows, as an erasure demands.")] = False
     parent: Annotated[
-        str | None, option("MANIFEST", "The manifest that this one was carved from, if it is not beside it.")
+        Any, option("MANIFEST", "The manifest that this one was carved from, if it is not beside it.")
     ] = None
     in_place: Annotated[bool, option("", "Your word that rows were edited where they stand, and none moved.")] = False
     no_edits: Annotated[bool, option("", "Your word that no new row is an edited, renumbered or forgotten one.")] = (

@@ -23,7 +23,7 @@ from splitlock.manifest.saving import save
 from splitlock.manifest.stored import ManifestOrPath, StoredManifest, read, stored_of
 from splitlock.manifest.summary import changes_by_part
 from splitlock.phrases import counted, flag, names
-from splitlock.report import Check, Report, Reports, failed, passed
+from splitlock.report import Check, Report, Reports, UpdateReport, failed, passed
 from splitlock.updating.change import Change
 from splitlock.updating.following import follow
 from splitlock.updating.options import UpdateOptions
@@ -130,7 +130,7 @@ def _update(
     is_named, overrides = data is not None, read_overrides(options)
     if isinstance(target, Manifest):
         data, overrides = data if is_named else _own_data(target), target._access.overrides | overrides
-    report = check_integrity(stored, name)
+    report = UpdateReport(**vars(check_integrity(stored, name)))
     if not report.ok:
         return replace(report, checks=[*report.checks, after_failure("update")])
     kinds = stored.document.dataset.content.kinds

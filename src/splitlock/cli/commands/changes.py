@@ -7,11 +7,8 @@ import typer
 import splitlock
 from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, Old
 from splitlock.cli.declare import given, with_options
-from splitlock.cli.diff_view import diff_lines
-from splitlock.cli.terminal import progress_bar, say, say_json
-from splitlock.cli.views import say_report
+from splitlock.cli.terminal import progress_bar, say_json, say_lines
 from splitlock.errors import OptionError
-from splitlock.report import Reports
 from splitlock.updating.options import UpdateOptions
 
 commands = typer.Typer()
@@ -31,15 +28,11 @@ def diff(
     """Say what changed between two manifests: recipe, data, and rows that changed sides. Needs no data."""
     if fail_on not in (None, "moved") or (markdown and as_json):
         raise OptionError("--fail-on takes only 'moved', and --json cannot go with --markdown.")
-    from splitlock.diffing.report import Diffs
-
     found = splitlock.diff(old, new, against=against)
     if as_json:
         say_json(found.to_dict())
     else:
-        for each in found if isinstance(found, Diffs) else [found]:
-            for line in diff_lines(each, markdown):
-                say(line)
+        say_lines(found.lines(markdown))
     raise typer.Exit(FAILED if fail_on and not found.ok else 0)
 
 
@@ -58,6 +51,5 @@ def update(
     if as_json:
         say_json(report.to_dict())
     else:
-        for each in report if isinstance(report, Reports) else [report]:
-            say_report(each, (each["update"].code.replace("_", " "), "REFUSED, nothing was written"))
+        say_lines(report.lines())
     raise typer.Exit(0 if report.ok else FAILED)

@@ -9,10 +9,11 @@ from typer.core import TyperOption
 import splitlock
 from splitlock.cli.arguments import LOCKING, READING, AsJson, Force, Output, Scheduler
 from splitlock.cli.declare import Subcommand, given, help_of, with_options
-from splitlock.cli.draw_view import say_contents, say_sizes
-from splitlock.cli.terminal import progress_bar, say, say_json, warn
+from splitlock.cli.draw_view import content_lines
+from splitlock.cli.terminal import progress_bar, say, say_json, say_lines, warn
 from splitlock.manifest.side_file import side_path
 from splitlock.manifest.stored import StoredManifest, read
+from splitlock.manifest.view import size_lines
 from splitlock.options import DrawOptions
 from splitlock.phrases import counted, flag
 from splitlock.strategies.declaration import Strategy
@@ -106,8 +107,8 @@ def create(
         created = draw_manifest(data or None, strategy, given(options), scheduler)
     save_manifest(created.manifest, created.stored, output, force, created.notes, as_json)
     if not as_json:
-        say_sizes(created.stored, created.drawn.asked)
-        say_contents(created.stored, created.drawn)
+        say_lines(size_lines(created.stored, created.drawn.asked))
+        say_lines(content_lines(created.stored, created.drawn))
         if created.similar:
             say()
             say(f"  {created.similar.summary()}")

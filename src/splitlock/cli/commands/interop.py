@@ -9,11 +9,11 @@ import splitlock
 from splitlock.cli.arguments import LOCKING, READING, AsJson, Data, Force, ManifestPath, Output
 from splitlock.cli.commands.create import save_manifest
 from splitlock.cli.declare import given, with_options
-from splitlock.cli.draw_view import say_sizes
-from splitlock.cli.terminal import progress_bar, say
+from splitlock.cli.terminal import progress_bar, say, say_lines
 from splitlock.dataset.sources.locations import locations_of
 from splitlock.errors import OptionError
 from splitlock.interop.options import ExportOptions, ImportOptions
+from splitlock.manifest.view import size_lines
 
 commands = typer.Typer()
 
@@ -42,7 +42,7 @@ def import_(
         manifest, stored, notes = import_manifest(sources, data, given(options))
     save_manifest(manifest, stored, output, force, notes, as_json)
     if not as_json:
-        say_sizes(stored, {})
+        say_lines(size_lines(stored, {}))
 
 
 @commands.command(epilog="splitlock export manifests/main.json --to table -o splits.csv")
