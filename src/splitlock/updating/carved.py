@@ -26,7 +26,7 @@ from splitlock.updating.ties import NEW
 
 
 def find_parent(
-    stored: StoredManifest, named: ManifestOrPath | None, others: Iterable[StoredManifest], found: Scan
+    stored: StoredManifest, named: "ManifestOrPath | None", others: Iterable[StoredManifest], found: Scan
 ) -> StoredManifest | None:
     """The parent as it is today. None if it is not at hand, or does not lock today's data."""
     if stored.document.origin.pool is None:
