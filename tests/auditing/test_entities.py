@@ -81,3 +81,12 @@ def test_neither_an_hour_in_sorted_rows_nor_a_measurement_with_a_default_is_one(
     data = {"hour": np.arange(4800) % 24, "season": np.arange(4800) // 1200, "x": rng.random(4800)}
     data |= {"length": np.where(is_coil, 0, rng.integers(-15, 15, 4800) * 2 + 1), "is_coil": is_coil}
     assert named(entities(data)) == []
+
+
+def test_a_count_from_a_sample_is_given_as_a_lower_bound():
+    rng = np.random.default_rng(0)
+    users = rng.integers(0, 10_000, 50_000)
+    rows = pd.DataFrame({"user": users, "age": users * 7919 % 60, "spent": rng.random(len(users))})
+    (warning,) = splitlock.audit({"train": rows[:40_000], "test": rows[40_000:]})["entities"].warnings
+    assert "at least" in warning
+    assert "sampled held-out rows" in warning

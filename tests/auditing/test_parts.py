@@ -25,7 +25,7 @@ def copied_test_rows(report):
     return max(found["rows"]["test"] for found in report["duplicates"].details["findings"])
 
 
-@pytest.mark.parametrize("ids", ["index", "restarted", "continued", "shuffled", "uuid"])
+@pytest.mark.parametrize("ids", ["index", "restarted", "continued", "shuffled", "sparse", "uuid"])
 def test_copies_are_found_behind_an_index_or_fresh_ids(frame, ids):
     rows = frame.drop(columns="id")
     train, test = rows[:400], pd.concat([rows[400:], rows[100:160]], ignore_index=True)
@@ -34,6 +34,7 @@ def test_copies_are_found_behind_an_index_or_fresh_ids(frame, ids):
         "restarted": [*range(400), *range(260)],
         "continued": range(660),
         "shuffled": [*rng.permutation(400), *range(260)],
+        "sparse": rng.choice(10**6, 660, replace=False),
         "uuid": [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(660)],
     }
     if ids != "index":
@@ -199,3 +200,45 @@ def test_a_part_may_be_several_files(frame):
     for wrong, said in ((None, "is None"), (["absent.csv"], "no data at absent.csv")):
         with pytest.raises(splitlock.SplitlockError, match=said):
             splitlock.audit({"train": frame, "test": wrong})
+
+
+@pytest.mark.parametrize("difference", ["a column that names the part", "single precision", "both"])
+def test_copies_are_found_however_each_part_was_saved(frame, difference):
+    rows = frame.assign(marker_a=frame.marker_a / 7)
+    train, test = rows[:400], rows[340:]
+    if difference != "single precision":
+        train, test = train.assign(split="train"), test.assign(split="test")
+    if difference != "a column that names the part":
+        test = test.astype({"marker_a": "float32"})
+    train.to_parquet("train.parquet", index=False)
+    test.to_parquet("test.parquet", index=False)
+    for report in both_ways({"train": "train.parquet", "test": "test.parquet"}):
+        assert copied_test_rows(report) == 60
+    assert splitlock.audit({"train": train[:340], "test": test})["duplicates"].code == "no_duplicates"
+
+
+def test_numbers_that_differ_only_past_seven_digits_are_not_rounded_into_copies():
+    seconds = 1.7e9 + np.arange(600) + 0.5
+    parts = {"train": pd.DataFrame({"t": seconds[::2], "y": 1}), "test": pd.DataFrame({"t": seconds[1::2], "y": 1})}
+    assert splitlock.audit(parts)["duplicates"].code == "no_duplicates"
+
+
+def test_a_pair_of_texts_that_was_turned_around_is_a_copy(sentences):
+    train = pd.DataFrame({"first": sentences[:100], "second": sentences[200:300]})
+    test = pd.DataFrame({"second": sentences[96:150], "first": sentences[296:350]})
+    assert copied_test_rows(splitlock.audit({"train": train, "test": test})) == 4
+
+
+@pytest.mark.parametrize("spell", [json.dumps, str, lambda turns: str(np.array(turns))])
+def test_a_conversation_is_read_where_a_csv_file_spells_it(sentences, spell):
+    chats = [spell(chat(sentences[at], sentences[200 + at])["messages"]) for at in range(100)]
+    pd.DataFrame({"messages": [*chats, '[{"cut off', None]}).to_csv("train.csv", index=False)
+    report = splitlock.audit({"train": "train.csv", "test": sentences[95:130]})
+    assert copied_test_rows(report) == report["similar"].details["rows"]["test"] == 5
+
+
+def test_a_part_with_nothing_to_compare_is_not_passed_with_the_others(sentences):
+    parts = {"train": sentences[:100], "val": sentences[100:150], "test": pd.DataFrame({"z": range(50)})}
+    for name in ("duplicates", "similar"):
+        check = splitlock.audit(parts, fail_on=name)[name]
+        assert (check.status, "Nothing in test could be compared" in check.message) == ("failed", True)

@@ -211,3 +211,37 @@ def test_vectors_come_from_a_column_a_file_or_one_for_each_part():
         assert (details["rows"], details["compared"][0]["threshold"]) == ({"test": 5}, 0.95)
     with pytest.raises(splitlock.DataError, match=r"shape \(40, 32\), and the data has 60 rows"):
         splitlock.audit(parts, embeddings="train.npy")
+
+
+@pytest.mark.parametrize("in_train", ["{}", "Below is an instruction that describes a task. Do it well. {} Response:"])
+def test_a_template_that_only_the_smaller_part_has_hides_no_copy(sentences, in_train):
+    in_test = "You are a careful grader of comments. Say which emotion the next one shows. {} The emotion:"
+    short = [sentence[:35] for sentence in sentences]
+    parts = {"train": list(map(in_train.format, short[:400])), "test": list(map(in_test.format, short[390:470]))}
+    assert splitlock.audit(parts)["similar"].details["rows"] == {"test": 10}
+
+
+def test_images_are_compared_across_columns_of_other_names(photo):
+    train = pd.DataFrame({"image": [{"bytes": photo(seed)} for seed in range(6)]})
+    test = pd.DataFrame({"img": [{"bytes": photo(seed, 100)} for seed in range(4, 8)]})
+    assert splitlock.audit({"train": train, "test": test}, html="a.html")["similar"].details["rows"] == {"test": 2}
+
+
+def test_embeddings_in_another_order_are_noticed_and_copies_stay_among_the_pairs(sentences):
+    vectors = np.random.default_rng(0).normal(size=(120, 32))
+    parts = {"train": sentences[:100], "test": sentences[95:120]}
+    right, wrong = ({"train": vectors[:100], "test": vectors[95:][::step]} for step in (1, -1))
+    assert "another order" not in str(splitlock.audit(parts, embeddings=right)["similar"].warnings)
+    check = splitlock.audit(parts, embeddings=wrong, pairs="pairs.csv")["similar"]
+    assert "In 5 of 5 pairs of identical rows the vectors differ" in check.warnings[-1]
+    assert set(pd.read_csv("pairs.csv").row) >= set(range(5))
+    with pytest.raises(splitlock.OptionError, match="not clear which rows"):
+        splitlock.audit(dict(reversed(parts.items())), embeddings=np.concatenate(list(right.values())))
+
+
+def test_a_part_of_several_files_takes_one_matrix():
+    vectors = np.random.default_rng(0).normal(size=(30, 32))
+    for name, rows in (("a", range(10)), ("b", range(10, 20)), ("c", range(20, 32))):
+        pd.DataFrame({"id": rows}).to_csv(f"{name}.csv", index=False)
+    parts, embeddings = {"train": ["a.csv", "b.csv"], "test": "c.csv"}, {"train": vectors[:20], "test": vectors[18:]}
+    assert splitlock.audit(parts, embeddings=embeddings)["similar"].details["rows"] == {"test": 2}

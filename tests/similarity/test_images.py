@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
 
+from splitlock.similarity import images
 from splitlock.similarity.decoding import UndecodableError, thumbnail
 from splitlock.similarity.images import ImageHashes, similar_images
 
@@ -161,11 +162,13 @@ def test_hashes_that_are_close_by_chance_fail_the_second_check():
     assert pairs_of(similar_images(hashed)).keys() == {(0, 1)}
 
 
-def test_the_frames_of_a_still_video_meet_a_reported_bound_and_stay_one_group():
+def test_the_frames_of_a_still_video_meet_a_reported_bound_and_stay_one_group(monkeypatch):
+    for bound in ("BASE_LOOKS", "LOOKS_PER_IMAGE", "BASE_PAIRS", "PAIRS_PER_IMAGE"):
+        monkeypatch.setattr(images, bound, getattr(images, bound) * 0.005)
     hashed = close_hashes(600)
     hashed.hashes[:] = np.arange(600)[:, None] % 251
     hashed.detail[:, 2] = np.arange(600) // 251
-    matches = similar_images(hashed, effort=0.005)
-    assert not matches.complete
+    matches = similar_images(hashed)
+    assert matches.crowded.any()
     assert len(matches.links.left) < 11_000
     assert not matches.groups().any()

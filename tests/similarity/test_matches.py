@@ -82,9 +82,3 @@ def test_groups_are_the_connected_rows_numbered_by_first_row(seed, threshold):
             labels = [labels[left] if label == labels[right] else label for label in labels]
     order = list(dict.fromkeys(labels))
     assert matches.groups(threshold).tolist() == list(map(order.index, labels))
-
-
-def test_the_lowest_threshold_that_breaks_a_chain():
-    matches = matches_of([0, 0, 1, 2, 3], {(0, 1): 0.9, (1, 2): 0.7, (2, 3): 2 / 3})
-    thresholds = [matches.threshold_for(rows) for rows in (5, 4, 3, 2, 1)]
-    assert thresholds == [HALF, Fraction("0.67"), Fraction("0.71"), Fraction("0.91"), None]

@@ -15,9 +15,9 @@ import pytest
 from splitlock import progress
 from splitlock.errors import OptionError
 from splitlock.similarity import text
+from splitlock.similarity.identical import distinct_values
 from splitlock.similarity.normal_form import normal_form
 from splitlock.similarity.scope import involving
-from splitlock.similarity.text import similar_texts
 from splitlock.similarity.unicode14 import UNASSIGNED
 
 LATIN = "etaoinshrdlucmfw019"
@@ -27,6 +27,10 @@ TEMPLATE = (
     "response that appropriately completes the request.\n### Instruction:\n{}\nThink step by step, and then answer in "
     "one short sentence.\n### Response:"
 )
+
+
+def similar_texts(texts, *arguments, **options):
+    return text.similar_texts([texts], *arguments, **options)
 
 
 def plain_form(value):
@@ -86,7 +90,7 @@ def test_every_pair_is_true_and_next_to_none_is_missed(threshold):
     texts = families(1, 25, 20)
     matches = similar_texts(pa.array(texts), Fraction(threshold))
     found, expected = pairs_of(matches), brute_force(texts, Fraction(threshold))
-    assert matches.complete
+    assert not matches.crowded.any()
     assert found.items() <= expected.items()
     assert len(found) >= 0.999 * len(expected) > 300
 
@@ -191,9 +195,6 @@ def test_a_shared_template_is_left_out_and_named():
     matches = similar_texts(texts, Fraction(7, 10))
     assert pairs_of(matches).keys() == {(0, 300), (301, 302)}
     assert [passage[:14] for passage in matches.template] == ["below is an in", "think step by "]
-    kept = similar_texts(texts, Fraction(7, 10), keep_template=True)
-    assert kept.template == ()
-    assert len(pairs_of(kept)) > 10_000
 
 
 def test_near_copies_and_short_footers_are_no_template():
@@ -217,7 +218,7 @@ def test_boilerplate_meets_a_reported_bound_and_still_gets_its_answers(monkeypat
     texts = pa.array(others + boilerplate(400))
     monkeypatch.setattr(text, bound, value)
     matches = similar_texts(texts)
-    assert not matches.complete
+    assert matches.crowded.any()
     assert matches.crowded[len(others) :].sum() > 350
     assert not matches.crowded[: len(others)].any()
     found = pairs_of(matches)
@@ -229,14 +230,15 @@ def test_boilerplate_meets_a_reported_bound_and_still_gets_its_answers(monkeypat
     near = similar_texts(texts, sides=train).neighbours(train).left
     assert set(near) >= set(np.flatnonzero(~train)) - set(range(len(others)))
 
-    unbounded = similar_texts(texts, effort=float("inf"))
-    assert unbounded.complete
+    monkeypatch.setattr(text, bound, 10**12)
+    unbounded = similar_texts(texts)
+    assert not unbounded.crowded.any()
     assert len(pairs_of(unbounded)) > 400 * 399 // 2
 
 
 def test_identical_texts_cost_no_pairs():
     matches = similar_texts(pa.array(["The same long text"] * 100_000 + ["the same long texts"]), Fraction(7, 10))
-    assert matches.complete
+    assert not matches.crowded.any()
     assert len(matches.links.left) == 1
     assert not matches.groups().any()
     assert len(next(matches.pairs()).left) <= 1 << 18
@@ -244,10 +246,12 @@ def test_identical_texts_cost_no_pairs():
 
 def test_threads_and_pythons_agree_even_at_a_bound(monkeypatch):
     texts = pa.array(families(8, 100, 10) + boilerplate(600))
+    for bound in ("BASE_LOOKS", "LOOKS_PER_TEXT", "BASE_READS", "READS_PER_CHARACTER"):
+        monkeypatch.setattr(text, bound, getattr(text, bound) * 0.002)
     for threads in ("1", "5"):
         monkeypatch.setenv("SPLITLOCK_THREADS", threads)
-        matches = similar_texts(texts, effort=0.002)
-        assert not matches.complete
+        matches = similar_texts(texts)
+        assert matches.crowded.any()
         found = repr([matches.links.left.tolist(), matches.links.right.tolist(), matches.groups().tolist()])
         assert hashlib.sha256(found.encode()).hexdigest()[:16] == "aa48e37052a20f46"
 
@@ -273,7 +277,21 @@ def test_a_search_imports_neither_pandas_nor_pillow():
 import sys
 from splitlock.dataset.canonical.buffers import strings
 from splitlock.similarity import images, text, vectors
-matches = text.similar_texts(strings([{TEMPLATE!r}.format(f"é{{row}} " * 9) for row in range(60)]))
+matches = text.similar_texts([strings([{TEMPLATE!r}.format(f"é{{row}} " * 9) for row in range(60)])])
 sys.exit(not matches.template or "pandas" in sys.modules or "PIL" in sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_last_word_of_a_template_is_cut_only_at_the_end():
+    rng = random.Random(9)
+    questions = ["what is the response time", "what is the time", *(sentence(rng, 6) for _ in range(60))]
+    form = "Below is an instruction that describes a task, so read it with care. {} Response:"
+    matches = similar_texts(pa.array([*map(form.format, questions), questions[0]]))
+    assert pairs_of(matches) == {(0, 62): 1}
+
+
+def test_texts_that_differ_only_where_they_are_not_glanced_at_stay_apart():
+    texts = ["x" * 20 + letter + "x" * 200 for letter in "abab"]
+    items, distinct = distinct_values(pa.array(["skipped", *texts, None, "", "short", "", None])[1:])
+    assert (items.tolist(), distinct.to_pylist()) == ([0, 1, 0, 1, -1, 2, 3, 2, -1], [*texts[:2], "", "short"])

@@ -40,7 +40,7 @@ def test_pairs_are_those_of_exact_arithmetic(threshold, sides):
 
     matches = similar_vectors(vectors, threshold, sides=sides)
     found = pairs_of(matches)
-    assert matches.complete
+    assert not matches.crowded.any()
     assert found.keys() == set(zip(*np.nonzero(np.triu(close, 1)), strict=True))
     assert 0 <= max(abs(score - units[left] @ units[right]) for (left, right), score in found.items()) < 1e-3
 
@@ -74,3 +74,15 @@ def test_a_crowd_meets_a_reported_bound_and_stays_one_group(monkeypatch):
 def test_what_is_no_matrix_of_numbers_is_refused(vectors):
     with pytest.raises(DataError, match="Give a matrix of real numbers"):
         similar_vectors(vectors)
+
+
+@pytest.mark.parametrize("columns", [slice(0, 8), slice(8, 32), slice(0, 32)])
+def test_no_pair_is_lost_wherever_the_weight_of_the_vectors_lies(columns):
+    rng = np.random.default_rng(0)
+    vectors = np.zeros((300, 32))
+    vectors[:, columns] = (rng.normal(size=(100, 32)).repeat(3, 0) + 0.2 * rng.normal(size=(300, 32)))[:, columns]
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    wanted = set(zip(*np.nonzero(np.triu(units @ units.T > 0.951, 1)), strict=True))
+    found = {pair for pairs in similar_vectors(vectors).pairs() for pair in zip(pairs.left, pairs.right, strict=True)}
+    assert len(wanted) > 100
+    assert wanted <= found

@@ -8,10 +8,11 @@ import numpy as np
 
 from splitlock.auditing import evenness
 from splitlock.auditing.duplicates import View, check_duplicates, views_of
+from splitlock.auditing.embeddings import embeddings_of, order_doubts
 from splitlock.auditing.entities import check_entities
 from splitlock.auditing.groups import check_groups
 from splitlock.auditing.scanning import Scanned
-from splitlock.auditing.similar import Closest, Search, check_similar, embeddings_of, run_searches
+from splitlock.auditing.similar import Closest, Search, check_similar, run_searches
 from splitlock.auditing.time_order import check_time
 from splitlock.drawing.groups import groups_of
 from splitlock.drawing.recipe import DrawResult
@@ -21,6 +22,7 @@ from splitlock.phrases import flag
 from splitlock.report import Check, not_run
 from splitlock.rows import complement
 from splitlock.similarity.choosing import Chosen, choose_contents
+from splitlock.similarity.contents import Vectors
 
 
 @dataclass
@@ -77,6 +79,8 @@ def check_splits(
     else:
         searches = run_searches(chosen.contents, splits, given.threshold)
         similar, closest = check_similar(searches, chosen, scanned)
+        if embeddings is not None and isinstance(vectors := chosen.contents[0], Vectors):
+            similar = replace(similar, warnings=[*similar.warnings, *order_doubts(vectors, views)])
 
     pool = complement(found.rows, [found.dropped]) if len(found.dropped) else None
     is_whole = drawn is not None and np.array_equal(drawn.sampled.pool, pool)  # type: ignore[arg-type]

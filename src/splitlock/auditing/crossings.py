@@ -3,14 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag
+from splitlock.rows import Indices
 
 DETAILED_SPLITS = 100
-
-
 MOST_EXAMPLES = 20
+
+
+def clusters_of_lowest(lowest: Indices) -> Clusters:
+    """The groups of more than one row, given the lowest row of each row's group."""
+    is_shared = np.bincount(lowest, minlength=len(lowest)) > 1
+    return Clusters(np.where(is_shared[lowest], (np.cumsum(is_shared) - 1)[lowest], -1))
+
+
+def unmet_warnings(parts: Sequence[str]) -> list[str]:
+    return [f"Nothing in {part} could be compared with another part." for part in parts]
 
 
 def crossing_splits(clusters: Clusters, splits: SplitSet) -> tuple[list[dict[str, Any]], int]:

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from splitlock.auditing.crossings import advice, crossing_splits, which_splits
-from splitlock.auditing.observing import folding_of
+from splitlock.auditing.crossings import advice, clusters_of_lowest, crossing_splits, unmet_warnings, which_splits
+from splitlock.auditing.observing import changes_of
 from splitlock.auditing.scanning import Scanned
 from splitlock.dataset.fingerprint.row_hashing import column_factor
 from splitlock.drawing.links import Links
 from splitlock.identity.copies import copy_sets, tell_rows_apart
 from splitlock.identity.hashes import hashes_of
+from splitlock.limits import MAX_PARTS
 from splitlock.manifest.crossing import Clusters
 from splitlock.phrases import counted, flag, listed, names
 from splitlock.report import Check, passed
-from splitlock.rows import Hashes, Indices, in_part_order
+from splitlock.rows import NO_ROWS, Hashes, Indices, repeated
 from splitlock.similarity.row_matches import rows_joined_by
 from splitlock.similarity.text_fields import TextField
 
@@ -37,17 +38,15 @@ class View:
     rows: Indices | None = None
     """The row of each value, unless each row has one."""
     is_by_chance: bool = False
+    manner: str = ""
+    """How whole rows were compared, if not as a draw compares them."""
 
     @cached_property
     def widest(self) -> Indices | None:
         return self.exact if self.folded is None else self.folded
 
     def clusters(self, sets: Indices, count: int) -> Clusters:
-        if self.rows is None:
-            return Clusters(sets)
-        lowest = rows_joined_by(sets, self.rows, count)
-        is_shared = np.bincount(lowest, minlength=count) > 1
-        return Clusters(np.where(is_shared[lowest], (np.cumsum(is_shared) - 1)[lowest], -1))
+        return Clusters(sets) if self.rows is None else clusters_of_lowest(rows_joined_by(sets, self.rows, count))
 
 
 def _folded_sets(hashes: Hashes, folding: Hashes | None) -> Indices | None:
@@ -72,60 +71,83 @@ def _row_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]:
     said = f"whole rows, in {names(columns) if len(columns) <= 3 else counted(len(columns), 'column')}"
     said += " that all parts have" if is_uneven else ""
     said += f" (not {names(aside)})" if aside else ""
-    folding = folding_of(found.observed)
+    folding = changes_of(found.observed, "folding")
     folded = _folded_sets(hashes_of(found, columns), folding)
     yield View("row", columns, said, links.equals, folded, remedy, is_by_chance=not is_telling)
 
-    ids = [name for name in scanned.planner.ids if name in columns]
+    ids = [name for name in columns if name in scanned.planner.ids or name in scanned.part_marks]
     rest = [name for name in columns if name not in ids]
     has_text = any(field.name in rest for field in fields)
-    if ids and not has_text and tell_rows_apart(found, [name for name in rest if name not in roles.stratify]):
-        said, remedy = f"rows apart from {names(ids)}", [*(flag("ignore", name) for name in ids), *remedy]
-        yield View("row", rest, said, copy_sets(hashes_of(found, rest)), None, remedy)
+    marked, sets = replace(found, hashes={**found.hashes, **scanned.part_marks}), links.equals
+    if ids and not has_text and tell_rows_apart(marked, [name for name in rest if name not in roles.stratify]):
+        manner, remedy = f"apart from {names(ids)}", [*(flag("ignore", name) for name in ids), *remedy]
+        found, columns, sets = marked, rest, copy_sets(hashes_of(marked, rest))
+        yield View("row", columns, f"rows {manner}", sets, None, remedy, manner=manner)
+    if (rounding := changes_of(found.observed, "rounding")) is not None:
+        rounded = copy_sets(hashes_of(found, columns) + rounding)
+        if rounded is not None and _only_joins_parts(rounded, sets, scanned):
+            manner = "with numbers rounded to 7 digits"
+            yield View("row", columns, f"rows {manner}", rounded, None, [], manner=manner)
 
 
-def _text_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]:
+def _only_joins_parts(rounded: Indices, exact: Indices | None, scanned: Scanned) -> bool:
+    """Whether rounding makes new copies, and none within a part. Those would show that it joins rows by chance."""
+    rows = np.flatnonzero(rounded >= 0)
+    own = -1 - rows if exact is None else np.where(exact[rows] < 0, -1 - rows, exact[rows])
+    sides = scanned.splits.sides(0, list(scanned.splits.splits[0].sizes))[rows]
+    before, after = (len(np.unique(sets * np.int64(MAX_PARTS + 1) + sides)) for sets in (own, rounded[rows]))
+    return before == after and len(np.unique(own)) > len(np.unique(rounded[rows]))
+
+
+def _text_view(fields: Sequence[TextField], noun: str) -> View:
+    columns = list(dict.fromkeys(field.name for field in fields))
+    rows, exact, folded = (
+        np.concatenate([getattr(field, name) for field in fields]) for name in ("rows", "exact", "folded")
+    )
+    stock = sum(field.stock_phrases for field in fields)
+    return View(
+        noun,
+        columns,
+        f"the text in {names(columns)}" + (f" (not {counted(stock, 'stock phrase')})" if stock else ""),
+        copy_sets(exact),
+        None if np.array_equal(exact, folded) else copy_sets(folded),
+        [flag("group_similar", name) for name in columns],
+        rows,
+    )
+
+
+def _text_views(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
     """Each field by itself, or all as one where the parts keep their text in different fields."""
-    parts = in_part_order(part for part, size in scanned.splits.splits[0].sizes.items() if size)
-    sides = scanned.splits.sides(0, parts) if len(fields) > 1 else None
+    noun = "value" if scanned.given.on else "text"
     by_name: dict[str, list[TextField]] = {}
     for field in fields:
         by_name.setdefault(field.name, []).append(field)
-    is_uneven = sides is not None and any(
-        not np.bincount(sides[field.rows], minlength=len(parts))[: len(parts)].all() for field in fields
-    )
-    for pooled in [fields] if is_uneven else by_name.values():
-        columns = list(dict.fromkeys(field.name for field in pooled))
-        rows, exact, folded = (
-            np.concatenate([getattr(field, name) for field in pooled]) for name in ("rows", "exact", "folded")
-        )
-        stock = sum(field.stock_phrases for field in pooled)
-        if sides is None or len(np.unique(sides[rows])) > 1:
-            yield View(
-                "value" if scanned.given.on else "text",
-                columns,
-                f"the text in {names(columns)}" + (f" (not {counted(stock, 'stock phrase')})" if stock else ""),
-                copy_sets(exact),
-                None if np.array_equal(exact, folded) else copy_sets(folded),
-                [flag("group_similar", name) for name in columns],
-                rows,
-            )
+    if len(by_name) > 1 and any(scanned.unmet_parts([field.rows]) for field in fields):
+        return [_text_view(fields, noun)]
+    pools = list(by_name.values())
+    prose = [pool for pool in pools if any(field.is_prose for field in pool)]
+    hashes = [np.unique(np.concatenate([field.folded for field in pool])) for pool in prose if len(prose) > 1]
+    if hashes and len(repeated(np.concatenate(hashes))):
+        # Some text is in two fields, as when a pair of questions is turned around.
+        pools.append([field for pool in prose for field in pool])
+    return [_text_view(pool, noun) for pool in pools]
 
 
-def views_of(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
+def _views(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
     found, on = scanned.scan, list(scanned.given.on)
-    splits = scanned.splits
-    if len(splits.splits) == 1 and len(fields) == 1:
-        # A text that only one part has was compared with nothing.
-        sides = splits.sides(0, list(splits.splits[0].sizes))[fields[0].rows]
-        fields = fields if (sides != sides[0]).any() else []
     if not on or set(on) <= {name for file in scanned.roles.identity.files[:1] for name in (file.path, file.content)}:
         return [*_row_views(scanned, fields), *_text_views(scanned, fields)]
     if scanned.lacking.keys() & set(on) or (len(on) == 1 and fields):
-        return list(_text_views(scanned, fields))
+        return _text_views(scanned, fields)
     hashes = sum((found.hashes[name] * column_factor(name) for name in on), np.zeros(found.rows, np.uint64))
-    folded = _folded_sets(hashes, folding_of(found.observed))
+    folded = _folded_sets(hashes, changes_of(found.observed, "folding"))
     return [View("value", on, f"the values of {names(on)}", copy_sets(hashes), folded, [flag("group", "+".join(on))])]
+
+
+def views_of(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
+    # A text that only one part has is compared with nothing.
+    rows = np.concatenate([NO_ROWS, *(field.rows for field in fields)])
+    return _views(scanned, fields if len(rows) and scanned.is_any_met([rows]) else [])
 
 
 def _findings(view: View, scanned: Scanned) -> dict[str, tuple[list[dict[str, Any]], int]]:
@@ -146,7 +168,7 @@ def _warning(view: View, found: dict[str, tuple[list[dict[str, Any]], int]], sca
     exactly = exact["count"] if exact and exact["split"] == first["split"] else 0
     how = "" if exactly == first["count"] else f", with case and spaces folded ({exactly:,} exactly)"
     on = f" in {names(view.columns)}" if view.noun in ("text", "value") else ""
-    on = f", {view.said.removeprefix('rows ')}," if view.said.startswith("rows apart") else on
+    on = f", {view.manner}," if view.manner else on
     rows = ", ".join(f"{count:,} in {part}" for part, count in first["rows"].items() if count)
     chance = " The columns hold so few values that rows can be equal by chance." if view.is_by_chance else ""
     return (
@@ -179,9 +201,11 @@ def check_duplicates(views: Sequence[View], scanned: Scanned) -> Check:
             remedies[rows] = [] if is_folded else view.remedy
     details = {"compared": [view.columns for view in views], "findings": findings}
     compared = f"Compared: {'; '.join(view.said for view in views)}."
+    texts = [view.rows for view in views if view.rows is not None]
+    unmet = unmet_warnings(scanned.unmet_parts(texts) if len(texts) == len(views) else [])
     if not warnings:
-        return passed("duplicates", "no_duplicates", f"No copy is in two parts. {compared}", (), **details)
+        return passed("duplicates", "no_duplicates", f"No copy is in two parts. {compared}", unmet, **details)
     is_mendable = all(remedies.values()) or any(found["what"] == "text" for found in findings)
     step = advice([option for remedy in remedies.values() for option in remedy] if is_mendable else [])
     check = passed("duplicates", "duplicates_cross", f"Some copies are in two parts. {compared}", (), **details)
-    return replace(check, next_step=step, warnings=list(warnings.values()))
+    return replace(check, next_step=step, warnings=[*warnings.values(), *unmet])

@@ -76,10 +76,7 @@ class Entity:
 
     @property
     def said(self) -> str:
-        return (
-            f"{quoted(self.column)} looks like a group: its rows agree in {names(self.fixes, 3)}, and "
-            f"{self.rows:,} of {counted(self.held_out, 'held-out row')} share their value with train"
-        )
+        return f"{quoted(self.column)} looks like a group: its rows agree in {names(self.fixes, 3)}"
 
 
 def _judged_columns(scan: Scan, roles: Roles) -> list[str]:
@@ -189,8 +186,8 @@ def entity_notes(scan: Scan, roles: Roles, splits: SplitSet) -> list[str]:
         return []
     cells = _first_rows(scan, columns)
     return [
-        f"{quoted(entity.column)} looks like a group: its rows agree in {names(entity.fixes, 3)}, and some of them "
-        f"are on both sides. If the model will meet new ones, pass {flag('group', entity.column)}."
+        f"{entity.said}, and some of them are on both sides. "
+        f"If the model will meet new ones, pass {flag('group', entity.column)}."
         for entity in _find(np.arange(len(cells[columns[0]])), cells, roles, splits)[:1]
     ]
 
@@ -226,7 +223,13 @@ def check_entities(
         message = f"Values of {names(named)} recur in later parts, as they may in a split by time. {compared}"
         return passed("entities", "entities_recur", message, (), **details)
     is_several = len(splits.splits) > 1
-    warnings = [entity.said + (f" in {entity.split}." if is_several else ".") for entity in found]
+    # A sample lacks most rows of train, so it finds too few of the held-out values there.
+    least, sampled = ("at least ", "sampled ") if scope else ("", "")
+    warnings = [
+        f"{entity.said}, and {least}{entity.rows:,} of {counted(entity.held_out, f'{sampled}held-out row')} share "
+        f"their value with train{f' in {entity.split}' if is_several else ''}."
+        for entity in found
+    ]
     step = f"If the model will meet new ones, draw again with {flag('group', named[0])}."
     message = f"Values of {names(named)} are in two parts. {compared}"
     return Check("entities", "passed", "entities_cross", message, step, warnings, details)

@@ -1,12 +1,14 @@
-"""What the audit collects while the data is read: hashes of folded text, and a sample of the rows."""
+"""What the audit collects while the data is read: hashes of folded text and rounded numbers, and a sample."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.dataset.fingerprint import row_hashing
+from splitlock.limits import MAX_PARTS
 from splitlock.rows import Hashes, Indices, Mask
 from splitlock.similarity.folding import folded
 
@@ -25,6 +27,10 @@ class Observed:
     count: int
     folding: Hashes | None = None
     """What folding case and spaces adds to each row's hash. None if it changes nothing."""
+    rounding: Hashes | None = None
+    """The same for rounding fractions to single precision."""
+    steps: dict[str, tuple[Indices, Hashes]] = field(default_factory=dict)
+    """For each column that hardly ever changes, the rows at which a value starts, and its hash."""
     filled: dict[str, tuple[int, int]] = field(default_factory=dict)
     """The first and last row in which each column has a value."""
     rows: Indices = field(default_factory=lambda: np.empty(0, np.int64))
@@ -37,6 +43,8 @@ class Observer:
     sampled: list[str]
     rows: int | None
     """None where the number of rows is not known yet. Later rows are then sampled ever more thinly."""
+    of_parts: Sequence[str] = ()
+    """The columns to watch for what parts that were saved apart can differ in, though their rows are the same."""
 
     def __call__(self, columns: Mapping[str, Cells], hashes: Mapping[str, Hashes], start: int) -> Observed:
         found = Observed(count := len(next(iter(hashes.values()), ())))
@@ -44,6 +52,13 @@ class Observer:
             if name in columns and (cells := folded(columns[name])) is not None:
                 change = (row_hashing.cell_hashes(cells) - hashes[name]) * row_hashing.column_factor(name)
                 found.folding = change if found.folding is None else found.folding + change
+        for name in columns.keys() & self.of_parts:
+            if (coarse := row_hashing.coarse_hashes(columns[name], hashes[name])) is not hashes[name]:
+                change = (coarse - hashes[name]) * row_hashing.column_factor(name)
+                found.rounding = change if found.rounding is None else found.rounding + change
+            if np.count_nonzero(changes := hashes[name][1:] != hashes[name][:-1]) <= MAX_PARTS:
+                firsts = np.append(0, np.flatnonzero(changes) + 1)
+                found.steps[name] = firsts + start, hashes[name][firsts]
         for name, cells in columns.items():
             if cells.tags[0] and cells.tags[-1]:
                 found.filled[name] = start, start + count - 1
@@ -71,9 +86,9 @@ class Observer:
         return rows[kept], cells
 
 
-def folding_of(observed: Sequence[Observed]) -> Hashes | None:
-    if all(batch.folding is None for batch in observed):
+def changes_of(observed: Sequence[Observed], kind: Literal["folding", "rounding"]) -> Hashes | None:
+    found = [getattr(batch, kind) for batch in observed]
+    if all(changes is None for changes in found):
         return None
-    return np.concatenate(
-        [np.zeros(batch.count, np.uint64) if batch.folding is None else batch.folding for batch in observed]
-    )
+    batches = zip(observed, found, strict=True)
+    return np.concatenate([np.zeros(batch.count, np.uint64) if own is None else own for batch, own in batches])

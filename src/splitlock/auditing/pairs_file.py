@@ -16,7 +16,6 @@ from splitlock.output import drafting
 from splitlock.phrases import flag
 from splitlock.rows import NO_ROWS, Array
 from splitlock.similarity.batches import even_batches
-from splitlock.similarity.contents import Vectors
 from splitlock.similarity.matches import Matches, Pairs
 from splitlock.similarity.row_matches import RowMatches
 from splitlock.similarity.scope import checked_sides
@@ -86,9 +85,8 @@ def _lines(results: Sequence[RowMatches], scanned: Scanned) -> Iterator[dict[str
 
 def write_pairs(path: Path, force: bool, searches: Sequence[Search], views: Sequence[View], scanned: Scanned) -> None:
     results = [search.found for search in searches]
-    if not any(isinstance(search.content, Vectors) for search in searches):
-        # Rows that are equal by chance are listed only where nothing else was compared.
-        results += _copies([view for view in views if not (view.is_by_chance and searches)], scanned)
+    # Rows that are equal by chance are listed only where nothing else was compared.
+    results += _copies([view for view in views if not (view.is_by_chance and searches)], scanned)
     splits = scanned.splits
     extra = [] if scanned.places.parts_tell_files(list(splits.splits[0].sizes)) else ["file", "other_file"]
     extra += ["split"] if len(splits.splits) > 1 or splits.inner(0) else []

@@ -1,14 +1,16 @@
 """Parts that come without a manifest: files or tables named by part, or a folder that holds them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from splitlock.auditing.options import AuditOptions
 from splitlock.auditing.scanning import Planner, Scanned
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
@@ -17,7 +19,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.row_reader import RowReader
 from splitlock.dataset.sources.files import is_url
-from splitlock.dataset.sources.layout import split_name
+from splitlock.dataset.sources.layout import compression_of, split_name
 from splitlock.dataset.sources.locations import NamedPaths, locations_of, named_locations, tables_by_part, with_parts
 from splitlock.dataset.sources.source import Source
 from splitlock.dataset.sources.yolo import yolo_layout
@@ -29,18 +31,47 @@ from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.packing import pack_splits
 from splitlock.phrases import names, quoted
-from splitlock.rows import Array, Draw, Rows, in_part_order, is_part_name, part_name
+from splitlock.rows import Array, Draw, Rows, Span, in_part_order, is_part_name, part_name
 
 _HOW = "Give a manifest, a folder that holds train and test, or each part by name, as in train=a.csv test=b.csv."
 _YOLO_PARTS = "split"
+_SMALL_FILES, _KEPT_BYTES = 64 << 20, 256 << 20
+_TEXT_BYTES = 32
+"""A column with more bytes than this in a row is likely to be read again, for its text."""
 
 
 class _UnevenDataset(Dataset):
-    """Files that need not have the same columns."""
+    """Files that need not have the same columns. Small ones that hold text are decoded once for all passes."""
+
+    _pieces: list[tuple[int, Piece]] | None = None
+    _room = _KEPT_BYTES
 
     @property
     def _has_late_columns(self) -> bool:
         return True
+
+    def _remembering(self, piece: Piece) -> Piece:
+        kept: list[Table] = []
+
+        def load() -> Iterable[Table]:
+            if kept or self._room <= 0:
+                return kept or piece.load()
+            first = list(islice(tables := iter(piece.load()), 1))
+            if not any(column.nbytes > _TEXT_BYTES * len(column) for table in first for column in table.columns):
+                return chain(first, tables)
+            kept[:] = [*first, *tables]
+            self._room -= sum(table.nbytes for table in kept)
+            return kept
+
+        return replace(piece, load=load)
+
+    def _as_stored(self, hashing: bool = False) -> Iterator[tuple[int, Piece]]:
+        files = self.source.files
+        is_small = sum(file.size for file in files) <= _SMALL_FILES and not any(map(compression_of, files))
+        if hashing or self.source.executor or self.source.reader or not files or not is_small:
+            return super()._as_stored(hashing)
+        self._pieces = self._pieces or [(origin, self._remembering(piece)) for origin, piece in super()._as_stored()]
+        return iter(self._pieces)
 
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         return ((origin, replace(piece, file=None)) for origin, piece in super().pieces())
@@ -95,16 +126,17 @@ def _split(found: Scan, codes: Array, parts: list[str]) -> SplitSet:
     codes[found.dropped] = -1
     rows: dict[str, Rows] = {}
     for part in in_part_order(set(parts)):
-        rows[part] = held = np.flatnonzero(np.isin(codes, [code for code, own in enumerate(parts) if own == part]))
+        held = np.flatnonzero(np.array([*(own == part for own in parts), False])[codes])
         if not len(held):
             raise DataError(f"The part {quoted(part)} has no rows. Give it some, or leave it out.")
+        rows[part] = Span(int(held[0]), int(held[-1]) + 1) if held[-1] - held[0] < len(held) else held
     packed = pack_splits([Draw("parts", rows)], found.rows, found.dropped, plain=False)
     return SplitSet([SplitRecord.model_validate(split) for split in packed], found.rows, found.dropped)
 
 
 def scan_parts(dataset: Dataset, parts: list[str], options: AuditOptions) -> Scanned:
     roles = Roles(Identity.of_dataset(dataset, None), part_columns=() if parts else (_YOLO_PARTS,))
-    planner = Planner(options, roles, None, None)
+    planner = Planner(options, roles, None, None, bool(parts))
     ignored = frozenset(dataset.column(name, "ignore") for name in options.ignore)
     found = scan(dataset, planner.extend(dataset, ScanPlan({}, dataset.spelling, ignored)))
     if parts:

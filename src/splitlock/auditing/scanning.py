@@ -21,7 +21,7 @@ from splitlock.errors import OptionError
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import flag, names, quoted
-from splitlock.rows import Indices
+from splitlock.rows import Hashes, Indices, Mask, in_part_order
 from splitlock.similarity.text_fields import holds_sentences
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|idx|uid|uuid|guid|key)$|[a-z](?:Id|ID)$")
@@ -42,9 +42,10 @@ class Planner:
     """Adds what the checks need to the plan of a scan. The attributes describe the dataset that it last planned."""
 
     def __init__(
-        self, options: AuditOptions, recorded: Roles, rows: int | None, locked: Collection[str] | None
+        self, options: AuditOptions, recorded: Roles, rows: int | None, locked: Collection[str] | None, has_parts: bool
     ) -> None:
-        self._options, self._rows, self._locked = options, rows, locked
+        """`has_parts` says that each part comes in files or tables of its own."""
+        self._options, self._rows, self._locked, self._has_parts = options, rows, locked, has_parts
         self.recorded = self.roles = recorded
         self.given = options
         self.ids: list[str] = []
@@ -80,7 +81,7 @@ class Planner:
         kinds = {name: kind for name, kind in kinds.items() if name not in apart}
         # The other columns whose hashes are kept may turn out to count rows, and are then not compared.
         compared = [] if roles.identity.files else [name for name in kinds if name not in plan.keep_hashes]
-        free = [] if given.on else [name for name in compared if name not in roles.columns]
+        free = [] if given.on or roles.identity.files else [name for name in kinds if name not in roles.columns]
         self.ids = [name for name in free if _looks_like_ids(dataset, name, kinds[name])][:_MOST_IDS]
         compared += [name for name in roles.stratify if name in kinds and not roles.identity.files]
         folded = given.on or [name for name in compared if kinds[name] == "text" and name not in self.ids]
@@ -88,7 +89,7 @@ class Planner:
             # Its text is folded when it is read for the search, and a whole row is nothing more.
             folded = []
         sampled = [name for name, kind in kinds.items() if kind not in ("binary", "nested", "empty")]
-        self.observer = Observer(list(folded), sampled, self._rows)
+        self.observer = Observer(list(folded), sampled, self._rows, free if self._has_parts else ())
         return replace(plan, observer=self.observer, keep_hashes=plan.keep_hashes | {*given.on, *self.ids})
 
 
@@ -133,6 +134,32 @@ class Scanned:
                 holders.setdefault(name, set()).update(self.parts[spans[span][0] : spans[span][1] + 1])
         return {name: min(lack) for name, held in holders.items() if (lack := set(self.parts) - held)}
 
+    @cached_property
+    def part_marks(self) -> dict[str, Hashes]:
+        """The columns that only say which file a row is in, such as one that holds "train", with their hashes."""
+        starts, found = np.cumsum([0, *self.scan.rows_by_location[:-1]]), {}
+        for name in self.planner.observer.of_parts:
+            if all(name in batch.steps for batch in self.scan.observed):
+                rows, hashes = map(
+                    np.concatenate, zip(*(batch.steps[name] for batch in self.scan.observed), strict=True)
+                )
+                changes = rows[1:][hashes[1:] != hashes[:-1]]
+                if len(changes) and np.isin(changes, starts).all():
+                    found[name] = np.repeat(hashes, np.diff(rows, append=self.scan.rows))
+        return found
+
+    def unmet_parts(self, compared: Sequence[Indices | Mask]) -> list[str]:
+        """The parts that met no other in any comparison, given the rows of each. With several splits, all or none."""
+        parts = in_part_order(part for part, size in self.splits.splits[0].sizes.items() if size)
+        sides = self.splits.sides(0, parts)
+        if len(self.splits.splits) > 1:
+            return [] if any(len(sides[rows]) > 1 for rows in compared) else parts
+        held = [np.bincount(sides[rows], minlength=len(parts))[: len(parts)] > 0 for rows in compared]
+        return [part for side, part in enumerate(parts) if not any(has[side] and has.sum() > 1 for has in held)]
+
+    def is_any_met(self, compared: Sequence[Indices | Mask]) -> bool:
+        return len(self.unmet_parts(compared)) < sum(map(bool, self.splits.splits[0].sizes.values()))
+
     def check_named_columns(self) -> None:
         """A part that lacks a column would pass any check of it."""
         for option, _, columns in self.given.column_options():
@@ -155,5 +182,6 @@ class Scanned:
         dataset.hashing = False
         unlocked = set(dataset.names) - kinds.keys()
         plan = self.roles.plan(dataset, ScanPlan(kinds, dataset.spelling, left_out | unlocked))
-        observer = replace(self.planner.observer, sampled=[])
+        watched = [name for name in self.planner.observer.of_parts if name not in left_out]
+        observer = replace(self.planner.observer, sampled=[], of_parts=watched)
         return scan(dataset, replace(plan, observer=observer, keep_hashes=plan.keep_hashes | set(self.planner.ids)))

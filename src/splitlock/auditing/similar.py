@@ -1,25 +1,22 @@
 """The check that no held-out row has a near-copy in another part."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from splitlock.auditing.crossings import DETAILED_SPLITS, advice
+from splitlock.auditing.crossings import DETAILED_SPLITS, advice, clusters_of_lowest, unmet_warnings
 from splitlock.auditing.scanning import Scanned
-from splitlock.dataset.sources.locations import named_locations
-from splitlock.errors import DataError, OptionError
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, not_run, passed
-from splitlock.rows import Array, Mask, in_part_order, part_name
+from splitlock.rows import Array, Mask, in_part_order
 from splitlock.similarity.choosing import Chosen
 from splitlock.similarity.connected import lowest_connected
-from splitlock.similarity.contents import Content, Images, Texts, Vectors, load_matrix
+from splitlock.similarity.contents import Content, Images, Texts, Vectors
 from splitlock.similarity.row_matches import RowMatches
 
 _SHOWN_PAIRS = 10
@@ -51,29 +48,6 @@ class Closest(NamedTuple):
     values: tuple[int, int]
 
 
-def embeddings_of(given: Any, scanned: Scanned) -> Vectors:
-    """One matrix for all rows, or one for each part's file or table."""
-    is_paths = isinstance(given, tuple) and all(isinstance(path, str) for path in given)
-    named = list(given.items()) if isinstance(given, Mapping) else named_locations(given) if is_paths else []
-    found, by_part = scanned.scan, {part_name(str(name)): held for name, held in named}
-    if by_part and sorted(by_part) != sorted(scanned.parts):
-        remedy = f"Give one for each of {names(scanned.parts)}, or one" if scanned.parts else "Give one"
-        raise OptionError(f"{flag('embeddings')} names the parts {names(list(by_part))}. {remedy} file for all rows.")
-    if not by_part and is_paths and len(given) > 1:
-        raise OptionError(f"{flag('embeddings')} takes one file for all rows, or one for each part, as in train=a.npy.")
-    wanted = zip(scanned.parts, found.rows_by_location, strict=False) if by_part else [("the data", found.rows)]
-    matrices: list[Array] = []
-    for owner, rows in wanted:
-        matrix = load_matrix(by_part[owner] if by_part else given[0] if is_paths else given)
-        if matrix.ndim != 2 or len(matrix) != rows or (matrices and matrix.shape[1:] != matrices[0].shape[1:]):
-            raise DataError(
-                f"The embeddings have the shape {matrix.shape}, and {owner} has {counted(rows, 'row')}. "
-                "Give one vector for each row, in the order of the rows, and all of one length."
-            )
-        matrices.append(matrix)
-    return Vectors([], matrices[0] if len(matrices) == 1 else np.concatenate(matrices))
-
-
 def sides_of(splits: SplitSet) -> tuple[Mask, Array | None]:
     """The rows to search, and their sides. Rows that one split has in the same part need not be compared."""
     if len(splits.splits) == 1 and splits.inner(0) is None:
@@ -103,8 +77,7 @@ def clusters_of(results: Sequence[RowMatches], count: int) -> Clusters:
     lowest, *others = (found.lowest_similar() for found in results)
     for other in others:
         lowest = lowest_connected(count, lowest, other)[lowest]
-    is_shared = np.bincount(lowest, minlength=count) > 1
-    return Clusters(np.where(is_shared[lowest], (np.cumsum(is_shared) - 1)[lowest], -1))
+    return clusters_of_lowest(lowest)
 
 
 @dataclass
@@ -165,17 +138,6 @@ def _passed_over(chosen: Chosen) -> tuple[list[str], str | None]:
         said.append("Comparing images needs the 'images' extra.")
         step = "In a clone of splitlock, run: pip install '.[images]'"
     return said, step
-
-
-def _uncompared_parts(searches: Sequence[Search], splits: SplitSet) -> tuple[list[str], bool]:
-    """The parts of the first split in which nothing was compared, and whether any two parts were."""
-    parts = in_part_order(part for part, size in splits.splits[0].sizes.items() if size)
-    sides = splits.sides(0, parts)
-    held = [np.bincount(sides[one.found.compared], minlength=len(parts))[: len(parts)] > 0 for one in searches]
-    if len(splits.splits) > 1:
-        return [], any(np.count_nonzero(search.found.compared) > 1 for search in searches)
-    met = {side for has in held for pair in combinations(np.flatnonzero(has).tolist(), 2) for side in pair}
-    return [part for side, part in enumerate(parts) if side not in met], bool(met)
 
 
 def _doubts(searches: Sequence[Search], scanned: Scanned) -> tuple[list[str], dict[str, Any]]:
@@ -244,12 +206,13 @@ def check_similar(searches: Sequence[Search], chosen: Chosen, scanned: Scanned) 
         return not_run("similar", "nothing_to_compare", problem), []
 
     doubts, details = _doubts(searches, scanned)
-    uncompared, is_any_compared = _uncompared_parts(searches, splits)
-    if not is_any_compared:
+    rows = [search.found.compared for search in searches]
+    if not scanned.is_any_met(rows):
         problem = f"No two parts have anything to compare: there are only {'; '.join(one.said for one in searches)}."
         step = f"Name the columns to compare with {flag('on')}."
         return Check("similar", "not run", "nothing_to_compare", problem, step, doubts, details), []
-    doubts += [f"Nothing in {part} could be compared with another part." for part in uncompared]
+    uncompared = scanned.unmet_parts(rows)
+    doubts += unmet_warnings(uncompared)
     doubts += [f"{problem} {step}" for problem in skipped]
 
     neighbours, noun = _Neighbours.of(searches, splits), scanned.roles.identity.noun

@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
+import numpy as np
+
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.phrases import counted
 from splitlock.rows import Mask
-from splitlock.similarity.contents import Content, Images, SampleFiles, Texts, stored_images, stored_vectors
+from splitlock.similarity.contents import Content, Images, SampleFiles, Texts, holds_images, stored_vectors
 from splitlock.similarity.text_fields import TextField, read_text_fields
 
 # Past these sizes a search takes minutes or gigabytes, so it runs only when it is asked for.
@@ -67,16 +69,18 @@ def choose_contents(
     for path in dict.fromkeys(paths):
         _add_files(chosen, scan, SampleFiles.of(dataset, path, samples), is_asked)
 
-    texts = []
+    texts, pictured = [], []
     for name in wanted or [name for name in kinds if kinds[name] in ("binary", "nested") and name not in ignored]:
         if name in of_files:
             continue
-        if images := stored_images(dataset, name, scan.rows):
-            _add_images(chosen, images, is_asked)
+        if holds_images(dataset, name):
+            pictured.append(name)
         elif len(wanted) == 1 and (vectors := stored_vectors(dataset, name, scan.rows)):
             chosen.contents.append(vectors)
         elif wanted:
             texts.append(name)
+    if pictured:
+        _add_images(chosen, Images(pictured, np.tile(np.arange(scan.rows), len(pictured)), dataset), is_asked)
     # Where a row is a file, its other columns only describe it.
     is_table = not any(reader.row_file for reader in dataset.readers)
     if texts or (is_table and not wanted):

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -71,7 +72,7 @@ class Texts:
             fields.append(texts if kept.all() else buffers.take(texts, np.arange(len(texts)), kept))
             start += len(texts)
         threshold = threshold or text.DEFAULT_THRESHOLD
-        found = text.similar_fields(fields, threshold, sides=None if sides is None else sides[self.rows])
+        found = text.similar_texts(fields, threshold, sides=None if sides is None else sides[self.rows])
         return RowMatches(replace(found, unreadable=self.unreadable), self.rows, len(among))
 
 
@@ -106,7 +107,7 @@ def _stored_bytes(table: Table, name: str) -> Arrow:
 
 @dataclass(frozen=True, eq=False)
 class Images:
-    """Image files, or else the images whose bytes are in a column. Those are read again when needed, not held."""
+    """Image files, or else the images whose bytes are in columns. Those are read again when needed, not held."""
 
     noun: ClassVar[str] = "image"
 
@@ -116,10 +117,11 @@ class Images:
     locations: list[str] | None = None
 
     def _stored(self, kept: Mask) -> Iterator[Sequence[Source | None]]:
-        """Yield the bytes of every image of a column in batches, with None for those that are not kept."""
-        for start, table in numbered_tables(self.dataset):
-            held = kept[start : start + len(table)]
-            yield buffers.take(_stored_bytes(table, self.names[0]), np.arange(len(table)), held).to_pylist()
+        """Yield the bytes of every image, column after column, in batches, with None for those that are not kept."""
+        for name, own in zip(self.names, np.split(kept, len(self.names)), strict=True):
+            for start, table in numbered_tables(self.dataset):
+                held = own[start : start + len(table)]
+                yield buffers.take(_stored_bytes(table, name), np.arange(len(table)), held).to_pylist()
 
     def _hashes(self, kept: Mask) -> ImageHashes:
         if self.locations is None:
@@ -208,13 +210,12 @@ class SampleFiles:
         return Texts(self.names, self.rows, [buffers.strings(found)], unreadable)
 
 
-def stored_images(dataset: Dataset, name: str, rows: int) -> Images | None:
-    """The images in a column of bytes. None unless one of the first values starts as an image does."""
-    for table, _ in dataset.head:
-        starts = (value.as_py()[:12] for value in _stored_bytes(table, name).drop_null()[:20])
-        if any(start.startswith(_IMAGE_STARTS) or start[8:] == b"WEBP" for start in starts):
-            return Images([name], np.arange(rows), dataset)
-    return None
+def holds_images(dataset: Dataset, name: str) -> bool:
+    """Whether one of a column's first values starts as an image does. Its first may be in a later file."""
+    tables = chain((table for table, _ in dataset.head), (table for _, table in numbered_tables(dataset)))
+    first = next((table for table in tables if values_in(table, name).null_count < len(table)), None)
+    starts = () if first is None else (value.as_py()[:12] for value in _stored_bytes(first, name).drop_null()[:20])
+    return any(start.startswith(_IMAGE_STARTS) or start[8:] == b"WEBP" for start in starts)
 
 
 def _number_lists(values: Arrow) -> tuple[Indices, Array] | None:

@@ -143,12 +143,11 @@ def similar_images(
     threshold: Fraction = DEFAULT_THRESHOLD,
     *,
     sides: Array | None = None,
-    effort: float = 1,
 ) -> Matches:
     """Find the images that look the same, though resized, recompressed, brightened or mirrored.
 
     Crops and shifted views are not found. Flat images match nothing, and files that cannot be decoded are named in the
-    result. Rows with the same code in `sides` are not compared. `effort` multiplies the bounds on work.
+    result. Rows with the same code in `sides` are not compared.
     """
     check_threshold(threshold, LOWEST_THRESHOLD, "images")
     hashed = images if isinstance(images, ImageHashes) else hash_images(images)
@@ -163,8 +162,8 @@ def similar_images(
         lambda one, other: np.bitwise_count(hashes[one] ^ hashes[other]),
         radius,
     )
-    found = Shortlist(np.ones(count, np.int64), 2 * effort * (BASE_PAIRS + PAIRS_PER_IMAGE * count))
-    looks = effort * (BASE_LOOKS + LOOKS_PER_IMAGE * count)
+    found = Shortlist(np.ones(count, np.int64), 2 * (BASE_PAIRS + PAIRS_PER_IMAGE * count))
+    looks = BASE_LOOKS + LOOKS_PER_IMAGE * count
     search_tables("Comparing images", entries, _tables(len(hashes), radius), lambda mask: hashes & mask, looks, found)
 
     left, right, bits = found.pairs()

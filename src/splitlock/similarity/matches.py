@@ -1,7 +1,5 @@
 """The result of a search, and what callers need from it: pairs of rows, neighbours of training rows, and groups."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -46,11 +44,6 @@ class Matches:
     """The rows whose file could not be decoded, each with the reason."""
     template: tuple[str, ...] = ()
     """The passages that were left out of every text because most texts have them, in normal form."""
-
-    @property
-    def complete(self) -> bool:
-        """Whether the search ended within its bounds. If not, every pair is true but some may be missing."""
-        return not self.crowded_items.any()
 
     @property
     def crowded(self) -> Mask:
@@ -139,15 +132,6 @@ class Matches:
         firsts[rows] = lowest[roots[rows]]
         codes: Indices = (np.cumsum(firsts == np.arange(len(roots))) - 1)[firsts]
         return codes
-
-    def threshold_for(self, most_rows: int) -> Fraction | None:
-        """Return the lowest threshold at which no group has more than `most_rows` rows, or None if even 1 fails.
-
-        The answer is the search's own threshold, or a higher one in hundredths, which a user can type.
-        """
-        steps = [self.threshold, *(Fraction(step, 100) for step in range(math.floor(self.threshold * 100) + 1, 101))]
-        found = bisect_left(steps, True, key=lambda step: np.bincount(self.groups(step)).max(initial=0) <= most_rows)
-        return steps[found] if found < len(steps) else None
 
     def _of_rows(self, of_items: Array, otherwise: int) -> Array:
         # Rows without an item have -1, which picks the value that is appended.

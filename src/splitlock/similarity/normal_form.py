@@ -112,10 +112,10 @@ def _normalised(texts: Arrow) -> Arrow:
     return buffers.from_bytes(offsets, data[~surplus], np.diff(offsets) > 1)
 
 
-def normal_form(texts: Arrow) -> Arrow:
-    """Return each text of an array or a column in normal form, or null if it is missing or nothing is left of it."""
+def normal_form(*columns: Arrow) -> Arrow:
+    """Return each text of some arrays or columns in normal form, or null if it is missing or nothing is left of it."""
     pieces = []
-    for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
+    for chunk in (chunk for texts in columns for chunk in getattr(texts, "chunks", [texts])):
         chunk = chunk.cast(pa.large_string())
         lengths = np.diff(buffers.to_bytes(chunk)[0])
         pieces += [chunk[batch] for batch in batches(lengths + 2, 1 << 19)]

@@ -1,6 +1,7 @@
 """Finding a prompt template, which would make every text similar to every other."""
 
 from collections import Counter
+from itertools import takewhile
 from statistics import median
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
+from splitlock.rows import Indices
 
 _FEWEST_TEXTS = 50
 _SAMPLE = 101
@@ -30,6 +32,8 @@ def _shared_passages(sample: list[str]) -> list[str]:
     """Return the commonest stretches in which every run of words occurs in most of the sample."""
     runs = list(map(_runs, sample))
     holders = Counter(run for of_text in runs for run in set(of_text))
+    if 2 * max(holders.values(), default=0) <= len(sample):
+        return []
     passages: Counter[str] = Counter()
     for of_text in runs:
         words: list[str] = []
@@ -42,17 +46,30 @@ def _shared_passages(sample: list[str]) -> list[str]:
     return [passage for passage, _ in passages.most_common(100) if len(passage) >= _SHORTEST_PASSAGE]
 
 
-def find_template(texts: Arrow) -> tuple[str, ...]:
-    """Return the passages that most of these distinct texts in normal form share, if they amount to a template.
+def _shared_ends(texts: list[str]) -> list[str]:
+    """Return the words that all these texts start with, and those that they end with, such as "Answer:".
 
-    They do when they are at least a third of a typical text, and that text still says something without them.
-    Texts that differ only in a number or a word are near-copies of each other, and have no template.
+    These are too short to be cut wherever they occur, so they are anchored as in a regular expression.
     """
-    if len(texts) < _FEWEST_TEXTS:
+    words = [text.split() for text in texts]
+    start = list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False)))
+    end = list(takewhile(lambda column: len(set(column)) == 1, zip(*map(reversed, words), strict=False)))
+    ends = ("^ {} ", start), (" {} $", end[::-1])
+    return [form.format(" ".join(column[0] for column in shared)) for form, shared in ends if shared]
+
+
+def find_template(texts: Arrow, among: Indices, known: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the passages beyond the `known` ones that most of the texts `among` share, if they amount to a template.
+
+    The texts are distinct and in normal form. Passages are a template when they are at least a third of a typical
+    text, and that text still says something without them. Texts that differ only in a number or a word are near-copies
+    of each other, and have no template.
+    """
+    if len(among) < _FEWEST_TEXTS:
         return ()
     # The steps of the golden ratio do not fall in with data whose kinds of text take turns.
-    chosen = np.unique((np.arange(_SAMPLE) * 40503 % 65536) * len(texts) // 65536)
-    sample = rests = buffers.take(texts, chosen).to_pylist()
+    chosen = among[np.unique((np.arange(_SAMPLE) * 40503 % 65536) * len(among) // 65536)]
+    sample = rests = without_template(buffers.take(texts, chosen), known).to_pylist()
     template = []
     for passage in sorted(_shared_passages(sample), key=len, reverse=True):
         if 2 * sum(passage in text for text in rests) > len(sample):
@@ -61,12 +78,18 @@ def find_template(texts: Arrow) -> tuple[str, ...]:
     cut = [(len(text), len(rest)) for text, rest in zip(sample, rests, strict=True) if rest != text]
     if not cut or median(rest for _, rest in cut) < _SHORTEST_REST:
         return ()
-    return tuple(template) if median(3 * rest - 2 * whole for whole, rest in cut) <= 0 else ()
+    if median(3 * rest - 2 * whole for whole, rest in cut) > 0:
+        return ()
+    return (*template, *_shared_ends([rest for text, rest in zip(sample, rests, strict=True) if rest != text]))
 
 
 def without_template(texts: Arrow, template: tuple[str, ...]) -> Arrow:
     """Cut the passages out of texts in normal form. A text that is nothing but the template stays whole."""
+    if not template:
+        return texts
     rests = texts
     for passage in template:
-        rests = pc.replace_substring(rests, passage, " ")
+        # The normal form has no character that means something in a regular expression.
+        is_anchored = passage != passage.strip("^$")
+        rests = (pc.replace_substring_regex if is_anchored else pc.replace_substring)(rests, passage, " ")
     return pc.if_else(buffers.from_numpy(np.diff(buffers.to_bytes(rests)[0]) > 1), rests, texts)

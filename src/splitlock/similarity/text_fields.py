@@ -1,8 +1,12 @@
 """Finding the text in a dataset's rows, nested text too, and telling it from labels, dates and stock phrases."""
 
+import ast
+import json
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +23,8 @@ from splitlock.dataset.canonical.encoding import alternatives, is_text, simplifi
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fields import ITEM, pick, values_in
 from splitlock.dataset.fingerprint.row_hashing import cell_hashes
+from splitlock.dataset.readers.objects import from_objects
+from splitlock.errors import DataError
 from splitlock.rows import Hashes, Indices, Mask
 from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.folding import folded
@@ -29,6 +35,7 @@ _SENTENCE_WORDS = 5
 _MOST_CATEGORIES = 20
 _MOST_REPEATS = 10
 _SHORTEST_LATER_TURN = 32
+_RECORD_STARTS = ('[{"', "[{'", '{"', "{'")
 _SPEAKER_MEMBERS = ("role", "from")
 _USERS, _SYSTEMS = ("user", "human", "prompter"), ("system", "developer")
 
@@ -124,6 +131,26 @@ def _leaves(name: str, array: Arrow, rows: Indices, is_user: bool = False) -> It
             yield from (leaf._replace(is_list=True) for leaf in _leaves(name, _joined(items, lengths), rows, is_user))
         else:
             yield from _leaves(f"{name}[]", items, np.repeat(rows, lengths), is_user)
+
+
+def _record(text: str | None) -> Any:
+    for parse in (json.loads, ast.literal_eval) if text and text.startswith(_RECORD_STARTS) else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # NumPy puts no comma between the records of an array.
+            return parse(str(text).replace("}\n {", "},\n {") if parse is ast.literal_eval else str(text))
+    return text
+
+
+def _unspelled(values: Arrow) -> Arrow:
+    """A CSV file spells a conversation as JSON or as Python prints it. It is read as if it had been stored nested."""
+    if not is_text(plain := simplified(values)):
+        return values
+    glanced = plain[:: 1 + len(plain) // 20].to_pylist()
+    if not any(text and text.startswith(_RECORD_STARTS) for text in glanced):
+        return values
+    with warnings.catch_warnings(action="ignore"), suppress(DataError):
+        return from_objects(list(map(_record, plain.to_pylist())))
+    return values
 
 
 def _in_row_order(leaves: Sequence[_Leaf]) -> _Leaf:
@@ -232,7 +259,7 @@ class _Finder:
         for name in self.wanted or self.columns:
             # The way to every item is walked from the column, so that the speaker of each turn is seen.
             root = name if any(ITEM.findall(name)) else column_holding(name, self.columns)
-            for leaf in _leaves(root, values_in(table, root), rows):
+            for leaf in _leaves(root, _unspelled(values_in(table, root)), rows):
                 if _lies_in(leaf.name, [name]) and not _lies_in(leaf.name, self.ignored):
                     yield leaf
 

@@ -10,7 +10,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from splitlock import progress
 from splitlock.errors import DataError
 from splitlock.rows import Array, Indices, Mask
 from splitlock.similarity.batches import even_batches, in_threads
@@ -27,7 +26,9 @@ MAX_DIMENSIONS = 1 << 20
 BASE_PAIRS, PAIRS_PER_VECTOR = 2_000_000, 10
 
 _LENGTH = 2047
-_BLOCK = 2048
+_BLOCK = 1024
+_OUTLINED_FROM = 0.85
+"""Below this threshold, outlines rule out too few pairs to be worth their cost."""
 
 
 def _rounded(vectors: Array) -> tuple[Array, Mask]:
@@ -57,6 +58,22 @@ def _blocks(sides: Indices) -> Iterator[tuple[slice, slice]]:
             yield rows, slice(start, min(start + _BLOCK, len(sides)))
 
 
+def _outlines(vectors: Array) -> Array:
+    """The first quarter of each vector, and then the length of the rest, rounded up.
+
+    The product of two outlines is never below that of their vectors, so it rules out most pairs cheaply.
+    """
+    width = vectors.shape[1] // 4
+    outlines = vectors[:, : width + 1].copy()
+    outlines[:, width] = np.ceil(np.sqrt(_squares(vectors[:, width:])))
+    return outlines
+
+
+def _squares(vectors: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32).astype(np.float64)
+    return squares
+
+
 def _cosines(products: Array, one_square: Array, other_square: Array) -> Array:
     cosines: Array = products / np.sqrt(one_square * other_square)
     return cosines
@@ -66,15 +83,28 @@ def _search(vectors: Array, squares: Array, sides: Indices, threshold: float, fo
     # No product below this can reach the threshold, whichever two lengths it is divided by.
     floor = np.float32(threshold * squares.min(initial=_LENGTH**2) - 1)
     partners_from = np.where(sides == ANY, np.arange(len(sides)) + 1, np.searchsorted(sides, sides, side="right"))
-    blocks = list(_blocks(sides))
-    space = np.empty(_BLOCK * _BLOCK, np.float32)
-    for done, (rows, columns) in enumerate(blocks):
-        left, right = vectors[rows].astype(np.float32), vectors[columns].astype(np.float32)
-        products = np.matmul(left, right.T, out=space[: len(left) * len(right)].reshape(len(left), -1))
-        if partners_from[rows.stop - 1] > columns.start:
-            products[np.arange(columns.start, columns.stop) < partners_from[rows, None]] = -np.inf
-        near = np.flatnonzero(products.max(axis=1) >= floor)
-        products = products[near]
+    blocks, outlines = list(_blocks(sides)), _outlines(vectors)
+
+    def multiply(block: tuple[slice, slice]) -> tuple[Indices, Array]:
+        """Return the rows of a block that may have a partner in it, and their products."""
+        rows, columns = block
+        is_whole = partners_from[rows.stop - 1] <= columns.start
+        unwanted = None if is_whole else np.arange(columns.start, columns.stop) < partners_from[rows, None]
+        near = np.arange(rows.stop - rows.start)
+        for matrix in (outlines, vectors) if threshold >= _OUTLINED_FROM else (vectors,):
+            if not len(near):
+                break
+            products = matrix[rows][near].astype(np.float32) @ matrix[columns].astype(np.float32).T
+            if unwanted is not None:
+                products[unwanted[near]] = -np.inf
+            reaches = products.max(axis=1) >= floor
+            near, products = near[reaches], products[reaches]
+        return near, products
+
+    # The command line gives BLAS one thread, so the blocks are what runs side by side.
+    for (near, products), (rows, columns) in zip(
+        in_threads("Comparing vectors", multiply, blocks), blocks, strict=True
+    ):
         hits = products >= floor
         if np.count_nonzero(hits) > 16 * _BLOCK and found.crowded.any():
             # The shortlist is full and would drop most of these, so each vector offers only its best.
@@ -83,13 +113,12 @@ def _search(vectors: Array, squares: Array, sides: Indices, threshold: float, fo
             one = np.r_[np.arange(len(near)), products.argmax(axis=0)[others]]
             other = np.r_[products.argmax(axis=1), others]
         else:
-            one, other = np.divmod(np.flatnonzero(hits), len(right))
+            one, other = np.divmod(np.flatnonzero(hits), columns.stop - columns.start)
         products, one, other = products[one, other], near[one] + rows.start, other + columns.start
         cosines = _cosines(products, squares[one], squares[other])
         close = cosines >= threshold
         distance = (255 * (1 - cosines[close]) / (1 - threshold or 1)).astype(np.uint8)
         found.add(found.pack(one[close], other[close], distance))
-        progress.report("Comparing vectors", done + 1, len(blocks))
 
 
 def _products(vectors: Array, left: Indices, right: Indices) -> Array:
@@ -99,13 +128,11 @@ def _products(vectors: Array, left: Indices, right: Indices) -> Array:
     return products
 
 
-def similar_vectors(
-    vectors: Array, threshold: Fraction = DEFAULT_THRESHOLD, *, sides: Array | None = None, effort: float = 1
-) -> Matches:
+def similar_vectors(vectors: Array, threshold: Fraction = DEFAULT_THRESHOLD, *, sides: Array | None = None) -> Matches:
     """Find the rows of a matrix whose cosine is at least `threshold`.
 
     A vector that is zero or has a value that is not finite matches nothing, and is among the result's blank rows.
-    Rows with the same code in `sides` are not compared. `effort` multiplies the bound on the pairs that are kept.
+    Rows with the same code in `sides` are not compared.
     """
     check_threshold(threshold, LOWEST_THRESHOLD, "vectors")
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not 0 < vectors.shape[1] <= MAX_DIMENSIONS:
@@ -121,8 +148,8 @@ def similar_vectors(
     order = np.argsort(item_sides, kind="stable")
     items, rounded = np.append(np.argsort(order), -1)[items], rounded[rows[order]]
 
-    squares = _products(rounded, *[np.arange(len(rows))] * 2)
-    found = Shortlist(np.ones(len(rows), np.int64), 2 * effort * (BASE_PAIRS + PAIRS_PER_VECTOR * len(rows)))
+    squares = _squares(rounded)
+    found = Shortlist(np.ones(len(rows), np.int64), 2 * (BASE_PAIRS + PAIRS_PER_VECTOR * len(rows)))
     _search(rounded, squares, item_sides[order], float(threshold), found)
     left, right, _ = found.pairs()
     links = Pairs(left, right, _cosines(_products(rounded, left, right), squares[left], squares[right]))
