@@ -217,3 +217,13 @@ def test_a_random_draw_of_groups_is_seldom_called_uneven_and_a_shifted_one_is():
     data["x7"][drawn[0].test] += 20
     shifted = splitlock.create(data, "holdout", group="subject", seed=0)
     assert "'x7'" in splitlock.audit(shifted)["distributions"].warnings[0]
+
+
+def test_groups_that_came_as_an_array_are_checked_while_it_is_at_hand(frame):
+    manifest = splitlock.create(
+        frame, "holdout", test=0.2, group=frame.index.to_numpy() // 4, stratify=frame.label.to_numpy()
+    )
+    report = splitlock.audit(manifest)
+    assert (report["groups"].code, report["balance"].status) == ("groups_whole", "passed")
+    manifest.save("m.json")
+    assert "came from an array" in splitlock.audit("m.json", frame)["groups"].message

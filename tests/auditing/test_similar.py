@@ -1,5 +1,6 @@
 """The check for near-copies, and the file of pairs."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -245,3 +246,24 @@ def test_a_part_of_several_files_takes_one_matrix():
         pd.DataFrame({"id": rows}).to_csv(f"{name}.csv", index=False)
     parts, embeddings = {"train": ["a.csv", "b.csv"], "test": "c.csv"}, {"train": vectors[:20], "test": vectors[18:]}
     assert splitlock.audit(parts, embeddings=embeddings)["similar"].details["rows"] == {"test": 2}
+
+
+@pytest.mark.parametrize("shape", ["two columns", "joined columns", "nested", "spelled"])
+def test_the_advice_can_be_followed_and_clears_the_finding(sentences, shape):
+    questions = [*sentences[:100], *(text + " a" for text in sentences[:40]), *sentences[200:240]]
+    answers = [*sentences[300:440], *(text + " b" for text in sentences[340:380])]
+    data, options = pd.DataFrame({"q": questions, "a": answers}), {}
+    if shape == "joined columns":
+        data, options = pd.concat([data, data[:40] + " c"]), {"on": ["q", "a"]}
+    elif shape != "two columns":
+        turns = [[{"role": "user", "text": q}, {"role": "bot", "text": a}] for q, a in data.to_numpy()]
+        data = pd.DataFrame({"turns": turns if shape == "nested" else map(str, turns)})
+    step = splitlock.audit(splitlock.create(data, "holdout", test=0.3), **options)["similar"].next_step
+    advised = re.findall(r"""group.similar[= ]['"]?([\w.\[\]]+)""", step)
+    for columns in (advised, list(data.columns)):
+        drawn = splitlock.create(data, "holdout", test=0.3, group_similar=columns)
+        assert splitlock.audit(drawn, **options)["similar"].code == "none_similar"
+
+
+def test_a_printed_report_shows_the_closest_pairs(parts):
+    assert "The closest pairs:" in repr(splitlock.audit(FILES))

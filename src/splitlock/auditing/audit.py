@@ -64,7 +64,9 @@ def _audit_manifest(stored: StoredManifest, name: str, data: Any, request: _Requ
     document, read_options = stored.document, recorded_options(stored, request.reading)
     source, record = locate(stored, data, read_options, request.executor), document.dataset
     parts = [file.part for file in record.sources] if len(record.sources) == source.origin_count else []
-    planner = Planner(request.options, roles_of(document), record.rows, record.content.kinds, len(set(parts)) > 1)
+    planner = Planner(
+        request.options, roles_of(document, stored.arrays), record.rows, record.content.kinds, len(set(parts)) > 1
+    )
     match = check_content(stored, source, read_options, planner.extend, hashing=True)
     report.checks.append(_checked_data(stored, source, match.check))
     if not report.ok or match.scan is None:

@@ -18,6 +18,7 @@ from splitlock.drawing.groups import groups_of
 from splitlock.drawing.recipe import DrawResult
 from splitlock.drawing.sampling import sample_of
 from splitlock.identity.copies import sample_rows
+from splitlock.locking.roles import Roles
 from splitlock.phrases import flag
 from splitlock.report import Check, not_run
 from splitlock.rows import complement
@@ -48,16 +49,17 @@ def _contents(scanned: Scanned, embeddings: Any, is_asked: bool) -> Chosen:
     }
     ignored = {*scanned.ignored, *given.ignore, *(apart - set(given.on))}
     samples = sample_rows(found, roles.identity)
-    chosen = choose_contents(found, samples, given.on, ignored, is_asked and vectors is None)
+    chosen = choose_contents(found, samples, given.on, ignored, is_asked and vectors is None, joins=True)
     return chosen if vectors is None else Chosen([vectors], chosen.fields)
 
 
-def _unasked(name: str, option: str, has_recipe: bool) -> Check:
-    return not_run(
-        name,
-        "not_asked",
-        f"The recipe has no {option}. Pass it to check." if has_recipe else f"Pass {option} to check.",
-    )
+def _unasked(name: str, option: str, roles: Roles, has_recipe: bool) -> Check:
+    problem = f"The recipe has no {flag(option)}. Pass it to check." if has_recipe else f"Pass {flag(option)} to check."
+    if option in roles.lost:
+        problem = (
+            f"The recipe's {option} came from an array, which no manifest holds. Name a column with {flag(option)}."
+        )
+    return not_run(name, "not_asked", problem)
 
 
 def check_splits(
@@ -101,12 +103,12 @@ def check_splits(
         check_entities(found, roles, splits, (rows, shared), is_timed),
         check_groups(found, roles, splits, scanned.places)
         if roles.groups
-        else _unasked("groups", flag("group"), has_recipe),
-        check_time(sampled, splits, untimed) if is_timed else _unasked("time", flag("time"), has_recipe),
+        else _unasked("groups", "group", roles, has_recipe),
+        check_time(sampled, splits, untimed) if is_timed else _unasked("time", "time", roles, has_recipe),
         *([evenness.check_sizes(drawn.asked if drawn else {}, splits)] if has_recipe else []),
         evenness.check_balance(sampled, splits)
         if roles.stratify
-        else _unasked("balance", flag("stratify"), has_recipe),
+        else _unasked("balance", "stratify", roles, has_recipe),
         evenness.check_distributions(rows, shared, splits, None if groups is None else groups.values[rows]),
     ]
     return Checked(checks, views, searches, closest)

@@ -99,38 +99,37 @@ def _only_joins_parts(rounded: Indices, exact: Indices | None, scanned: Scanned)
     return before == after and len(np.unique(own)) > len(np.unique(rounded[rows]))
 
 
-def _text_view(fields: Sequence[TextField], noun: str) -> View:
+def _text_view(scanned: Scanned, fields: Sequence[TextField]) -> View:
     columns = list(dict.fromkeys(field.name for field in fields))
     rows, exact, folded = (
         np.concatenate([getattr(field, name) for field in fields]) for name in ("rows", "exact", "folded")
     )
     stock = sum(field.stock_phrases for field in fields)
     return View(
-        noun,
+        "value" if scanned.given.on else "text",
         columns,
         f"the text in {names(columns)}" + (f" (not {counted(stock, 'stock phrase')})" if stock else ""),
         copy_sets(exact),
         None if np.array_equal(exact, folded) else copy_sets(folded),
-        [flag("group_similar", name) for name in columns],
+        scanned.grouping_options(columns),
         rows,
     )
 
 
 def _text_views(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
     """Each field by itself, or all as one where the parts keep their text in different fields."""
-    noun = "value" if scanned.given.on else "text"
     by_name: dict[str, list[TextField]] = {}
     for field in fields:
         by_name.setdefault(field.name, []).append(field)
     if len(by_name) > 1 and any(scanned.unmet_parts([field.rows]) for field in fields):
-        return [_text_view(fields, noun)]
+        return [_text_view(scanned, fields)]
     pools = list(by_name.values())
     prose = [pool for pool in pools if any(field.is_prose for field in pool)]
     hashes = [np.unique(np.concatenate([field.folded for field in pool])) for pool in prose if len(prose) > 1]
     if hashes and len(repeated(np.concatenate(hashes))):
         # Some text is in two fields, as when a pair of questions is turned around.
         pools.append([field for pool in prose for field in pool])
-    return [_text_view(pool, noun) for pool in pools]
+    return [_text_view(scanned, pool) for pool in pools]
 
 
 def _views(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:

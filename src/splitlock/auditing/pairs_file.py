@@ -61,7 +61,7 @@ def _lines(results: Sequence[RowMatches], scanned: Scanned) -> Iterator[dict[str
     places, pairs = scanned.places, _distinct_pairs(results, scanned.scan.rows)
     if not len(pairs.left):
         return
-    for split, parts, sides in splits_that_part(clusters_of(results, scanned.scan.rows), scanned.splits):
+    for split, parts, sides in splits_that_part(clusters_of(results), scanned.splits):
         one, other = sides[pairs.left], sides[pairs.right]
         crosses = (one != other) & (np.maximum(one, other) < len(parts))
         is_later = one > other

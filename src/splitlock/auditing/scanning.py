@@ -22,7 +22,7 @@ from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Hashes, Indices, Mask, in_part_order
-from splitlock.similarity.text_fields import holds_sentences
+from splitlock.similarity.text_fields import holds_sentences, lies_in
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|idx|uid|uuid|guid|key)$|[a-z](?:Id|ID)$")
 _GLANCED_ROWS = 100
@@ -159,6 +159,18 @@ class Scanned:
 
     def is_any_met(self, compared: Sequence[Indices | Mask]) -> bool:
         return len(self.unmet_parts(compared)) < sum(map(bool, self.splits.splits[0].sizes.values()))
+
+    def grouping_options(self, fields: Sequence[str]) -> list[str]:
+        """The options of a draw that keep near-copies in these fields together."""
+        if len(self.given.on) > 1:
+            return [flag("group_similar", name) for name in self.given.on]
+        # A conversation that a CSV file spells has no fields that an option could name.
+        spelled = [name for name, column in self.scan.columns.items() if column.kind == "text"]
+        held = (next((name for name in spelled if lies_in(field, [name])), field) for field in fields)
+        return [
+            flag("group_similar", field if field in self.scan.columns else name)
+            for field, name in zip(fields, held, strict=True)
+        ]
 
     def check_named_columns(self) -> None:
         """A part that lacks a column would pass any check of it."""

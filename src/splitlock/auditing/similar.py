@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from splitlock.auditing.crossings import DETAILED_SPLITS, advice, clusters_of_lowest, unmet_warnings
 from splitlock.auditing.scanning import Scanned
+from splitlock.drawing.similar_groups import joined
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, not_run, passed
 from splitlock.rows import Array, Mask, in_part_order
 from splitlock.similarity.choosing import Chosen
-from splitlock.similarity.connected import lowest_connected
 from splitlock.similarity.contents import Content, Images, Texts, Vectors
 from splitlock.similarity.row_matches import RowMatches
 
@@ -73,11 +74,8 @@ def splits_that_part(clusters: Clusters, splits: SplitSet) -> Iterator[tuple[str
             yield name, parts, owner.sides(position, parts)
 
 
-def clusters_of(results: Sequence[RowMatches], count: int) -> Clusters:
-    lowest, *others = (found.lowest_similar() for found in results)
-    for other in others:
-        lowest = lowest_connected(count, lowest, other)[lowest]
-    return clusters_of_lowest(lowest)
+def clusters_of(results: Sequence[RowMatches]) -> Clusters:
+    return clusters_of_lowest(reduce(joined, (found.lowest_similar() for found in results)))
 
 
 @dataclass
@@ -92,7 +90,7 @@ class _Neighbours:
     @classmethod
     def of(cls, searches: Sequence[Search], splits: SplitSet) -> "_Neighbours":
         found, counted_splits = cls({}, []), 0
-        clusters = clusters_of([search.found for search in searches], splits.rows)
+        clusters = clusters_of([search.found for search in searches])
         for _, parts, sides in splits_that_part(clusters, splits):
             if counted_splits == DETAILED_SPLITS:
                 found.is_partial = True
@@ -244,11 +242,12 @@ def check_similar(searches: Sequence[Search], chosen: Chosen, scanned: Scanned) 
 
 
 def _remedy(searches: Sequence[Search], scanned: Scanned) -> str:
-    options = [
-        flag("group_similar", name)
+    fields = [
+        name
         for content, _ in searches
         for name in content.names or ([] if isinstance(content, Vectors) else ["content"])
     ]
+    options = scanned.grouping_options(fields) if fields else []
     if options and scanned.given.threshold:
         options.append(flag("threshold", f"{scanned.given.threshold:g}"))
     return advice(options)

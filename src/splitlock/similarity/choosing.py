@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,7 +11,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.phrases import counted
 from splitlock.rows import Mask
 from splitlock.similarity.contents import Content, Images, SampleFiles, Texts, holds_images, stored_vectors
-from splitlock.similarity.text_fields import TextField, read_text_fields
+from splitlock.similarity.text_fields import TextField, lies_in, read_text_fields
 
 # Past these sizes a search takes minutes or gigabytes, so it runs only when it is asked for.
 MOST_TEXTS = 1_000_000
@@ -55,12 +55,17 @@ def _too_much_text() -> str:
 
 
 def choose_contents(
-    scan: Scan, samples: Mask, wanted: Sequence[str] = (), ignored: Collection[str] = (), is_asked: bool = True
+    scan: Scan,
+    samples: Mask,
+    wanted: Sequence[str] = (),
+    ignored: Collection[str] = (),
+    is_asked: bool = True,
+    joins: bool = False,
 ) -> Chosen:
     """Return what can be searched in the `wanted` columns, or else in all but the `ignored` ones.
 
     `samples` is false for the files that only annotate another. Unless the search `is_asked` for, the limits on size
-    apply, and images are passed over where Pillow is absent.
+    apply, and images are passed over where Pillow is absent. With `joins`, the `wanted` columns of a row are one text.
     """
     dataset, chosen = scan.dataset, Chosen()
     kinds = {name: column.kind for name, column in scan.columns.items()}
@@ -75,7 +80,7 @@ def choose_contents(
             continue
         if holds_images(dataset, name):
             pictured.append(name)
-        elif len(wanted) == 1 and (vectors := stored_vectors(dataset, name, scan.rows)):
+        elif (len(wanted) == 1 or (wanted and not joins)) and (vectors := stored_vectors(dataset, name, scan.rows)):
             chosen.contents.append(vectors)
         elif wanted:
             texts.append(name)
@@ -84,11 +89,13 @@ def choose_contents(
     # Where a row is a file, its other columns only describe it.
     is_table = not any(reader.row_file for reader in dataset.readers)
     if texts or (is_table and not wanted):
-        limits = (math.inf, math.inf) if is_asked else (MOST_TEXTS, MOST_TEXT_BYTES)
-        chosen.fields = read_text_fields(dataset, kinds, texts, {*ignored, *of_files}, *limits)
+        limits: tuple[float, float] = (math.inf, math.inf) if is_asked else (MOST_TEXTS, MOST_TEXT_BYTES)
+        chosen.fields = read_text_fields(dataset, kinds, texts, {*ignored, *of_files}, *limits, joins=joins)
     prose = [one for one in chosen.fields if one.is_prose]
     if any(one.texts is None for one in prose):
         chosen.too_large.append(_too_much_text())
     elif prose:
-        chosen.contents.append(Texts.of_fields(prose))
+        found = Texts.of_fields(prose)
+        asked = [name for name in texts if any(lies_in(own, [name]) for own in found.names)]
+        chosen.contents.append(found if joins or not asked else replace(found, names=asked))
     return chosen

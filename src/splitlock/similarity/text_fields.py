@@ -170,7 +170,7 @@ def _without_short_turns(leaf: _Leaf) -> _Leaf:
     )
 
 
-def _lies_in(name: str, outers: Iterable[str]) -> bool:
+def lies_in(name: str, outers: Iterable[str]) -> bool:
     return any(name == outer.removesuffix("[]") or name.startswith((f"{outer}.", f"{outer}[")) for outer in outers)
 
 
@@ -247,12 +247,12 @@ def numbered_tables(dataset: Dataset) -> Iterator[tuple[int, Table]]:
 class _Finder:
     """Says which texts a table holds. It judges each field once, by the first values that it meets."""
 
-    def __init__(self, columns: Collection[str], wanted: Sequence[str], ignored: Collection[str]) -> None:
-        self.columns, self.wanted, self.ignored = columns, wanted, ignored
+    def __init__(self, columns: Collection[str], wanted: Sequence[str], ignored: Collection[str], joins: bool) -> None:
+        self.columns, self.wanted, self.ignored, self.joins = columns, wanted, ignored, joins and len(wanted) > 1
         self.looks: dict[tuple[str, bool], _Look | None] = {}
 
     def is_asked_for(self, name: str) -> bool:
-        return len(self.wanted) > 1 or any(name == wanted.removesuffix("[]") for wanted in self.wanted)
+        return self.joins or any(name == wanted.removesuffix("[]") for wanted in self.wanted)
 
     def _all_leaves(self, start: int, table: Table) -> Iterator[_Leaf]:
         rows = np.arange(start, start + len(table))
@@ -260,16 +260,16 @@ class _Finder:
             # The way to every item is walked from the column, so that the speaker of each turn is seen.
             root = name if any(ITEM.findall(name)) else column_holding(name, self.columns)
             for leaf in _leaves(root, _unspelled(values_in(table, root)), rows):
-                if _lies_in(leaf.name, [name]) and not _lies_in(leaf.name, self.ignored):
+                if lies_in(leaf.name, [name]) and not lies_in(leaf.name, self.ignored):
                     yield leaf
 
     def leaves(self, start: int, table: Table) -> Iterator[_Leaf]:
         found: dict[tuple[str, bool], list[_Leaf]] = defaultdict(list)
         for leaf in self._all_leaves(start, table):
-            found[(" + ".join(self.wanted), False) if len(self.wanted) > 1 else (leaf.name, leaf.is_user)].append(leaf)
+            found[(" + ".join(self.wanted), False) if self.joins else (leaf.name, leaf.is_user)].append(leaf)
         for key, leaves in found.items():
             leaf = _in_row_order(leaves)
-            if len(self.wanted) > 1:
+            if self.joins:
                 rows, lengths = np.unique(leaf.rows, return_counts=True)
                 leaf = _Leaf(*key, rows, _joined(leaf.texts, lengths))
             if key not in self.looks:
@@ -285,14 +285,16 @@ def read_text_fields(
     ignored: Collection[str] = (),
     most_texts: float = math.inf,
     most_bytes: float = math.inf,
+    joins: bool = False,
 ) -> list[TextField]:
-    """Read the fields that hold text, among the columns whose kinds are given. Several `wanted` ones are joined.
+    """Read the fields that hold text, among the columns whose kinds are given.
 
-    Prose is kept only while it stays within the two limits. Hashes are always kept.
+    With `joins`, several `wanted` ones make one text. Prose is kept only while it stays within the two limits. Hashes
+    are always kept.
     """
     columns = [name for name, kind in kinds.items() if kind in ("text", "nested") and name not in ignored]
     named = [name for name in wanted if column_holding(name, kinds) in columns]
-    finder = _Finder(columns, named, ignored)
+    finder = _Finder(columns, named, ignored, joins)
     if wanted and not named:
         return []
     if not wanted and all(kinds[name] == "text" for name in columns):

@@ -8,27 +8,9 @@ import splitlock
 from splitlock.auditing.options import AuditOptions
 from splitlock.cli.arguments import FAILED, REREADING, AsJson, Data, Force, Scheduler
 from splitlock.cli.declare import given, with_options
-from splitlock.cli.terminal import progress_bar, say, say_json
-from splitlock.cli.views import say_report
-from splitlock.report import Report
+from splitlock.cli.terminal import progress_bar, say_json, say_lines
 
 commands = typer.Typer()
-
-_SHOWN_PAIRS = 5
-_SHOWN_CHARACTERS = 90
-
-
-def _say_closest(report: Report) -> None:
-    if not (closest := report["similar"].details.get("closest", [])[:_SHOWN_PAIRS]):
-        return
-    say()
-    say("The closest pairs:")
-    width = max(len(pair[place]) for pair in closest for place in ("place", "other_place"))
-    for pair in closest:
-        for figure, prefix in ((f"{pair['similarity']:.2f}", ""), ("", "other_")):
-            text = " ".join(pair.get(f"{prefix}text", "").split())
-            text = text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
-            say(f"  {figure:<6}{pair[f'{prefix}place']:<{width}}  {text}")
 
 
 @commands.command(epilog="splitlock audit train=train.csv test=test.csv --html audit.html")
@@ -64,6 +46,5 @@ def audit(
     if as_json:
         say_json(report.to_dict())
     else:
-        say_report(report, ("passed", "FAILED"))
-        _say_closest(report)
+        say_lines(report.lines())
     raise typer.Exit(0 if report.ok else FAILED)
