@@ -11,6 +11,7 @@ import numpy as np
 
 from splitlock.auditing.entities import entity_notes
 from splitlock.auditing.evenness import check_sizes
+from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
@@ -18,6 +19,7 @@ from splitlock.dataset.sources.locations import named_locations, with_parts
 from splitlock.drawing.carving import Parent
 from splitlock.drawing.notes import notes_on, uneven_folds
 from splitlock.drawing.recipe import DrawResult, Recipe, draw
+from splitlock.drawing.sampling import sample_of
 from splitlock.errors import OptionError, warn
 from splitlock.identity.columns import Identity
 from splitlock.keywords import with_keywords
@@ -157,6 +159,15 @@ def _draw_with_similar(recipe: Recipe, found: Scan, similar: SimilarGroups) -> D
     return drawn
 
 
+def _check_inherited_times(scan: Scan, roles: Roles, sealed: StoredManifest) -> None:
+    """A draw sees only the carved part, so it cannot purge the rows whose labels reach an inherited one."""
+    if untimed_parts(sealed.document):
+        return
+    order = check_time(sample_of(scan, roles, complement(scan.rows, [scan.dropped]), []), sealed.splits, ())
+    if order.status == "failed":
+        raise OptionError(f"{order.message} Create the parent with the same {flag('until')}, and carve it again.")
+
+
 def draw_manifest(
     data: Any, strategy_name: str, options: Mapping[str, Any], executor: Any = None, version: int | None = None
 ) -> Created:
@@ -228,6 +239,8 @@ def draw_manifest(
         locked, drawn.strategy, settings.seed, origin, drawn.draws, plain=settings.plain, features=features
     )
     sealed = replace(sealed, arrays=roles.arrays) if roles.arrays else sealed
+    if parent and roles.until:
+        _check_inherited_times(locked.scan, roles, sealed)
     notes += [*locked.notes, *drawn.notes, *notes_on(drawn, recipe, sealed.splits)]
     if "group" in strategy.params.model_fields and strategy.holds_out and not roles.groups:
         notes += entity_notes(locked.scan, roles, sealed.splits)

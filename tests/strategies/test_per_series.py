@@ -209,3 +209,9 @@ def test_without_a_column_of_times_the_audit_goes_by_file_order():
     assert splitlock.audit("m.json", data)["time"].code == "time_ordered"
     forge(lambda document: document["splits"][0].update(indices={"train": [0, 2, 4], "test": [1, 3]}))
     assert splitlock.audit("m.json", data)["time"].details["findings"][0]["rows"] == [4]
+
+
+def test_without_a_column_of_times_an_update_refuses_another_order():
+    data = events()
+    lock(data, "time", per="user", test=1, key="id", track_rows=True)
+    assert updated(data[::-1]) == "time_would_leak"

@@ -141,3 +141,16 @@ def test_a_gap_in_months_purges_that_many_month_ends(months, clock):
     manifest = lock(data, "kfold", time="month", folds=16, gap=f"{months}mo")
     assert lists(manifest, "train") == [[row for row in range(16) if abs(row - held) > months] for held in range(16)]
     assert splitlock.audit("m.json", data)["time"].code == "time_purged"
+
+
+def test_folds_are_refused_if_their_labels_reach_the_parent_s_test():
+    data, options = trades(), {"time": "opened", "until": "closed"}
+    data["closed"] += 15
+    lock(data, "time", time="opened", test=0.2)
+    with pytest.raises(splitlock.OptionError, match="Create the parent with the same"):
+        splitlock.create(data, "kfold", from_="m.json:train", **options)
+    splitlock.create(data, "time", test=0.2, **options).save("m.json", force=True)
+    assert (
+        splitlock.audit(splitlock.create(data, "kfold", from_="m.json:train", **options), data)["time"].code
+        == "time_purged"
+    )

@@ -2,6 +2,7 @@
 
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import quoted
+from splitlock.strategies.registry import recorded_strategy
 
 REDRAW = "Draw new splits with `splitlock create --force`, and treat earlier results as not comparable."
 
@@ -15,6 +16,5 @@ class RefusedError(Exception):
 
 
 def no_sound_update(stored: StoredManifest, why: str) -> RefusedError:
-    return RefusedError(
-        "no_sound_update", f"{quoted(stored.document.strategy.name)} has no sound update here: {why}.", REDRAW
-    )
+    title = recorded_strategy(stored.document.strategy)[0].title
+    return RefusedError("no_sound_update", f"{quoted(title)} has no sound update here: {why}.", REDRAW)

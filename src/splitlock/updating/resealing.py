@@ -219,9 +219,8 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
     )
     if not is_unchanged:
         _check_no_moves(change, updated, ties.former, may_grow=placer.way is NewRows.MORE_SPLITS)
-    if (
-        prepared.timeline
-        and (order := check_time(prepared, updated.splits, untimed_parts(document))).status == "failed"
-    ):
+    if (prepared.timeline or placer.strategy.series) and (
+        order := check_time(prepared, updated.splits, untimed_parts(document))
+    ).status == "failed":
         raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
     return updated, notes + (_parted_copies(updated, ties) if is_ruled or placer.strategy.in_time_order else [])
