@@ -74,8 +74,8 @@ def _parent(reference: Any) -> tuple[StoredManifest, Parent]:
     document = stored.document
     if len(document.splits) > 1 or document.strategy.resampled:
         raise OptionError(
-            f"--from needs a manifest with one split and no repeated rows, and {path} is not one. "
-            "For folds within folds, use kfold --inner-folds."
+            f"{flag('from_')} needs a manifest with one split and no repeated rows, and {path} is not one. For folds "
+            f"within folds, use kfold {flag('inner_folds')}."
         )
     parts = {name: stored.splits.indices(0, name) for name in document.splits[0].sizes}
     if not len(parts.get(part, ())):
@@ -115,7 +115,7 @@ def _open_parents_data(
     record = parent.document.dataset
     for name in ("ignore", "drop_missing"):
         if getattr(lock, name):
-            raise OptionError(f"{flag(name)} comes from the parent with --from. Leave it out.")
+            raise OptionError(f"{flag(name)} comes from the parent with {flag('from_')}. Leave it out.")
     options = recorded_options(parent, overrides)
     found = reread(record, locate(parent, data, options, executor, "Name it as DATA."), options)
     Report(str(parent.path), "", [diagnose(parent, found)]).require()
@@ -180,7 +180,7 @@ def draw_manifest(
     rules = [*stored.document.origin.rules, stored.document.strategy] if stored else []
     parents = list(map(recorded_strategy, rules))
     if stored and parents[-1][0].hash_ranges and strategy.hash_ranges and stored.document.seed == settings.seed:
-        raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another --seed.")
+        raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another {flag('seed')}.")
     if given.pop("no_group_duplicates", False):
         given["group_duplicates"] = False
     notes = _inherit_groups(stored, strategy, given) if stored else []
@@ -209,8 +209,8 @@ def draw_manifest(
     else:
         if parts and not params.takes_part_files:
             raise OptionError(
-                "Files named by part, as in train=a.csv, go with `create predefined` and no --column. "
-                "To split one of them further, lock them that way and then use --from MANIFEST:PART."
+                f"Files named by part, as in train=a.csv, go with `create predefined` and no {flag('column')}. To "
+                f"split one of them further, lock them that way and then use {flag('from_', 'MANIFEST:PART')}."
             )
         dataset, lock = open_dataset(data, ReadOptions.parse(read_given), lock, executor)
 

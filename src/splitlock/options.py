@@ -62,7 +62,7 @@ class Options(BaseModel):
                 raise OptionError(problem) from None
             name = flag(str(first["loc"][0]))
             if first["type"] == "extra_forbidden":
-                raise OptionError(f"There is no option {quoted(name)} here. See --help.") from None
+                raise OptionError(f"There is no option {name} here.") from None
             raise OptionError(
                 f"{name} cannot be {quoted(first['input'])}: {problem[0].lower()}{problem[1:]}."
             ) from None

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from splitlock.errors import OutputError
+from splitlock.phrases import flag
 
 
 def _already_there(path: Path) -> OutputError:
-    return OutputError(f"{path} already exists. Pass --force to replace it, or choose another path.")
+    return OutputError(f"{path} already exists. Pass {flag('force', True)} to replace it, or choose another path.")
 
 
 def _remove(path: Path) -> None:

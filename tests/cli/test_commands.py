@@ -12,13 +12,14 @@ import splitlock
 
 def test_create_verify_and_the_three_exit_codes(visits):
     created = cli("create", "holdout", visits, "--test", "20%", "--stratify", "label", "--seed", "42", "-o", "m.json")
-    assert (created.returncode, created.stderr) == (0, "")
+    assert (created.returncode, "pass --group patient" in created.stderr) == (0, True)
     assert "120 (20.0%)" in created.stdout
     assert (
         splitlock.load("m.json").digest
         == splitlock.create(visits, "holdout", test=0.2, stratify="label", seed=42).digest
     )
-    verified = cli("verify", "m.json")
+    assert cli("verify", "m.json").stdout == "m.json: verified. Same bytes: visits.csv, 600 rows.\n"
+    verified = cli("verify", "m.json", "--verbose")
     assert (verified.returncode, "not run  replay" in verified.stdout) == (0, True)
     replace_in(visits, "well", "ill")
     failed = cli("verify", "m.json", "--json")

@@ -124,7 +124,7 @@ def test_two_coco_files_may_use_the_same_ids_and_names():
 def test_coco_without_its_images_needs_a_word():
     path = coco()
     shutil.move("set/all", "pictures")
-    with pytest.raises(DataError, match="--root DIR, or pass --no-images"):
+    with pytest.raises(DataError, match="root='DIR', or pass images=False"):
         content(path)
     assert lock(path, root="pictures").paths("test")[0].parent.name == "pictures"
     lock(path, no_images=True, stratify="classes")
@@ -172,7 +172,7 @@ def test_yolo_is_exported_with_its_labels_and_settings():
         assert numbers(Path("out/images", part).iterdir()) == held
         lines = [line for path in Path("out/labels", part).iterdir() for line in path.read_text().splitlines()]
         assert len(lines) == sum(len(boxes(number)) for number in held)
-    with pytest.raises(OptionError, match="--column split"):
+    with pytest.raises(OptionError, match="column='split'"):
         splitlock.create("out", "predefined")
     assert numbers(lock("out", "predefined", column="split").paths("val")) == numbers(manifest.paths("val"))
 

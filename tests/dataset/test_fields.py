@@ -113,7 +113,7 @@ def test_a_field_can_be_left_unlocked_or_drop_rows():
     ("options", "said"),
     [
         ({"group": "meta.usr"}, "Did you mean 'meta.user'"),
-        ({"group": "meta.user", "ignore": "meta"}, "Take 'meta' out of --ignore"),
+        ({"group": "meta.user", "ignore": "meta"}, "Take 'meta' out of `ignore=`"),
         ({"ignore": "messages[0].role"}, r"Pass 'messages\[\].role'"),
     ],
 )

@@ -30,18 +30,18 @@ POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\ns
     [
         (
             [f" {row}.5  {row} 7" for row in range(100)],
-            "--sep whitespace --no-header",
+            "sep='whitespace' header=False",
             {"sep": "whitespace", "header": False},
         ),
-        ([f"+1 1:0.{row} 4:-1" for row in range(100)], "--format lines", {"format": "lines"}),
-        (SENTENCES, "--format lines", {"format": "lines"}),
-        ([f"Well then, {line}" for line in SENTENCES], "--format lines", {"format": "lines"}),
+        ([f"+1 1:0.{row} 4:-1" for row in range(100)], "format='lines'", {"format": "lines"}),
+        (SENTENCES, "format='lines'", {"format": "lines"}),
+        ([f"Well then, {line}" for line in SENTENCES], "format='lines'", {"format": "lines"}),
         (
             [line.replace(" of", ", of" * (row % 3)) for row, line in enumerate(SENTENCES)],
-            "--format lines",
+            "format='lines'",
             {"format": "lines"},
         ),
-        ([f"scan_{row:03}" for row in range(100)], "--no-header", {"header": False}),
+        ([f"scan_{row:03}" for row in range(100)], "header=False", {"header": False}),
     ],
     ids=["numbers", "libsvm", "sentences", "one comma each", "some commas", "ids"],
 )
@@ -100,7 +100,7 @@ def test_arff_is_read_dense_or_sparse_and_written_back():
 def test_the_records_inside_an_object_are_named_and_stay_inside_it():
     rows = [{"image": f"{row}.nii", "n": row} for row in range(8)]
     write("d.json", json.dumps({"name": "task", "data": {"training": rows}}))
-    with pytest.raises(DataError, match="--records: 'data.training'"):
+    with pytest.raises(DataError, match="`records=`: 'data.training'"):
         content("d.json")
     assert content("d.json", records="data.training") == content(rows)
     manifest = lock("d.json", records="data.training")

@@ -89,7 +89,7 @@ def test_the_root_is_recorded_from_the_table_and_can_be_named_anew():
     assert splitlock.verify("moved/m.json", strict=True).ok
     assert {path.parent for path in splitlock.load("moved/m.json").paths("test")} == {Path("moved/img").absolute()}
     Path("moved/img").rename("elsewhere")
-    assert "--root" in splitlock.verify("moved/m.json")["data"].next_step
+    assert "root=" in splitlock.verify("moved/m.json")["data"].next_step
     assert splitlock.verify("moved/m.json", root="elsewhere", strict=True).ok
 
 
@@ -162,9 +162,9 @@ def test_options_that_cannot_hold_are_errors(images):
     make()
     for data, options, said in (
         ("set/labels.csv", {"files": "picture"}, "no column 'picture'"),
-        ("set/labels.csv", {"root": "set"}, "--root goes with --files"),
+        ("set/labels.csv", {"root": "set"}, "`root=` goes with `files=`"),
         ("set/labels.csv", {"files": "image", "pattern": "(?P<label>P)"}, "has a column 'label' already"),
-        (images, {"files": "path", "format": "files"}, "Leave out --files"),
+        (images, {"files": "path", "format": "files"}, "Leave out `files=`"),
     ):
         with pytest.raises(OptionError, match=said):
             content(data, **options)

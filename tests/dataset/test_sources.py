@@ -47,10 +47,10 @@ def test_an_empty_record_is_a_row():
         ("d.jsonl", '{"a": 1}\n{"a": ' + "[" * 100_000, "nesting"),
         ("d.json", '{"a": {"0": 1, "1": 2}}', "orient='records'"),
         ("d.json", "[]", "no rows"),
-        ("d.parquet", "a,b\n1,2\n", "--format"),
-        ("d.arrow", "a,b\n1,2\n", "--format"),
-        ("d.npy", "a,b\n1,2\n", "--format"),
-        ("d.xlsx", "a,b\n1,2\n", "--format"),
+        ("d.parquet", "a,b\n1,2\n", "format="),
+        ("d.arrow", "a,b\n1,2\n", "format="),
+        ("d.npy", "a,b\n1,2\n", "format="),
+        ("d.xlsx", "a,b\n1,2\n", "format="),
         ("d.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-12], "whole"),
     ],
     ids=range(10),
@@ -86,9 +86,9 @@ def test_a_workbook_needs_its_sheet_named_and_reads_as_pandas_reads_it(frame):
         frame.to_excel(book, sheet_name="Visits", index=False)
         frame.to_excel(book, sheet_name="Titled", index=False, startrow=2)
         book.sheets["Titled"]["A1"] = "Clinic visits"
-    with pytest.raises(DataError, match="'Visits', 'Titled'.*--sheet"):
+    with pytest.raises(DataError, match="'Visits', 'Titled'.*`sheet=`"):
         content("d.xlsx")
-    with pytest.raises(DataError, match="--skip-rows 2"):
+    with pytest.raises(DataError, match="skip_rows=2"):
         content("d.xlsx", sheet="Titled")
     assert (
         content("d.xlsx", sheet="visits")
@@ -155,7 +155,7 @@ def test_a_pattern_adds_columns_and_every_file_must_match(images):
     options = {"pattern": r"(?P<patient>P\d+)_", "group": "patient"}
     assert [len(rows) for rows in lists(splitlock.create(images, "leave-out", **options))] == [4] * 10
     write(images / "notes.txt", "x")
-    with pytest.raises(DataError, match="'notes.txt'.*--glob"):
+    with pytest.raises(DataError, match="'notes.txt'.*`glob=`"):
         splitlock.create(images, "leave-out", **options)
     assert splitlock.create(images, "leave-out", glob="*.PNG", **options).rows == 40
 
@@ -172,7 +172,7 @@ def test_a_folder_that_could_be_either_needs_format():
     Path("either").mkdir()
     for number in range(3):
         np.save(f"either/{number}.npy", np.full((4, 2), number))
-    with pytest.raises(DataError, match="--format npy or --format files"):
+    with pytest.raises(DataError, match="format='npy' or format='files'"):
         content("either")
     assert [splitlock.create("either", "holdout", format=format).rows for format in ("npy", "files")] == [
         12,
@@ -213,7 +213,7 @@ def test_link_loops_and_special_files_are_errors(images):
 
 def test_an_option_for_another_format_is_an_error(frame):
     frame.to_parquet("d.parquet")
-    with pytest.raises(splitlock.OptionError, match="--sep does not apply"):
+    with pytest.raises(splitlock.OptionError, match="`sep=` does not apply"):
         content("d.parquet", sep=";")
 
 

@@ -70,7 +70,7 @@ def test_each_fold_keeps_exactly_the_classes_that_scikit_learn_gives_it():
     theirs = [test.tolist() for _, test in StratifiedKFold(5, shuffle=True, random_state=0).split(y, y)]
     manifest, notes = noted(data, "kfold", stratify="quality")
     assert [sorted(y[rows]) for rows in lists(manifest)] == [sorted(y[rows]) for rows in theirs]
-    assert "Copies were kept on one side. --no-group-duplicates gives scikit-learn's rows." in notes
+    assert "Copies were kept on one side. group_duplicates=False gives scikit-learn's rows." in notes
     assert lists(splitlock.create(data, "kfold", stratify="quality", no_group_duplicates=True)) == theirs
 
 

@@ -60,7 +60,7 @@ def test_classes_of_one_row_are_said_to_be_where_they_are():
     manifest, notes = noted({"n": range(41), "y": [*range(1, 41), None]}, stratify="y")
     assert len(manifest.test) == 11
     assert "30 in train, 11 in test" in notes
-    assert "--bins" in notes
+    assert "bins=" in notes
     assert "goes to train" not in notes
     assert noted({"n": range(41), "y": [*range(1, 41), None]}, stratify="y", bins=4)[0].test.size == 11
 

@@ -113,7 +113,7 @@ def test_a_week_of_business_hours_is_full_on_friday_evening():
 @pytest.mark.parametrize("fraction", [0, 0.25])
 def test_the_advice_for_unix_seconds_works(fraction):
     data = table((NOVEMBER - pd.Timestamp(0)).total_seconds() + fraction)
-    with pytest.raises(splitlock.OptionError, match="--time-format: %s for Unix seconds"):
+    with pytest.raises(splitlock.OptionError, match="`time_format=`: %s for Unix seconds"):
         splitlock.create(data, "time", time="t", horizon="7d")
     for options in ({"horizon": "7d"}, {"horizon": "1mo", "cutoff": "2023-08-01"}):
         expected = lists(splitlock.create(table(NOVEMBER), "time", time="t", **options))

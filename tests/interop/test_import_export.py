@@ -90,7 +90,7 @@ def test_r_s_tables_need_base_1():
             for row in range(1, 5)
         ),
     )
-    with pytest.raises(DataError, match="--base 1"):
+    with pytest.raises(DataError, match="base=1"):
         import_splits("tidy.csv", data)
     assert lists(import_splits("tidy.csv", data, base=1)) == [[0, 2], [1, 3]]
     assert lists(import_splits(write("folds.csv", "row;fold\n0;10\n1;2\n2;-1\n3;2\n"), data), "train") == [
@@ -210,7 +210,7 @@ def test_named_folds_go_in_the_order_of_their_names():
 def test_numbers_that_could_be_rows_or_ids_are_not_guessed():
     data = {"id": [2, 0, 1], "x": [5, 6, 7]}
     write("s.json", '{"train": [0, 1], "test": [2]}')
-    with pytest.raises(SplitlockError, match="--base 0 for rows, or --group id"):
+    with pytest.raises(SplitlockError, match="base=0 for rows, or group='id'"):
         import_splits("s.json", data, key="id")
     assert [lists(import_splits("s.json", data, key="id", **how)) for how in ({"base": 0}, {"group": "id"})] == [
         [[2]],
@@ -222,7 +222,7 @@ def test_row_numbers_that_the_table_s_own_ids_contradict_are_refused(visits, fra
     manifest = lock(visits, key="id")
     export("m.json", "table", "s.csv")
     assert sets(import_splits("s.csv", frame)) == sets(manifest)
-    with pytest.raises(DataError, match="--key id"):
+    with pytest.raises(DataError, match="key='id'"):
         import_splits("s.csv", frame[::-1])
 
 

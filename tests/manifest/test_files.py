@@ -95,7 +95,7 @@ def test_replacing_a_different_file_needs_force(visits):
     lock(visits)
     before = Path("m.json").read_bytes()
     splitlock.create(visits, "holdout").save("m.json")
-    with pytest.raises(SplitlockError, match="--force"):
+    with pytest.raises(SplitlockError, match="force=True"):
         splitlock.create(visits, "holdout", seed=1, track_rows=True).save("m.json")
     assert Path("m.json").read_bytes() == before
     assert sorted(path.name for path in Path().iterdir()) == ["m.json", "visits.csv"]

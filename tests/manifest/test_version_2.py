@@ -101,3 +101,9 @@ def test_serials_must_be_one_for_each_row(frame, serials):
     splitlock.update("m.json", frame[::-1]).require()
     forge(lambda found: found["origin"].update(serials=serials))
     assert splitlock.verify("m.json", no_data=True)["invariants"].status == "failed"
+
+
+@pytest.mark.parametrize("strategy", ["holdout", "kfold", "bootstrap"])
+def test_the_search_for_near_copies_gives_the_recorded_groups_and_rows(strategy):
+    recorded = splitlock.load(FIXTURES / f"similar-{strategy}.json")
+    assert splitlock.create(FIXTURES / "texts.csv", **recorded.recipe).digest == recorded.digest

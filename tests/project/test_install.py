@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, git, lock, replace_in, write
 
+import splitlock
+
 pytestmark = pytest.mark.heavy
 
 UV = [sys.executable, "-m", "uv"]
@@ -79,6 +81,10 @@ def test_every_python_and_dependency_version_writes_the_released_bytes(repositor
     # A grouped and tracked recipe now writes its groups to the side file too.
     released = [path for path in released if not path.name.startswith("holdout-grouped")]
     assert [path.name for path in released if Path(path.name).read_bytes() != path.read_bytes()] == []
+    similar = ["--group-similar", "text", "--stratify", "label", "--folds", "3", "-o", "similar.json"]
+    run(programs / "splitlock", "create", "kfold", ROOT / "tests/v2/texts.csv", *similar)
+    frozen = splitlock.load(ROOT / "tests/v2/similar-kfold.json")
+    assert splitlock.load("similar.json").digest == frozen.digest
     run(programs / "splitlock", "audit", "kfold-nested.json")
     assert "--stratify" in run(programs / "splitlock", "create", "--help").stdout
 

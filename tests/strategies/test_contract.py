@@ -9,6 +9,7 @@ from support import lock
 import splitlock
 from splitlock.manifest import packing
 from splitlock.manifest.stored import read
+from splitlock.phrases import shell_flag
 from splitlock.strategies.registry import STRATEGIES, with_variants
 
 RNG = np.random.default_rng(0)
@@ -42,6 +43,12 @@ GROUPS = [
     {"group_duplicates": True},
 ]
 ORDER = [{}, {"repeats": 2}, {"shuffle": False}]
+
+
+def title(strategy):
+    return " ".join([strategy.name, *map(shell_flag, strategy.chosen_by[:1])])
+
+
 AXES = {
     "holdout": [
         STRATA,
@@ -100,7 +107,7 @@ def is_valid(strategy, options):
 COMBINATIONS = [
     (strategy.name, {name: value for choice in choices for name, value in choice.items()})
     for strategy in with_variants()
-    for choices in product(*AXES[strategy.title])
+    for choices in product(*AXES[title(strategy)])
 ]
 
 
@@ -149,10 +156,10 @@ CARVING = {
 }
 
 
-@pytest.mark.parametrize("strategy", with_variants(), ids=lambda strategy: strategy.title)
+@pytest.mark.parametrize("strategy", with_variants(), ids=title)
 def test_every_strategy_can_split_one_part_of_another_manifest(strategy):
     parent = lock(DATA, path="parent.json", key="id", drop_missing="hole")
-    child = lock(DATA, strategy.name, from_="parent.json:train", **CARVING.get(strategy.title, {}))
+    child = lock(DATA, strategy.name, from_="parent.json:train", **CARVING.get(title(strategy), {}))
     assert child.to_dict()["origin"]["parent"] == parent.digest
     assert child.test.tolist() == parent.test.tolist()
     assert all(

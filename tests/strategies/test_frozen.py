@@ -216,10 +216,12 @@ def test_every_option_of_every_strategy_is_frozen_at_a_value_other_than_its_defa
         for option, value in recipe["options"].items()
         if option in fields[recipe["strategy"]] and value != fields[recipe["strategy"]][option].default
     }
-    assert frozen | REFUSED.keys() == {(strategy, option) for strategy, options in fields.items() for option in options}
+    # Format 1 has no --group-similar. The rows that it gives are frozen in tests/v2.
+    released = {(name, option) for name in fields for option in fields[name].keys() - {"group_similar", "threshold"}}
+    assert frozen | REFUSED.keys() == released
 
 
 @pytest.mark.parametrize(("strategy", "option"), REFUSED)
 def test_an_option_without_frozen_rows_is_refused(strategy, option):
-    with pytest.raises(splitlock.OptionError, match="several labels|no --group-duplicates"):
+    with pytest.raises(splitlock.OptionError, match="several labels|no group_duplicates=True"):
         version_1(mixed(240), strategy, REFUSED[strategy, option])

@@ -86,10 +86,10 @@ def test_hash_follows_its_documented_rule_and_no_row_moves_as_data_grows():
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({}, "needs --key"),
+        ({}, "needs `key=`"),
         ({"key": "id", "test": 20}, "fractions"),
-        ({"group": ["patient", "age"]}, "one --group"),
-        ({"key": "patient"}, "--group"),
+        ({"group": ["patient", "age"]}, "one `group=`"),
+        ({"key": "patient"}, "group="),
     ],
 )
 def test_hash_refuses_what_could_not_stay_put(frame, options, said):
@@ -122,7 +122,7 @@ def test_carving_refuses_a_second_test_part_and_changed_data(visits):
 
 def test_a_hash_split_of_a_hash_split_needs_another_seed(visits):
     lock(visits, "hash", path="parent.json", key="id")
-    with pytest.raises(OptionError, match="another --seed"):
+    with pytest.raises(OptionError, match="another `seed=`"):
         splitlock.create(None, "hash", from_="parent.json:train", val=0.2)
 
 

@@ -12,10 +12,10 @@ def sizes(rows, **options):
 def test_sizes_are_exact_and_a_note_gives_scikit_learn_s_count():
     manifest, notes = noted(np.arange(100), test=0.07)
     assert len(manifest.test) == 7
-    assert "--test 8" in notes
+    assert "test=8" in notes
     manifest, notes = noted(np.arange(100), train=0.29)
     assert len(manifest.train) == 29
-    assert "--train 28" in notes
+    assert "train=28" in notes
 
 
 @pytest.mark.parametrize(

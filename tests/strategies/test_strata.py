@@ -76,7 +76,7 @@ def label_sets(rows=1500):
 
 def test_cells_of_several_labels_get_a_warning_that_names_multilabel():
     _, notes = noted({"y": [",".join(map(str, labels)) for labels in label_sets()[1]]}, stratify="y")
-    assert "--multilabel ','" in notes
+    assert "multilabel=','" in notes
 
 
 @pytest.mark.parametrize("form", ["separator", "saved list", "list", "columns"])
@@ -102,7 +102,7 @@ def test_several_labels_are_balanced_in_folds_of_even_size(form):
 def test_decimal_commas_are_not_taken_for_classes():
     values = np.random.default_rng(0).normal(10, 2, 200).round(2)
     write("d.csv", "id;x\n" + "".join(f"{row};{value}\n".replace(".", ",") for row, value in enumerate(values)))
-    with pytest.raises(splitlock.DataError, match="--decimal"):
+    with pytest.raises(splitlock.DataError, match="decimal="):
         splitlock.create("d.csv", "holdout", stratify="x")
     assert lists(splitlock.create("d.csv", "holdout", stratify="x", decimal=",")) == lists(
         splitlock.create({"x": values}, "holdout", stratify="x")

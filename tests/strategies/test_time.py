@@ -83,7 +83,7 @@ def test_any_spelling_that_the_column_settles_gives_the_same_split(spelling):
 
 def test_dates_that_could_be_day_or_month_first_need_a_format():
     dates = ["03/04/2021", "01/05/2021", "02/02/2021"]
-    with pytest.raises(DataError, match="--time-format"):
+    with pytest.raises(DataError, match="time_format="):
         create(dates, test=1)
     assert create(dates, test=1, time_format="%d/%m/%Y").test.tolist() == [1]
     assert create(dates, test=1, time_format="%m/%d/%Y").test.tolist() == [0]
@@ -102,8 +102,8 @@ def test_offsets_are_compared_as_instants():
         (HOURS, {"horizon": "30d"}, OptionError, "would be empty"),
         (HOURS, {"folds": 2, "test": 0.2}, OptionError, "Choose one kind"),
         (np.arange(50), {"gap": "1d"}, OptionError, "plain numbers"),
-        (["2024-01-01", None, "2024-01-03"], {"test": 1}, DataError, "--drop-missing"),
-        (["01012021", "15022021", "31122021"], {"test": 1}, DataError, "--time-format"),
+        (["2024-01-01", None, "2024-01-03"], {"test": 1}, DataError, "drop_missing="),
+        (["01012021", "15022021", "31122021"], {"test": 1}, DataError, "time_format="),
         ([2020.9, 2020.1, 2020.11, 2020.12], {"test": 1}, DataError, "as 2020-10"),
         ([12.202, 1.2021, 2.2021], {"test": 1}, DataError, "as 2020-10"),
         (["01-Jan-60", "01-Jan-90"], {"test": 1}, DataError, "four digits"),

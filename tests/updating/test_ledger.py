@@ -120,14 +120,14 @@ def test_a_folder_that_no_file_opens_needs_the_old_one(images, elsewhere):
     shutil.copytree(images, "before")
     for path in images.glob("*/*"):
         write(path, path.read_bytes() + b" again")
-    assert "--old" in outcome().next_step
+    assert "old=" in outcome().next_step
     assert outcome(old="before").details["edited"] == 40
 
 
 def test_without_a_key_edited_and_shuffled_rows_are_refused_until_one_is_named(frame):
     lock(frame)
     before, edited = ids(frame), frame.assign(age=frame["age"] + (frame.index % 2)).sample(frac=1, random_state=0)
-    assert "--key" in outcome(edited, old=frame).next_step
+    assert "key=" in outcome(edited, old=frame).next_step
     assert outcome(edited, old=frame, key="ID").details["edited"] == 300
     assert ids(edited) == before
     assert outcome(edited[::-1]).code == "updated"
@@ -203,7 +203,7 @@ def test_where_the_ledger_is_found_does_not_change_the_result(visits, frame, els
     from_cache = Path("m.json").read_bytes()
     write("m.json", locked)
     elsewhere()
-    assert "--old" in outcome().next_step
+    assert "old=" in outcome().next_step
     assert cli("update", "m.json", "--old", "HEAD:visits.csv").returncode == 0
     assert Path("m.json").read_bytes() == from_cache
 

@@ -128,7 +128,7 @@ def test_a_resave_and_a_new_column_change_no_split(visits, frame, strategy, opti
 def test_edits_and_removed_columns_must_be_named(visits, frame):
     old = lock(visits, stratify="label")
     frame.loc[3, "label"] = "unsure"
-    assert "--changed label" in outcome(frame).next_step
+    assert "changed='label'" in outcome(frame).next_step
     assert outcome(frame, changed="age").status == "failed"
     assert outcome(frame.drop(columns="age"), changed="label").code == "unnamed_change"
     assert outcome(frame.drop(columns="label"), changed="label").code == "column_needed"
@@ -152,7 +152,7 @@ def test_without_a_key_edits_are_followed_only_where_the_other_columns_pin_the_r
 
 def test_tracked_rows_without_a_key_follow_deletes_and_appends(visits, grown):
     lock(visits, track_rows=True)
-    assert "--no-edits" in outcome(grown.drop([5, 9])).next_step
+    assert "no_edits=True" in outcome(grown.drop([5, 9])).next_step
     details = outcome(grown.drop([5, 9]), no_edits=True).details
     assert (details["added"], details["removed"]) == (100, 2)
 

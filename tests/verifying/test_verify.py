@@ -19,7 +19,7 @@ def test_the_same_bytes_hold_when_touched_or_moved(visits):
     assert data_check(strict=True).code == "same_bytes"
     visits.rename("moved.csv")
     assert data_check("moved.csv", strict=True).status == "passed"
-    with pytest.raises(DataError, match="--data PATH .* --no-data"):
+    with pytest.raises(DataError, match="data='PATH' .* no_data=True"):
         data_check()
     assert data_check(no_data=True).status == "not run"
 
@@ -73,7 +73,7 @@ def test_one_edit_is_placed_although_size_and_mtime_are_kept(visits, frame):
         "columns_edited",
         "Column 'patient' changed, in rows 96-111.",
     )
-    assert "--changed patient" in check.next_step
+    assert "changed='patient'" in check.next_step
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_change_is_named_and_nothing_else(visits, frame, change, code, said):
     change(frame).to_csv(visits, index=False)
     check = data_check()
     assert (check.status, check.code, check.message) == ("failed", code, said)
-    assert "splitlock update" in check.next_step
+    assert "splitlock.update" in check.next_step
 
 
 def test_an_added_or_ignored_column_does_not_fail(visits, frame):
@@ -208,7 +208,7 @@ def test_single_rows_are_named_from_tracked_rows_or_the_old_data(visits, frame, 
 def test_old_data_must_be_the_locked_data(visits):
     lock(visits)
     replace_in(visits, "well", "ill")
-    with pytest.raises(splitlock.VerificationError, match="--old is not"):
+    with pytest.raises(splitlock.VerificationError, match="`old=` is not"):
         data_check(old=visits)
 
 

@@ -11,7 +11,7 @@ from splitlock.auditing.crossings import DETAILED_SPLITS, MOST_EXAMPLES
 from splitlock.drawing.sampling import PreparedSample
 from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.models import Document, StrategyRecord
-from splitlock.phrases import counted
+from splitlock.phrases import command, counted, flag, typed
 from splitlock.report import Check, failed, not_run, passed
 from splitlock.rows import Indices, Mask, in_part_order, validation_part
 from splitlock.strategies.declaration import Purge
@@ -89,7 +89,7 @@ class _Comparison:
 
     def gap_of(self, purge: Purge) -> Length:
         """A gap in rows is left to the replay, since it no longer holds once rows are removed."""
-        gap = length_of("--gap", purge.gap or "0", True, self.times.scale)
+        gap = length_of("gap", purge.gap or "0", True, self.times.scale)
         return Length() if gap.rows else gap
 
     def check_purged(self, name: str, parts: dict[str, Mask], held: str, purge: Purge) -> None:
@@ -127,14 +127,15 @@ def _last(parts: Collection[str], exempt: Collection[str]) -> str:
 def _failure(findings: list[dict[str, Any]], is_by_series: bool) -> Check:
     first = findings[0]
     if "touches" in first:
-        problem, command = f"whose span touches a block of {first['touches']} or its gap", "kfold --time"
+        problem = f"whose span touches a block of {first['touches']} or its gap"
+        recipe = [typed("kfold"), flag("time", "COL")]
     else:
         problem = f"later than the start of {first['before']}{' in their series' * is_by_series} ({first['starts']})"
-        command = "time --per" if is_by_series else "time"
+        recipe = [typed("time"), *[flag("per", "COL")] * is_by_series]
     rows = counted(first["count"], "row")
     message = f"In {first['split']}, {first['part']} has {rows} {problem}, such as row {first['rows'][0]}."
     return failed(
-        "time", "time_leaks", message, f"Draw the split with `splitlock create {command}`.", findings=findings
+        "time", "time_leaks", message, f"Draw the split with {command('create', *recipe)}.", findings=findings
     )
 
 

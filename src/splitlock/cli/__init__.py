@@ -19,6 +19,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(1_000_000)
+    from splitlock.phrases import speak_in_flags
+
+    speak_in_flags()
     from splitlock.cli.app import run
 
     run(interrupt)

@@ -9,13 +9,13 @@ from pydantic.fields import FieldInfo
 from typer.core import TyperCommand, TyperGroup
 
 from splitlock.options import Options
-from splitlock.phrases import flag
+from splitlock.phrases import shell_flag
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def _without_types(parameters: list[Any]) -> list[Any]:
-    """Typer would show <bool> beside a flag, as if it took a value."""
+    """Typer would show <bool> beside a shell_flag, as if it took a value."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
@@ -39,10 +39,10 @@ def help_of(field: FieldInfo) -> str:
 
 def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> inspect.Parameter:
     kind: Any = str | None
-    spelling = flag(name)
+    spelling = shell_flag(name)
     if field.annotation is bool or bool in get_args(field.annotation):
         kind = bool | None
-        spelling += "" if field.default is False else f"/{flag('no_' + name)}"
+        spelling += "" if field.default is False else f"/{shell_flag('no_' + name)}"
     elif get_origin(field.annotation) is tuple:
         kind = list[str] | None
     # Values stay text here: the model parses them, for the CLI and for Python alike.

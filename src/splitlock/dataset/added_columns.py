@@ -10,7 +10,7 @@ from splitlock.dataset.fields import values_in
 from splitlock.dataset.formats import FileColumn
 from splitlock.dataset.sources.named_files import NamedFiles, content_of_several, unreadable
 from splitlock.errors import DataError, OptionError
-from splitlock.phrases import counted, names, quoted
+from splitlock.phrases import counted, flag, names, quoted
 
 Unreadable = dict[tuple[int, str], tuple[str, DataError]]
 """For a row and a column: the name of a file that cannot be read, and the error that says so."""
@@ -60,13 +60,14 @@ def with_groups(table: Table, cells: Sequence[str], pattern: str, exempt: Collec
     matches = [regex.search(cell) for cell in cells]
     if strays := [cell for cell, match in zip(cells, matches, strict=True) if not match and cell not in exempt]:
         raise DataError(
-            f"--pattern {quoted(pattern)} does not match {counted(len(strays), 'file' if are_files else 'row')}: "
-            f"{names(strays)}. Widen the pattern{', or select the files with --glob' if are_files else ''}."
+            f"{flag('pattern', pattern)} does not match {counted(len(strays), 'file' if are_files else 'row')}: "
+            f"{names(strays)}. Widen the pattern"
+            + (f", or select the files with {flag('glob')}." if are_files else ".")
         )
     for name in regex.groupindex:
         if name in table.column_names:
             raise OptionError(
-                f"The data has a column {quoted(name)} already. Give that group of --pattern another name."
+                f"The data has a column {quoted(name)} already. Give that group of {flag('pattern')} another name."
             )
         table = table.append_column(name, buffers.strings([(match and match[name]) or "" for match in matches]))
     return table

@@ -108,13 +108,17 @@ class Dataset:
             if getattr(self.options, name) is not None and not self.takes(name):
                 raise OptionError(f"{flag(name)} does not apply to {self.source.shown}. Leave it out.")
         if self.options.root and not self.names_files:
-            raise OptionError("--root goes with --files. Name the column of file names, or leave it out.")
+            raise OptionError(
+                f"{flag('root')} goes with {flag('files')}. Name the column of file names, or leave it out."
+            )
         if self.options.pattern and self._pattern_column is None:
-            raise OptionError(f"--pattern searches paths, and {self.source.shown} has none. Name them with --files.")
+            raise OptionError(
+                f"{flag('pattern')} searches paths, and {self.source.shown} has none. Name them with {flag('files')}."
+            )
         if self.options.files and self.source.reader:
-            raise OptionError(f"The files of {self.source.shown} are locked as it is. Leave out --files.")
+            raise OptionError(f"The files of {self.source.shown} are locked as it is. Leave out {flag('files')}.")
         if self.options.glob and not any(file.name for file in self.source.files):
-            raise OptionError(f"--glob selects files in a folder, and {self.source.shown} is none.")
+            raise OptionError(f"{flag('glob')} selects files in a folder, and {self.source.shown} is none.")
 
     def _check_media(self, table: Table) -> None:
         """A saved Hugging Face dataset may hold only the paths of its images, whose edits would then go unseen."""
@@ -123,7 +127,7 @@ class Dataset:
             if not {column, field} & locked:
                 raise DataError(
                     f"Column {quoted(column)} of {self.source.shown} holds the paths of files, without their bytes. "
-                    f"Pass --files {quoted(field)} to lock those, or save the dataset with save_to_disk."
+                    f"Pass {flag('files', field)} to lock those, or save the dataset with save_to_disk."
                 )
 
     def _read_file(self, place: int, hashing: bool) -> Iterator[Piece]:
@@ -249,7 +253,7 @@ class Dataset:
         """The absolute path or URL of each row's file, and "" where a row names none. No file is read for this."""
         paths = [file.path for file in self.file_columns]
         if not paths:
-            raise OptionError("The rows have no files. If a column names some, lock them with --files.")
+            raise OptionError(f"The rows have no files. If a column names some, lock them with {flag('files')}.")
         name = paths[0] if column is None else require_column(column, paths, "column", "the list of file columns")
         rows = list(self.files_of_rows(name))
         if any(len(files) > 1 for files in rows):
@@ -325,7 +329,11 @@ class Dataset:
         self.names = list(dict.fromkeys(chain(self.names, columns)))
         if name is None:
             is_one_column = len(self.names) == 1 and self.takes("sep")
-            hint = " If it has more columns, pass --sep, or --skip-rows for a title." if is_one_column else ""
+            hint = (
+                f" If it has more columns, pass {flag('sep')}, or {flag('skip_rows')} for a title."
+                if is_one_column
+                else ""
+            )
             return require_column(wanted, known, option, self.source.shown, hint)
         if name not in self.names:
             self._check_field(name, option)
@@ -334,10 +342,13 @@ class Dataset:
     def _check_field(self, name: str, option: str) -> None:
         if option == "ignore":
             if ITEM.sub("[]", name) != name:
-                raise OptionError(f"--ignore cannot leave out one item of a list. Pass {quoted(ITEM.sub('[]', name))}.")
+                raise OptionError(
+                    f"{flag('ignore')} cannot leave out one item of a list. Pass {quoted(ITEM.sub('[]', name))}."
+                )
             return
         for outer in (self.column(ignored, "ignore") for ignored in self.ignored):
             if _lies_in(name, outer):
                 raise OptionError(
-                    f"{flag(option)} uses {quoted(name)}, so it must be locked. Take {quoted(outer)} out of --ignore."
+                    f"{flag(option)} uses {quoted(name)}, so it must be locked. Take {quoted(outer)} out of "
+                    f"{flag('ignore')}."
                 )

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from splitlock.errors import DataError, import_extra
-from splitlock.phrases import without_credentials
+from splitlock.phrases import flag, speak_in_flags, speaks_in_flags, without_credentials
 
 T = TypeVar("T")
 Future = Any
@@ -23,6 +24,12 @@ def thread_count() -> int:
     return min(cores, 16)
 
 
+def _in_language(in_flags: bool, task: Callable[..., T], *arguments: Any) -> T:
+    """Run a task on a worker, so that its errors name options as the caller does."""
+    speak_in_flags(in_flags)
+    return task(*arguments)
+
+
 class Runner:
     def __init__(self, executor: Any) -> None:
         self.executor = executor
@@ -32,7 +39,7 @@ class Runner:
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future:
         if self.is_cluster:
-            return self.executor.submit(task, *arguments, pure=False)
+            return self.executor.submit(partial(_in_language, speaks_in_flags(), task), *arguments, pure=False)
         return self.executor.submit(task, *arguments)
 
     def argument(self, future: Future) -> Any:
@@ -74,13 +81,13 @@ def running(executor: Any) -> Iterator[Runner]:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     elif isinstance(executor, str):
-        distributed = import_extra("distributed", "dask", "--scheduler")
+        distributed = import_extra("distributed", "dask", flag("scheduler"))
         try:
             client = distributed.Client(executor, timeout=10, set_as_default=False)
         except (OSError, ValueError):
             raise DataError(
-                f"No Dask scheduler answers at {without_credentials(executor)}. "
-                "Check the address, or leave out --scheduler."
+                f"No Dask scheduler answers at {without_credentials(executor)}. Check the address, or leave out "
+                f"{flag('scheduler')}."
             ) from None
         with client, running(client) as runner:
             yield runner

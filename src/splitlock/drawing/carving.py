@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import OptionError
-from splitlock.phrases import names
+from splitlock.phrases import flag, names
 from splitlock.rows import Draw, Indices, Rest, Shared, complement, expand
 
 
@@ -23,13 +23,16 @@ def inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
     own = draws[0].parts.keys()
     renamed = {"train": parent.part}
     if parent.part != "train" and (len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None):
-        raise OptionError(f"Folds and repeats are drawn from train, not from {parent.part}. Use --from MANIFEST:train.")
+        raise OptionError(
+            f"Folds and repeats are drawn from train, not from {parent.part}. Use {flag('from_', 'MANIFEST:train')}."
+        )
     if draws[0].fold is not None or draws[0].repeat is not None:
         renamed |= {"test": "val"} if "test" in parent.inherited and "val" not in own else {}
     final = [renamed.get(part, part) for part in own]
     if clashes := sorted({part for part in final if part in parent.inherited or final.count(part) > 1}):
         raise OptionError(
-            f"The parent already has the part {names(clashes)}. Name the new part with --val or --part NAME=SIZE."
+            f"The parent already has the part {names(clashes)}. Name the new part with {flag('val')} or "
+            f"{flag('part', 'NAME=SIZE')}."
         )
     is_whole = len(scan.dropped) + len(parent.pool) + sum(map(len, parent.inherited.values())) == scan.rows
     inherited = {part: Shared(rows) for part, rows in parent.inherited.items()}

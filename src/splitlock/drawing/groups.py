@@ -8,7 +8,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.copies import copy_hashes, copy_sets
 from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import Indices
 from splitlock.similarity.connected import lowest_connected
 from splitlock.strategies.sample import Codes
@@ -104,7 +104,7 @@ def chain_note(scan: Scan, roles: Roles, groups: Codes | None, pool: Indices | N
         if reach > 1
     ]
     return (
-        f"The --group columns chain {groups.sizes.max():,} of {len(groups.values):,} rows into one group: "
+        f"The {flag('group')} columns chain {groups.sizes.max():,} of {len(groups.values):,} rows into one group: "
         f"{'; '.join(said)}. Remove the rows of such values, group by one column, or write A+B for one id of two."
     )
 

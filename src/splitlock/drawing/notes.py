@@ -8,13 +8,13 @@ from splitlock.drawing.shares import class_shares
 from splitlock.drawing.strata import Classes
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
-from splitlock.phrases import counted, listed, names, quoted
+from splitlock.phrases import command, counted, flag, listed, names, quoted
 from splitlock.rows import Indices, complement, in_part_order
 from splitlock.strategies.declaration import Linking
 
 # The audit looks at every split. Create looks at the first few.
 _CHECKED_SPLITS = 10
-_OPT_OUT = "--no-group-duplicates gives scikit-learn's rows."
+_OPT_OUT = f"{flag('group_duplicates', False)} gives scikit-learn's rows."
 
 
 def _linked_rows(sets: Indices | None, pool: Indices | None) -> int:
@@ -50,7 +50,7 @@ def _kept_together(drawn: DrawResult, recipe: Recipe) -> list[str]:
         )
     if said:
         is_like_sklearn = recipe.strategy.links is Linking.MENDED and not drawn.sampled.sample.groups
-        said.append(_OPT_OUT if is_like_sklearn else "--no-group-duplicates lets them part.")
+        said.append(_OPT_OUT if is_like_sklearn else f"{flag('group_duplicates', False)} lets them part.")
     return [" ".join(said)] if said else []
 
 
@@ -84,21 +84,21 @@ def _still_parted(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[s
         return [
             f"So many {roles.identity.noun}s are copies or belong together that too few sets are left to fill the "
             "parts, so some are on both sides. Ask for fewer parts or folds, or remove the copies: "
-            "`splitlock audit` lists them."
+            f"{command('audit')} lists them."
         ]
     if held := _held_out_with_partner(links.copies, splits):
         can_group = "group_duplicates" in type(recipe.params).model_fields and not recipe.strategy.hash_ranges
-        remedy = "--group-duplicates keeps copies together; " if can_group else ""
+        remedy = f"{flag('group_duplicates', True)} keeps copies together; " if can_group else ""
         remedy = "The parent put them there; " if is_mending else remedy
         notes.append(
             f"{counted(held, noun)} {'has' if held == 1 else 'have'} an identical copy in another part. "
-            f"{remedy}`splitlock audit` lists them."
+            f"{remedy}{command('audit')} lists them."
         )
     elif is_mending and links.copies is None and (held := _held_out_with_partner(links.equals, splits)):
         notes.append(
             f"{counted(held, noun)} {'equals' if held == 1 else 'equal'} a row of another part. The columns hold so "
             "few values that this is expected by chance, so they were drawn as separate rows. If they are copies, "
-            "pass --group-duplicates."
+            f"pass {flag('group_duplicates', True)}."
         )
     if held := _held_out_with_partner(links.pairs, splits):
         notes.append(
@@ -113,16 +113,16 @@ def _on_groups(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str]
     notes = []
     if lone := lone_groups(scan, roles, sampled.pool):
         notes.append(
-            f"Every value of {names(lone)} is seen once, so --group keeps nothing together yet. "
-            f"If several {roles.identity.noun}s share a source, name the column that they share."
+            f"Every value of {names(lone)} is seen once, so {flag('group')} keeps nothing together yet. If several "
+            f"{roles.identity.noun}s share a source, name the column that they share."
         )
     if chain := chain_note(scan, roles, sampled.sample.groups, sampled.pool):
         notes.append(chain)
     groups = groups_of(scan, roles, None, []) if recipe.parent and roles.groups else None
     if groups and len(crossing := Crossing(Clusters(groups.values.astype(np.int64)), splits, 0)):
         notes.append(
-            f"The parent's parts already share {counted(len(crossing), 'group')}, and still do. "
-            "`splitlock audit` names them."
+            f"The parent's parts already share {counted(len(crossing), 'group')}, and still do. {command('audit')} "
+            "names them."
         )
     return notes
 
@@ -169,7 +169,7 @@ def _on_classes(drawn: DrawResult, recipe: Recipe, splits: SplitSet) -> list[str
             notes[-1] += f" scikit-learn would {'warn' if folds else 'refuse'} here."
         levels = [drawn.links.scan.values[name].levels for name in recipe.roles.stratify]
         if 2 * len(rare) > np.count_nonzero(totals) and any(column.numbers is not None for column in levels):
-            notes[-1] += " If the numbers are a measurement, --bins N stratifies them in N ranges."
+            notes[-1] += f" If the numbers are a measurement, {flag('bins', 10)} stratifies them in ten ranges."
     for split, share in zip(splits.splits, shares, strict=False):
         is_absent = (share.counts == 0) & (totals > 0) & ~is_rare
         if len(absent := np.flatnonzero(is_absent.any(axis=0))):

@@ -17,7 +17,7 @@ from splitlock.locking.roles import Roles, roles_of
 from splitlock.manifest.indices import decode_list
 from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, Rest, Shared, complement, expand, label_type
 from splitlock.strategies.declaration import Linking, Strategy
 from splitlock.strategies.params import Params
@@ -139,7 +139,9 @@ def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
     pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
     if parent and parent.part != "train" and strategy.in_time_order:
-        raise OptionError(f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with --val.")
+        raise OptionError(
+            f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with {flag('val')}."
+        )
     context = Context(recipe.seed, anchor=dict(recipe.anchor))
     if recipe.is_locked is not None:
         context.is_locked = recipe.is_locked if pool is None else recipe.is_locked[pool]

@@ -15,7 +15,7 @@ from splitlock.drawing.strata import Classes, classes_of
 from splitlock.errors import DataError, OptionError
 from splitlock.identity.hashes import id_values
 from splitlock.locking.roles import Roles
-from splitlock.phrases import counted, names, quoted
+from splitlock.phrases import counted, flag, names
 from splitlock.rows import Indices
 from splitlock.strategies.declaration import Purge
 from splitlock.strategies.sample import Codes, Named, Sample, Times
@@ -38,7 +38,7 @@ def _ticks(timeline: Timeline, columns: tuple[str, ...], pool: Indices | None) -
     if len(absent := rows[~timeline.present[rows]]):
         raise DataError(
             f"The time in {names(columns)} is missing in {counted(len(absent), 'row')} (first: row {absent[0]:,}). "
-            "Fill it in, or leave those rows out with --drop-missing."
+            f"Fill it in, or leave those rows out with {flag('drop_missing')}."
         )
     return timeline.ticks if pool is None else timeline.ticks[pool]
 
@@ -50,8 +50,8 @@ def _times(scan: Scan, roles: Roles, timeline: Timeline, pool: Indices | None) -
         ends = timeline_of([scan.values[roles.until]], time_format)
         if timeline.scale == 0 or (ends.scale is None, ends.is_zoned) != (timeline.scale is None, timeline.is_zoned):
             raise DataError(
-                f"--until {quoted(roles.until)} cannot be compared with --time. "
-                "Give two numbers, or two dates that both have a time zone or both lack one."
+                f"{flag('until', roles.until)} cannot be compared with {flag('time')}. Give two numbers, or two dates "
+                "that both have a time zone or both lack one."
             )
         until = _ticks(ends, (roles.until,), pool)
         if timeline.scale and ends.scale and timeline.scale != ends.scale:
@@ -61,17 +61,17 @@ def _times(scan: Scan, roles: Roles, timeline: Timeline, pool: Indices | None) -
         slack = DAY if timeline.scale is None and not (until % DAY).any() else 0
         if len(early := np.flatnonzero(until + slack < _ticks(timeline, roles.time, pool))):
             raise DataError(
-                f"--until {quoted(roles.until)} is earlier than --time in {counted(len(early), 'row')}. "
-                "It is when a row's label is known, not a duration."
+                f"{flag('until', roles.until)} is earlier than {flag('time')} in {counted(len(early), 'row')}. It is "
+                "when a row's label is known, not a duration."
             )
 
     def tick_of(text: str) -> int:
         if timeline.is_zoned and not re.search(f":[0-9.]+ ?(?:{ZONE}|UTC|GMT)$", text):
             raise OptionError(
-                f"The times have a time zone, and --cutoff {quoted(text)} has none. "
-                "Add one, as in 2024-01-31T00:00+01:00."
+                f"The times have a time zone, and {flag('cutoff', text)} has none. Add one, as in "
+                "2024-01-31T00:00+01:00."
             )
-        return int(parse_dates(buffers.strings([text]), time_format, "--cutoff")[0])
+        return int(parse_dates(buffers.strings([text]), time_format, flag("cutoff"))[0])
 
     return Times(_ticks(timeline, roles.time, pool), timeline.scale, until, tick_of)
 

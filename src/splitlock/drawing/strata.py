@@ -13,7 +13,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import DataError, OptionError
 from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 from splitlock.rows import Array, Indices, count_codes, label_type, runs_of
 from splitlock.strategies.sample import Codes, Labels
 
@@ -133,15 +133,15 @@ def _check_spelling(column: _Column, scan: Scan, notes: list[str]) -> None:
     is_numeric = buffers.matches(text, r"(?:[+-]?[0-9]+(?:,[0-9]+)?(?:[eE][+-]?[0-9]+)?|NA)?").all()
     if is_numeric and (scan.dataset.sep == ";" or buffers.matches(text, r"-.*,.*|.*,0[0-9]+").any()):
         raise DataError(
-            f"{where} has cells like {quoted(example)}. If those are decimal commas, pass --decimal ','. "
-            "If they are several labels, pass --multilabel ','. For plain classes, pass --bins 0."
+            f"{where} has cells like {quoted(example)}. If those are decimal commas, pass {flag('decimal', ',')}. If "
+            f"they are several labels, pass {flag('multilabel', ',')}. For plain classes, pass {flag('bins', 0)}."
         )
     if rare >= 3 and 2 * np.count_nonzero(has_mark) >= np.count_nonzero(used):
         mark = next(character for character in example if character in ",;|")
         notes.append(
             f"{where} has cells like {quoted(example)}, and {rare:,} combinations are seen once. If a cell holds "
-            f"several labels, pass --multilabel '{mark}'"
-            + ("; for decimal commas, --decimal ','." if is_numeric else ".")
+            f"several labels, pass {flag('multilabel', mark)}"
+            + (f"; for decimal commas, {flag('decimal', ',')}." if is_numeric else ".")
         )
 
 
@@ -185,13 +185,14 @@ def classes_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str])
         _check_spelling(column, scan, notes)
     if roles.bins and not measured:
         raise OptionError(
-            "--bins needs a --stratify column of numbers. Check its cells, or pass --decimal or --missing."
+            f"{flag('bins')} needs a {flag('stratify')} column of numbers. Check its cells, or pass {flag('decimal')} "
+            f"or {flag('missing')}."
         )
     bins = roles.bins or max(2, min(10, len(columns[0].codes) // 20))
     for name in measured if roles.bins is None else []:
         notes.append(
-            f"Column {quoted(name)} is a measurement, so it is stratified in {bins} quantile bins. "
-            "--bins changes that; --bins 0 takes each value as a class."
+            f"Column {quoted(name)} is a measurement, so it is stratified in {bins} quantile bins. {flag('bins')} "
+            f"changes that; {flag('bins', 0)} takes each value as a class."
         )
 
     if len(columns) > 1 and not separators and not measured and (ones := _indicators(columns)) is not None:

@@ -12,6 +12,7 @@ from splitlock.dataset.sources.yolo import SPLITS, VAL_ALIASES, Layout, text_of
 from splitlock.errors import OptionError
 from splitlock.interop.links import Tree, is_absolute
 from splitlock.interop.tables import json_text
+from splitlock.phrases import flag
 from splitlock.rows import Indices, validation_part
 
 _MOST_UNNAMED_CLASSES = 100_000
@@ -39,7 +40,7 @@ def coco_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
     files = dataset.source.files
     documents = [read_document(Reading(file, dataset.options)) for file in files]
     if any(document.get("categories") != documents[0].get("categories") for document in documents):
-        raise OptionError(f"The files of {dataset.source.shown} list different categories. Use --to table.")
+        raise OptionError(f"The files of {dataset.source.shown} list different categories. Use {flag('to', 'table')}.")
     rows = [
         (image, annotations, place)
         for place, document in enumerate(documents)
@@ -79,7 +80,7 @@ def _settings(layout: Layout, parts: Mapping[str, Indices], holds_out_test: bool
     entries = {"val" if part == held else part: f"images/{part}" for part in parts}
     classes = layout.classes or {number: str(number) for number in range(_class_count(layout))}
     note = (
-        "" if held else "# There is no val part. Training needs one, and must not use test for it: draw with --val.\n"
+        "" if held else "# There is no val part. Training needs one, and must not use test for it: draw a val part.\n"
     )
     return note + str(yaml.safe_dump({**entries, "names": classes, **kept}, allow_unicode=True, sort_keys=False))
 

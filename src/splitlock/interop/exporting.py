@@ -77,7 +77,9 @@ class _Export:
         whole = list(zip(*columns, strict=True))
         ids = ["+".join(values) for values in whole]
         if len(set(ids)) < len(set(whole)):
-            raise OptionError(f"Two values of {quoted(self.key)} read alike once joined by +. Use --to table.")
+            raise OptionError(
+                f"Two values of {quoted(self.key)} read alike once joined by +. Use {flag('to', 'table')}."
+            )
         return np.array(ids, object)
 
     def splits(self) -> Iterator[tuple[int, int, dict[str, Indices]]]:
@@ -93,8 +95,8 @@ class _Export:
         found = {part: set(ids[rows]) for part, rows in parts.items()}
         if sum(map(len, found.values())) > len(set().union(*found.values())):
             raise OptionError(
-                f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. "
-                "Choose another --key."
+                f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. Choose another "
+                f"{flag('key')}."
             )
         is_unique = self.key == self.stored.document.dataset.key
         return {part: sorted(ids[rows] if is_unique else found[part]) for part, rows in parts.items()}
@@ -149,7 +151,10 @@ def _wide_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
 def _table(export: _Export, draft: Path) -> None:
     suffix = export.path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
-        raise OptionError(f"--to table writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. Change -o.")
+        raise OptionError(
+            f"{flag('to', 'table')} writes .csv, .tsv or .parquet, not {quoted(export.path.name)}. "
+            f"Change {flag('output')}."
+        )
     spell = str if suffix == ".parquet" else as_text_cell
     ids = {}
     for place, (name, values) in enumerate(export.id_columns.items()):
@@ -194,7 +199,8 @@ def _case_column(export: _Export) -> str:
             return name
     raise OptionError(
         "Some files end in _0000, which nnU-Net takes for a channel and not for part of the case's id. Lock them "
-        "with a --pattern group for the id, and name it with --key. If the stems are the ids, pass --key stem."
+        f"with a {flag('pattern')} group for the id, and name it with {flag('key')}. If the stems are the ids, pass "
+        f"{flag('key', 'stem')}."
     )
 
 
@@ -202,7 +208,7 @@ def _nnunet(export: _Export, draft: Path) -> None:
     if export.key is None and Identity.of_record(export.stored.document.dataset).row_file:
         export.key = _case_column(export)
     if export.ids is None:
-        raise OptionError("nnU-Net lists cases by id. Name their column with --key.")
+        raise OptionError(f"nnU-Net lists cases by id. Name their column with {flag('key')}.")
     splits = []
     for _, _, parts in export.splits():
         held = validation_part(parts)
@@ -223,7 +229,8 @@ def _openml(export: _Export, draft: Path) -> None:
         for repeat, fold, parts in export.splits():
             if parts.keys() != {"train", "test"}:
                 raise OptionError(
-                    f"OpenML has only train and test, and the manifest has {names(list(parts))}. Use --to table."
+                    f"OpenML has only train and test, and the manifest has {names(list(parts))}. Use "
+                    f"{flag('to', 'table')}."
                 )
             for part, rows in parts.items():
                 file.writelines(f"{part.upper()},{row},{repeat},{fold}\n" for row in rows.tolist())
@@ -258,13 +265,13 @@ def export(
     data, overrides = data_of(manifest, data, {})
     record = stored.document.dataset
     if (asked.dialect and to != "sql") or (asked.key and to in ("openml", "files", "sql")):
-        raise OptionError(f"--to {to} cannot honour {'--key' if asked.key else '--dialect'}. Leave it out.")
+        raise OptionError(f"{flag('to', to)} cannot honour {flag('key' if asked.key else 'dialect')}. Leave it out.")
     if to != "table" and (asked.wide or asked.base is not None):
         raise OptionError(f"{flag('wide' if asked.wide else 'base')} goes with {flag('to', 'table')}. Leave it out.")
     expression = hash_expression(stored, asked.dialect) if to == "sql" else None
     if path is None:
         if expression is None:
-            raise OptionError(f"--to {to} writes a file. Name it with -o.")
+            raise OptionError(f"{flag('to', to)} writes a file. Name it with {flag('output')}.")
         return expression
     listed = sum(sum(split.sizes.values()) for split in stored.document.splits)
     if expression is None and not asked.wide and listed > _MOST_INDICES:
@@ -274,7 +281,7 @@ def export(
     _check_target(stored, data, Path(path), to)
     identity = Identity.of_record(record)
     key = asked.key or {"table": identity.id, "nnunet": record.key}.get(to)
-    access = DataAccess(stored, Unverified(data), "Pass --data PATH (in Python, data=) to say where it is.", overrides)
+    access = DataAccess(stored, Unverified(data), f"Pass {flag('data', 'PATH')} to say where it is.", overrides)
     with drafting(Path(path), asked.force) as draft:
         if expression is not None:
             draft.write_bytes(expression.encode())
@@ -282,7 +289,9 @@ def export(
             try:
                 _WRITERS[to](_Export(stored, access, key, Path(path), asked.base or 0, asked.wide), draft)
             except pa.ArrowNotImplementedError as error:
-                raise OptionError(f"The data cannot be written in this format ({error}). Use --to table.") from None
+                raise OptionError(
+                    f"The data cannot be written in this format ({error}). Use {flag('to', 'table')}."
+                ) from None
         # A long export leaves time for something to be put there.
         if Path(path).is_dir():
             check_is_replaceable(Path(path))

@@ -17,7 +17,7 @@ from splitlock.interop.detection import SplitWriter, coco_writer, yolo_writer
 from splitlock.interop.links import Tree, is_absolute, plain_name
 from splitlock.interop.tables import partitions_of_rows, table_writer
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import names
+from splitlock.phrases import flag, names
 from splitlock.rows import Indices, in_part_order, is_part_name
 
 _LISTING = ".splitlock-export"
@@ -95,7 +95,7 @@ def _table_and_files_writer(dataset: Dataset, tree: Tree, total: int) -> SplitWr
     """A folder for each part, in which the table's unchanged names lead to the part's own files."""
     writer, source = table_writer(dataset, total), dataset.source
     if not writer.keeps_partitions and partitions_of_rows(dataset) is not None:
-        raise OptionError("Rows in partition folders cannot be laid out with their files. Use --to table.")
+        raise OptionError(f"Rows in partition folders cannot be laid out with their files. Use {flag('to', 'table')}.")
     columns = [list(dataset.files_of_rows(file.path)) for file in dataset.file_columns]
     every = {name: plain_name(name) for column in columns for files in column for name, _ in files}
     # Where names start with ../, the table lies that many folders deep.
@@ -145,7 +145,9 @@ def write_parts(stored: StoredManifest, dataset: Dataset, draft: Path, final: Pa
         (draft / folder).mkdir(parents=True)
         parts = {part: stored.splits.indices(position, part) for part in in_part_order(split.sizes)}
         if dataset.source.reader and any(len(np.unique(rows)) < len(rows) for rows in parts.values()):
-            raise OptionError("A folder cannot hold one file twice, as this bootstrap does. Use --to table.")
+            raise OptionError(
+                f"A folder cannot hold one file twice, as this bootstrap does. Use {flag('to', 'table')}."
+            )
         write(folder, parts)
     check_unchanged(dataset.source.files)
     (draft / _LISTING).write_text(json.dumps(_contents(draft)), "ascii")

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from splitlock.dataset.sources.files import find_files, is_url
 from splitlock.dataset.sources.locations import absolute
 from splitlock.errors import OptionError
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 
 
 def plain_name(name: str) -> str:
@@ -30,20 +30,24 @@ class Tree:
     def _inside(self, folder: Path, name: str) -> Path:
         steps = plain_name(name).split("/")
         if ".." in steps or any(map(is_absolute, [name, *steps])):
-            raise OptionError(f"The file {quoted(name)} would lie outside of its part's folder. Use --to table.")
+            raise OptionError(
+                f"The file {quoted(name)} would lie outside of its part's folder. Use {flag('to', 'table')}."
+            )
         return folder.joinpath(*steps)
 
     def new_file(self, folder: Path, name: str) -> Path:
         """The place for a file that is yet to be written, below a folder of the export."""
         path = self.draft / self._inside(folder, name)
         if os.path.lexists(path):
-            raise OptionError(f"Two different files of one part would be named {quoted(name)}. Use --to table.")
+            raise OptionError(
+                f"Two different files of one part would be named {quoted(name)}. Use {flag('to', 'table')}."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def link(self, location: str, folder: Path, name: str) -> None:
         if is_url(location):
-            raise OptionError("Remote files cannot be linked. Use --to table, which lists their paths.")
+            raise OptionError(f"Remote files cannot be linked. Use {flag('to', 'table')}, which lists their paths.")
         place = self._inside(folder, name)
         if self._sources.get(place) == (location := absolute(location)):
             return

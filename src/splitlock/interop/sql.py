@@ -118,11 +118,13 @@ def _id_text(dialect: SqlDialect, column: str, is_number: bool) -> str:
 
 def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
     if dialect_name not in DIALECTS:
-        raise OptionError(f"--to sql needs --dialect: one of {', '.join(DIALECTS)}.")
+        raise OptionError(f"{flag('to', 'sql')} needs {flag('dialect')}: one of {', '.join(DIALECTS)}.")
     document, dialect = stored.document, DIALECTS[dialect_name]
     strategy, params = recorded_strategy(document.strategy)
     if strategy.hash_ranges is None or document.origin.pool is not None:
-        raise OptionError("Only a hash split of a whole dataset is a rule that SQL can apply. Use --to table.")
+        raise OptionError(
+            f"Only a hash split of a whole dataset is a rule that SQL can apply. Use {flag('to', 'table')}."
+        )
     roles = roles_of(document)
     if strategy.links is Linking.AS_IDS and not roles.groups:
         raise OptionError(
@@ -134,7 +136,7 @@ def hash_expression(stored: StoredManifest, dialect_name: str | None) -> str:
         if kinds.get(name) not in ("number", "digits", "text") or printable(name) != name or "${" in name:
             raise OptionError(
                 f"Column {quoted(name)} cannot be used in SQL: it must hold whole numbers or text, and have a plain "
-                "name. Use --to table."
+                f"name. Use {flag('to', 'table')}."
             )
     texts = [_id_text(dialect, name, kinds[name] == "number") for name in columns]
     joined = f" || {dialect.character.format(ord(ITEM_SEPARATOR))} || ".join(texts)

@@ -19,7 +19,7 @@ from splitlock.loader.given import Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.order_check import digest_of
 from splitlock.loader.placement import Placement
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import command, counted, quoted
 from splitlock.rows import Hashes, Indices
 
 
@@ -161,23 +161,18 @@ class IdMatcher:
     def _unknown(self, name: str, columns: Sequence[Column], rows: Indices) -> str:
         return (
             f"The data has {counted(len(rows), 'row')} whose {quoted(name)} the dataset lacks: "
-            f"{self._shown(name, columns, rows)}. Leave those rows out, read the ids as they are spelled, "
-            "or run `splitlock update` if the dataset has grown."
+            f"{self._shown(name, columns, rows)}. Leave those rows out, read the ids as they are spelled, or run "
+            f"{command('update')} if the dataset has grown."
         )
 
     def exact_name(self, by: str) -> str:
         locked = self._locked
         if not isinstance(by, str):
             raise OptionError(f"by takes a column's name, not a {type(by).__name__}. Write several as 'A+B'.")
-        try:
-            return "+".join(
-                name
-                if is_locked(name, locked.kinds)
-                else require_column(name, locked.kinds, "by", "the locked dataset")
-                for name in id_columns(by, locked.kinds)
-            )
-        except OptionError as error:
-            raise OptionError(str(error).removeprefix("--")) from None
+        return "+".join(
+            name if is_locked(name, locked.kinds) else require_column(name, locked.kinds, "by", "the locked dataset")
+            for name in id_columns(by, locked.kinds)
+        )
 
     def by_column(self, name: str, columns: Sequence[Column]) -> Placement:
         lookup = self._locked.ids(name)

@@ -12,7 +12,7 @@ from splitlock.loader.evidence.recorded import order_of
 from splitlock.loader.given import Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.placement import Placement
-from splitlock.phrases import counted, names
+from splitlock.phrases import command, counted, names
 from splitlock.rows import Indices
 
 
@@ -90,7 +90,7 @@ class PathMatcher:
         if unknown := [paths[place] or "" for place in np.flatnonzero(rows == UNKNOWN)]:
             raise VerificationError(
                 f"The data lists {counted(len(unknown), 'file')} that the manifest does not: {names(unknown, 3)}. "
-                "Point it at the locked files, or run `splitlock update`."
+                f"Point it at the locked files, or run {command('update')}."
             )
         total = locked.record.rows
         if by is not None:

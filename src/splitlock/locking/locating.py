@@ -15,10 +15,10 @@ from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, ManifestError, MissingDataError, OptionError, OutputError
 from splitlock.manifest.side_file import side_suffix
 from splitlock.manifest.stored import StoredManifest, StrPath
-from splitlock.phrases import names, printable, without_credentials
+from splitlock.phrases import flag, names, printable, without_credentials
 from splitlock.rows import part_name
 
-CLI_REMEDY = "Pass --data PATH (in Python, data=) to say where it is, or --no-data to check the manifest alone."
+CLI_REMEDY = f"Pass {flag('data', 'PATH')} to say where it is, or {flag('no_data', True)} to check the manifest alone."
 
 
 def recorded_options(stored: StoredManifest, overrides: Mapping[str, Any] | None = None) -> ReadOptions:

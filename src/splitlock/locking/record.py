@@ -52,7 +52,7 @@ def open_dataset(data: Any, read: ReadOptions, lock: LockOptions, executor: Any)
     ignore = tuple(dict.fromkeys(dataset.column(name, "ignore") for name in lock.ignore))
     for file in Identity.of_dataset(dataset, None).files:
         if {file.path, file.content} & set(ignore):
-            raise DataError("A file is identified by its path and content. Take them out of --ignore.")
+            raise DataError(f"A file is identified by its path and content. Take them out of {flag('ignore')}.")
     return dataset, exact_names(lock, dataset, ignore).model_copy(update={"ignore": ignore})
 
 
@@ -83,7 +83,9 @@ def checked_dataset(found: Scan, lock: LockOptions, roles: Roles) -> LockedDatas
     """A scan that is fit to be locked."""
     dataset = found.dataset
     if len(found.dropped) == found.rows:
-        raise DataError(f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow --drop-missing.")
+        raise DataError(
+            f"All {found.rows:,} rows of {dataset.source.shown} are dropped. Narrow {flag('drop_missing')}."
+        )
     if lock.key:
         check_key(found, lock.key)
     notes = [] if roles.identity.row_file else odd_rows(found)

@@ -41,7 +41,7 @@ def exact_names(
             return dataset.file_columns[0].path
         if (name := dataset.column(wanted, option)) in ignored:
             raise OptionError(
-                f"{flag(option)} uses column {quoted(name)}, so it must be locked. Take it out of --ignore."
+                f"{flag(option)} uses column {quoted(name)}, so it must be locked. Take it out of {flag('ignore')}."
             )
         return name
 

@@ -1,10 +1,10 @@
 """The checks that need no data."""
 
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted
+from splitlock.phrases import command, counted
 from splitlock.report import Check, Report, failed, not_run, passed
 
-RESTORE = "Restore the manifest from git, or draw it again with `splitlock create`."
+RESTORE = f"Restore the manifest from git, or draw it again with {command('create')}."
 
 
 def _digest(stored: StoredManifest) -> Check:

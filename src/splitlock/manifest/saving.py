@@ -53,7 +53,8 @@ def save(
             write_file(new_side, rows, force=True)
         write_file(path, content, force)
     except BaseException:
-        if new_side is not None and is_new and not holds(path, content):
+        # Another writer may have won with a manifest that has the same side file.
+        if new_side is not None and is_new and _side_file_of(target) != new_side:
             with suppress(OSError):
                 new_side.unlink()
         raise

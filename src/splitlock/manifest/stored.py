@@ -19,7 +19,7 @@ from splitlock.manifest.invariants import broken_invariant
 from splitlock.manifest.models import SCHEMA_VERSION, Document
 from splitlock.manifest.text import Json
 from splitlock.manifest.versions import lowest_version, new_key
-from splitlock.phrases import printable, quoted
+from splitlock.phrases import command, printable, quoted
 
 if TYPE_CHECKING:
     from splitlock.loader.manifest import Manifest
@@ -133,7 +133,7 @@ def read(location: StrPath) -> StoredManifest:
         content = path.read_bytes()
     except FileNotFoundError:
         raise ManifestError(
-            f"There is no manifest at {path}. Check the path, or write one with `splitlock create`."
+            f"There is no manifest at {path}. Check the path, or write one with {command('create')}."
         ) from None
     except OSError as error:
         raise ManifestError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

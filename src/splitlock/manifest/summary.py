@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import flag, names
+from splitlock.phrases import names, shell_flag
 from splitlock.rows import in_part_order
 
 
@@ -59,10 +59,11 @@ def as_flags(settings: Mapping[str, Any]) -> Iterator[str]:
     for name, value in settings.items():
         if isinstance(value, bool):
             if value != USUAL_SETTINGS.get(name, name == "header"):
-                yield flag(name if value else f"no_{name}")
+                yield shell_flag(name if value else f"no_{name}")
         elif value is not None and value != USUAL_SETTINGS.get(name):
             yield from (
-                f"{flag(name)} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value])
+                f"{shell_flag(name)} {shlex.quote(str(item))}"
+                for item in (value if isinstance(value, list) else [value])
             )
 
 

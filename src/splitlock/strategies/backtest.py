@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from splitlock.errors import ManifestError, OptionError
-from splitlock.phrases import counted
+from splitlock.phrases import command, counted, flag
 from splitlock.strategies.durations import Length
 from splitlock.strategies.params import check_draw_count, check_split_count
 from splitlock.strategies.sample import Context, Sample
@@ -59,8 +59,8 @@ def _schedule(axis: Axis, params: Time, context: Context, only_full: bool) -> _S
     if only_full and not first and not axis.fills(origin, horizon):
         origin, context.has_departed = axis.last_month(), True
         context.notes.append(
-            f"The data does not fill its last month, so the backtest ends before it and leaves "
-            f"{counted(axis.rows - origin.place, 'row')} unused. `splitlock update` adds that window once it is full."
+            "The data does not fill its last month, so the backtest ends before it and leaves "
+            f"{counted(axis.rows - origin.place, 'row')} unused. {command('update')} adds that window once it is full."
         )
     schedule = _Schedule(axis, params, origin, horizon)
     if not horizon or not schedule.step:
@@ -80,12 +80,13 @@ def _first_windows(schedule: _Schedule, context: Context, only_full: bool) -> It
             if folds or not fold:
                 raise OptionError(
                     f"The data ends inside the window of fold {fold}, so it fills {counted(fold, 'window')} from "
-                    "--cutoff on. Ask for fewer folds, a shorter --horizon or an earlier --cutoff."
+                    f"{flag('cutoff')} on. Ask for fewer folds, a shorter {flag('horizon')} or an earlier "
+                    f"{flag('cutoff')}."
                 )
             context.has_departed = True
             context.notes.append(
                 f"The data ends inside the window after fold {fold - 1}, so that window is left out. "
-                "`splitlock update` adds it once it is full."
+                f"{command('update')} adds it once it is full."
             )
             break
         yield schedule.bounds(start, stop)

@@ -9,7 +9,7 @@ import numpy as np
 
 from splitlock.errors import OptionError
 from splitlock.options import option
-from splitlock.phrases import counted
+from splitlock.phrases import counted, flag
 from splitlock.rows import Array, Draw, Indices, complement
 from splitlock.strategies.balance import Units
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
@@ -68,7 +68,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
     if sample.labels is not None:
         raise OptionError("A bootstrap is stratified by one class for each row, not by several labels.")
     if params.replace_features and not params.features:
-        raise OptionError("--replace-features needs --features, the number of columns to draw.")
+        raise OptionError(f"{flag('replace_features', True)} needs {flag('features')}, the number of columns to draw.")
     groups, strata, rng = sample.groups, sample.strata, context.rng
     total, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
     amount = exact(params.samples, total)
@@ -76,7 +76,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
         strata = strata and Codes.dense(classes_of_groups(sample), strata.count)
         if is_count(params.samples) and params.size_by == "rows":
             amount = Fraction(round(amount * total / sample.rows))
-    count = _count(f"--samples {params.samples}", amount, total, unit, params.replace)
+    count = _count(flag("samples", params.samples), amount, total, unit, params.replace)
 
     check_draw_count(params.repeats, max(sample.rows, count * sample.rows // total), 8)
     draws = []
@@ -94,7 +94,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
         amount, replace = exact(params.features, sample.features), params.replace_features
         if 0 < amount < 1:
             amount = Fraction(1)
-        count = _count(f"--features {params.features}", amount, sample.features, "feature columns", replace)
+        count = _count(flag("features", params.features), amount, sample.features, "feature columns", replace)
         for draw in draws:
             draw.features = _pick(sample.features, count, replace, rng)
     return draws

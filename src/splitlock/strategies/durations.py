@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from splitlock.errors import OptionError
+from splitlock.phrases import flag
 from splitlock.rows import Indices
 
 _SECOND = 1_000_000
@@ -76,18 +77,22 @@ def length_of(option: str, duration: str, has_time: bool, scale: int | None) -> 
     if unit == "rows" or (not has_time and not unit and amount.denominator == 1):
         return Length(rows=int(amount))
     if not has_time or scale == 0:
-        how = "name a column of dates with --time" if not has_time else "give --time one column, or a date first"
-        raise OptionError(f"{option} {duration} cannot be measured here. Give rows, as in 24rows, or {how}.")
+        how = (
+            f"name a column of dates with {flag('time')}"
+            if not has_time
+            else f"give {flag('time')} one column, or a date first"
+        )
+        raise OptionError(f"{flag(option, duration)} cannot be measured here. Give rows, as in 24rows, or {how}.")
     if scale is not None:
         if unit:
             raise OptionError(
-                f"{option} {duration} has a unit of time, and the --time column holds plain numbers. "
-                "Give a number in the column's own unit, or rows. If they are dates, pass --time-format: "
-                "%s for Unix seconds, or one like %Y%m%d."
+                f"{flag(option, duration)} has a unit of time, and the {flag('time')} column holds plain numbers. "
+                f"Give a number in the column's own unit, or rows. If they are dates, pass {flag('time_format')}: %s "
+                "for Unix seconds, or one like %Y%m%d."
             )
         return Length(ticks=int(amount * scale))
     if not unit:
-        raise OptionError(f"{option} {duration} needs a unit, such as {duration}d or 24rows.")
+        raise OptionError(f"{flag(option, duration)} needs a unit, such as {duration}d or 24rows.")
     if unit in _MONTHS:
         return Length(months=int(amount) * _MONTHS[unit])
     return Length(ticks=int(amount * _MICROSECONDS[unit]))

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from splitlock.errors import OptionError
+from splitlock.phrases import flag
 from splitlock.rows import REST, Array, Draw, Labelled, Labelling, Rows, label_type
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import FOLDS, Grouped, Parted
@@ -26,11 +27,11 @@ class Hash(Grouped, Parted):
     def _check_rule(self) -> Self:
         if len(self.group) > 1 or self.group_duplicates:
             raise ValueError(
-                "hash takes one --group (A+B is one) and no --group-duplicates: a new row could link two "
-                "groups, and one of them would have to move."
+                f"hash takes one {flag('group')} (A+B is one) and no {flag('group_duplicates', True)}: a new row "
+                "could link two groups, and one of them would have to move."
             )
         if self.folds == 1 or (self.folds and self.sizes()):
-            raise ValueError("hash takes sizes, or --folds of 2 or more. Give one of the two.")
+            raise ValueError(f"hash takes sizes, or {flag('folds')} of 2 or more. Give one of the two.")
         if any(is_count(size) or not 0 < Fraction(size) < 1 for size in self.sizes().values()):
             raise ValueError("hash takes fractions above 0 and below 1: a count cannot hold as the data grows.")
         if (total := sum(map(Fraction, self.sizes().values()))) > 1 or (total == 1 and not self.train):
@@ -69,7 +70,7 @@ def hash_labels(params: Hash, ids: Named, seed: int) -> Array:
 
 def draw_hash(params: Hash, sample: Sample, context: Context) -> list[Draw]:
     if sample.ids is None:
-        raise OptionError("hash needs --key, the column that identifies a row, or --group.")
+        raise OptionError(f"hash needs {flag('key')}, the column that identifies a row, or {flag('group')}.")
     labels, bounds = Labelling(hash_labels(params, sample.ids, context.seed)), params.bounds()
     for place in np.flatnonzero(np.bincount(labels.labels, minlength=len(bounds))[: len(bounds)] == 0)[:1]:
         name = f"fold {place}" if params.folds else bounds[place][0]

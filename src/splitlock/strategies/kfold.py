@@ -12,6 +12,7 @@ from pydantic import model_validator
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_SPLITS
 from splitlock.options import option
+from splitlock.phrases import flag
 from splitlock.rows import REST, Array, Draw, Labelled, Labelling, complement, expand, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
@@ -46,7 +47,7 @@ class KFold(Balanced):
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
         if self.folds < 2:
-            raise ValueError("--folds 1 leaves nothing to train on. Give 2 or more, or use holdout.")
+            raise ValueError(f"{flag('folds', 1)} leaves nothing to train on. Give 2 or more, or use holdout.")
         return self
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_ROWS
 from splitlock.options import option
+from splitlock.phrases import flag
 from splitlock.rows import NO_ROWS, REST, Draw, Labelled, Labelling, Rows
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Grouped, check_split_count
@@ -30,7 +31,7 @@ def draw_leave_out(params: LeaveOut, sample: Sample, context: Context) -> list[D
     groups, p = sample.groups, params.p
     units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
     if p >= units:
-        raise OptionError(f"Leaving out {p:,} of {units:,} {unit} leaves nothing to train on. Lower --p.")
+        raise OptionError(f"Leaving out {p:,} of {units:,} {unit} leaves nothing to train on. Lower {flag('p')}.")
     # Past 200 the count only has to be known as too large, and would take long to compute.
     check_split_count(math.comb(units, min(p, units - p, 200)), f"Leaving out {p:,} of {units:,} {unit}")
     choices = np.array(list(combinations(range(units), p)), np.int64)

@@ -129,11 +129,15 @@ class Balanced(Grouped):
                 f"{flag('threshold')} says how alike rows are. Name the column with {flag('group_similar')}."
             )
         if (self.bins is not None or self.multilabel) and not self.stratify:
-            raise ValueError("--bins and --multilabel say how to read a column. Name it with --stratify.")
+            raise ValueError(
+                f"{flag('bins')} and {flag('multilabel')} say how to read a column. Name it with {flag('stratify')}."
+            )
         if self.multilabel and self.bins:
-            raise ValueError("--bins is for a measurement and --multilabel for labels. Pass one of them.")
+            raise ValueError(
+                f"{flag('bins')} is for a measurement and {flag('multilabel')} for labels. Pass one of them."
+            )
         if self.size_by == "groups" and not self.is_grouped:
-            raise ValueError("--size-by groups needs groups. Name their column with --group.")
+            raise ValueError(f"{flag('size_by', 'groups')} needs groups. Name their column with {flag('group')}.")
         return self
 
 
@@ -158,7 +162,7 @@ class Parted(Params):
 
 def check_repeats(repeats: int, shuffle: bool) -> None:
     if repeats > 1 and not shuffle:
-        raise OptionError("With --no-shuffle every repeat would be the same. Leave out one of the two.")
+        raise OptionError(f"With {flag('shuffle', False)} every repeat would be the same. Leave out one of the two.")
 
 
 def check_split_count(count: int, what: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from splitlock.errors import OptionError
+from splitlock.phrases import flag
 from splitlock.rows import Array, Indices, Labelled, Labelling, Rows, Span, in_part_order, label_type, runs_of
 from splitlock.strategies.balance import balance_rows
 from splitlock.strategies.sample import Codes, Context, Sample
@@ -126,7 +127,9 @@ def partition(sample: Sample, counts: Mapping[str, int], by_groups: bool, rng: R
         if by_groups:
             return _whole_groups(groups, rng.permutation(groups.count), _slices(counts, True))
     if rng is None:
-        raise OptionError("Balancing groups or several labels cannot keep the file's order. Leave out --no-shuffle.")
+        raise OptionError(
+            f"Balancing groups or several labels cannot keep the file's order. Leave out {flag('shuffle', False)}."
+        )
     names = in_part_order(counts)
     unused = (groups.count if groups and by_groups else sample.rows) - sum(counts.values())
     labels = balance_rows(sample, [counts[part] for part in names] + [unused] * (unused > 0), by_groups, rng)

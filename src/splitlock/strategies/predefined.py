@@ -8,7 +8,7 @@ import numpy as np
 from splitlock.errors import OptionError
 from splitlock.limits import MAX_PARTS
 from splitlock.options import Role, option
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import REST, Draw, Labelled, Labelling, Rows, is_part_name, label_type, part_name
 from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Params, check_split_count
@@ -29,11 +29,11 @@ class Predefined(Params):
 
 def draw_predefined(params: Predefined, sample: Sample, context: Context) -> list[Draw]:
     if (named := sample.columns.get("column", sample.part_files)) is None:
-        raise OptionError("predefined needs --column, or one file for each part: train=a.csv test=b.csv.")
+        raise OptionError(f"predefined needs {flag('column')}, or one file for each part: train=a.csv test=b.csv.")
     codes, values = named.codes.values, list(named.names)
     where = f"Column {quoted(params.column)}" if params.column else "The data"
     if "" in values:
-        raise OptionError(f"{where} is empty in some rows. Fill it in, or leave them out with --drop-missing.")
+        raise OptionError(f"{where} is empty in some rows. Fill it in, or leave them out with {flag('drop_missing')}.")
     if all(re.fullmatch(r"-1|[0-9]{1,9}", value) for value in values):
         numbers = sorted({int(value) for value in values} - {-1})
         if not numbers or (len(numbers) == 1 and "-1" not in values):

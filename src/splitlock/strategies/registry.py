@@ -1,6 +1,6 @@
 """Every strategy, by name and version. The CLI, replay, audit, update and the contract tests all start from here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from splitlock.errors import ManifestError, OptionError
 from splitlock.manifest.models import StrategyRecord
@@ -50,10 +50,10 @@ def _field_of(strategy: Strategy, option: str) -> str | None:
     return next((name for name in (option, f"{option}_") if name in strategy.params.model_fields), None)
 
 
-def takers_of(option: str) -> list[str]:
+def takers_of(option: str, spell: Callable[[str], str] = flag) -> list[str]:
     """A variant is named only for the options that its strategy does not take by itself."""
     return [
-        found.name if option in found.chosen_by else found.title
+        " ".join([found.name, *map(spell, [] if option in found.chosen_by else found.chosen_by[:1])])
         for strategy in STRATEGIES.values()
         for found in ([strategy] if _field_of(strategy, option) else strategy.variants)
         if _field_of(found, option)
@@ -67,8 +67,8 @@ def parse_params(strategy: Strategy, options: Mapping[str, object]) -> Params:
     for name, value in given.items():
         option = name.removeprefix("no_")
         if not (takers := takers_of(option)):
-            raise OptionError(f"There is no option {quoted(flag(name))}. See `splitlock create --help`.")
-        shown = flag(f"no_{name}" if value is False and name == option else name)
+            raise OptionError(f"{strategy.name} has no option {flag(name)}.")
+        shown = flag(option, False if value is False or name != option else None)
         if chosen := [flag(choice) for choice in strategy.chosen_by if choice in own]:
             raise OptionError(f"{strategy.name} with {chosen[0]} cannot honour {shown}. Leave out one of the two.")
         raise OptionError(f"{strategy.name} cannot honour {shown}. It is an option of {', '.join(takers)}.")

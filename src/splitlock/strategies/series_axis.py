@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from splitlock.phrases import flag
 from splitlock.rows import Array, Indices, Mask
 from splitlock.strategies.cadence import next_day_due
 from splitlock.strategies.durations import DAY, Length, length_of, months_before
@@ -71,7 +70,7 @@ class SeriesAxis:
         return _SortedRows(self.ticks, self.series)
 
     def length(self, option: str, duration: str | None) -> Length:
-        return length_of(flag(option), duration or "0", self.times is not None, self.scale)
+        return length_of(option, duration or "0", self.times is not None, self.scale)
 
     def rows_before(self, marks: Marks, counts: Array | int) -> Marks:
         """Rows with one time stay together, on the later side."""

@@ -60,7 +60,7 @@ def apportion(weights: Sequence[int | Fraction], total: int) -> list[int]:
 
 
 def _option(part: str, size: str) -> str:
-    return f"{flag(part)} {size}" if part in ("train", "val", "test") else f"--part {part}={size}"
+    return flag(part, size) if part in ("train", "val", "test") else flag("part", f"{part}={size}")
 
 
 def resolve(sizes: Mapping[str, str], total: int, unit: str, notes: list[str]) -> dict[str, int]:
@@ -105,5 +105,5 @@ def _note_float_rounding(
         if not is_count(size) and rounded != counts[part]:
             notes.append(
                 f"{_option(part, size)} of {total:,} {unit} is {counts[part]:,}. scikit-learn's float rounding "
-                f"gives {rounded:,}: pass {flag(part)} {rounded} to match it."
+                f"gives {rounded:,}: pass {flag(part, rounded)} to match it."
             )

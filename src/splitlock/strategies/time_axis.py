@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from splitlock.errors import OptionError
-from splitlock.phrases import flag, quoted
+from splitlock.phrases import flag
 from splitlock.rows import Labelled, Labelling, Mask, Rows, Span
 from splitlock.strategies.cadence import next_day_due, next_tick_due
 from splitlock.strategies.durations import Length, add_months, length_of, month_start, months_before, next_month
@@ -58,7 +58,7 @@ class Axis:
         self.start = self.at_tick(EARLIEST)
 
     def length(self, option: str, duration: str | None) -> Length:
-        return length_of(flag(option), duration or "0", self.times is not None, self.scale)
+        return length_of(option, duration or "0", self.times is not None, self.scale)
 
     def at_tick(self, tick: int) -> Mark:
         tick = max(EARLIEST, min(2**63 - 1, tick))
@@ -113,8 +113,8 @@ class Axis:
         if self.times and self.scale and re.fullmatch(r"-?[0-9]{1,19}(\.[0-9]{1,9})?", text):
             return self.at_tick(int(Fraction(text) * self.scale))
         raise OptionError(
-            f"--cutoff {quoted(text)} does not fit the times. Give rows, as in 1000rows, or a value like those "
-            "of the --time column."
+            f"{flag('cutoff', text)} does not fit the times. Give rows, as in 1000rows, or a value like those of the "
+            f"{flag('time')} column."
         )
 
     def saved(self, mark: Mark) -> str:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from splitlock.errors import OptionError
 from splitlock.options import Role, Texts, items_of, option
+from splitlock.phrases import flag
 from splitlock.strategies.durations import Duration, Length, parse_duration
 from splitlock.strategies.params import FOLDS, TEST, VAL, Params
 from splitlock.strategies.sizes import parse_size
@@ -55,13 +56,13 @@ class Time(Params):
     def _check_mode(self) -> Self:
         if self.is_backtest and (self.test or self.val or len(self.cutoff) > 1):
             raise ValueError(
-                "--folds, --horizon and --step make a backtest; --test, --val and two --cutoff make one split. "
-                "Choose one kind."
+                f"{flag('folds')}, {flag('horizon')} and {flag('step')} make a backtest; {flag('test')}, "
+                f"{flag('val')} and two {flag('cutoff')} make one split. Choose one kind."
             )
         if len(self.cutoff) > 2 or (self.cutoff and self.test) or (len(self.cutoff) == 2 and self.val):
-            raise ValueError("Give each part's start once: by --cutoff, at most twice, or by its size.")
+            raise ValueError(f"Give each part's start once: by {flag('cutoff')}, at most twice, or by its size.")
         if self.until and not self.time:
-            raise ValueError("--until needs --time, the column that says when each row starts.")
+            raise ValueError(f"{flag('until')} needs {flag('time')}, the column that says when each row starts.")
         return self
 
     def completed(self, inherited: Collection[str]) -> Self:
@@ -72,7 +73,7 @@ class Time(Params):
     def window_on(self, axis: Ruler[Boundary]) -> Length:
         window = axis.length("window", self.window)
         if self.window and not window:
-            raise OptionError("--window 0 leaves nothing to train on. Give a length above 0.")
+            raise OptionError(f"{flag('window', 0)} leaves nothing to train on. Give a length above 0.")
         return window
 
     def bounds(

@@ -1,6 +1,5 @@
 """New rows of a manifest that was carved with --from. Its parent says which of them belong to the inherited parts."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -16,7 +15,7 @@ from splitlock.manifest.folders import manifests_beside
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.lineage import is_carved_from, sides_in_parent
 from splitlock.manifest.stored import ManifestOrPath, StoredManifest, stored_of
-from splitlock.phrases import counted, flag, names
+from splitlock.phrases import command, counted, flag, names, typed
 from splitlock.rows import Array, Indices, in_part_order, part_name
 from splitlock.strategies.declaration import NewRows
 from splitlock.strategies.registry import recorded_strategy
@@ -46,7 +45,7 @@ def find_parent(
         raise RefusedError(
             "parent_needed",
             f"{name} does not lock today's data.",
-            f"Run `splitlock update {shlex.quote(name)}` first.",
+            f"Run {command('update', typed(name))} first.",
         )
     return None
 
@@ -101,8 +100,8 @@ def parent_axis(placer: Placer, locked: LockedDataset, parent: StoredManifest | 
             "parent_needed",
             f"Only the parent can say which of {counted(undecided, 'new row')} belong to {names(parts[1:])}, and "
             "no parent that locks today's data lies beside this manifest.",
-            f"Update both, with `splitlock update FOLDER`. Or name the updated parent with {flag('parent')}, or pass "
-            f"{flag('new_to', 'PART')}.",
+            f"Update both, with {command('update', 'FOLDER')}. Or name the updated parent with {flag('parent')}, or "
+            f"pass {flag('new_to', 'PART')}.",
         )
     sides[sides == NEW] = parts.index(placer.new_to) if placer.new_to in parts else 0
     return sides

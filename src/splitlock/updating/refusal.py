@@ -1,10 +1,10 @@
 """An update that cannot be shown to be sound."""
 
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import quoted
+from splitlock.phrases import command, quoted
 from splitlock.strategies.registry import recorded_strategy
 
-REDRAW = "Draw new splits with `splitlock create --force`, and treat earlier results as not comparable."
+REDRAW = f"Draw new splits with {command('create')}, and treat earlier results as not comparable."
 
 
 class RefusedError(Exception):

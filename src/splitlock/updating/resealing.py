@@ -19,7 +19,7 @@ from splitlock.manifest.moves import moves
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
 from splitlock.manifest.similar_rows import similar_record
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, flag, quoted
+from splitlock.phrases import command, counted, flag, quoted
 from splitlock.rows import Indices, complement, in_part_order
 from splitlock.strategies.declaration import NewRows
 from splitlock.updating.carved import find_parent, parent_axis
@@ -114,9 +114,8 @@ def _parted_copies(updated: StoredManifest, ties: Ties) -> list[str]:
     if not parted.any():
         return []
     return [
-        f"The rule puts {counted(int(parted.sum()), 'new row')} on another side than a copy, or than the rest of "
-        "a group "
-        f"(first: row {ties.new[parted.argmax()]}). `splitlock audit` lists the copies."
+        f"The rule puts {counted(int(parted.sum()), 'new row')} on another side than a copy, or than the rest of a "
+        f"group (first: row {ties.new[parted.argmax()]}). {command('audit')} lists the copies."
     ]
 
 

@@ -8,7 +8,7 @@ from splitlock.drawing.carving import Parent
 from splitlock.drawing.recipe import DrawResult, draw, recipe_of
 from splitlock.errors import OptionError
 from splitlock.locking.record import LockedDataset
-from splitlock.phrases import counted
+from splitlock.phrases import counted, flag
 from splitlock.rows import REST, Draw, Indices, Rest, expand, in_part_order
 from splitlock.strategies.declaration import NewRows
 from splitlock.updating.named_groups import splits_by_name
@@ -23,7 +23,7 @@ def _drawn_again(placer: Placer, locked: LockedDataset, outer: Indices | None) -
     """The data itself says where each row goes. That no locked row moves is checked afterwards."""
     recipe, found, origin = recipe_of(placer.stored), locked.scan, placer.stored.document.origin
     if placer.new_to not in (None, *([origin.part, *origin.inherited] if recipe.parent else [])):
-        raise OptionError("--new-to cannot be honoured: under this strategy, the data says where a row goes.")
+        raise OptionError(f"{flag('new_to')} cannot be honoured: under this strategy, the data says where a row goes.")
     if (parent := recipe.parent) and outer is not None:
         parts = {
             part: np.concatenate([placer.carried(placer.stored.splits, 0, part), placer.claimed[part]])
@@ -31,7 +31,7 @@ def _drawn_again(placer: Placer, locked: LockedDataset, outer: Indices | None) -
         }
         recipe = replace(recipe, parent=Parent(parent.part, np.flatnonzero(outer == 0), parts))
     elif recipe.sources and not locked.parts:
-        raise OptionError("The parts were separate files. Give one --data PART=FILE for each.")
+        raise OptionError(f"The parts were separate files. Give one {flag('data', 'PART=FILE')} for each.")
     sources = list(zip(locked.parts, found.rows_by_location, strict=False))
     return draw(
         replace(recipe, roles=locked.roles, sources=sources, is_locked=~placer.is_new, anchor=origin.anchor), found
@@ -116,7 +116,9 @@ def updated_draws(
     if new and placer.new_to is None and (way is NewRows.WHERE_TOLD or are_unrelated):
         why = "Nothing says how these splits relate" if are_unrelated else "Its groups were not a column"
         raise RefusedError(
-            "no_sound_update", f"{why}, so new rows cannot be shared out.", "Say where they go with --new-to PART."
+            "no_sound_update",
+            f"{why}, so new rows cannot be shared out.",
+            f"Say where they go with {flag('new_to', 'PART')}.",
         )
     if document.strategy.cover:
         return placer.cross_validation(document.strategy.cover), {}

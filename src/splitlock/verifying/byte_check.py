@@ -12,7 +12,7 @@ from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError
 from splitlock.identity.columns import Identity
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted
+from splitlock.phrases import command, counted, flag
 from splitlock.report import Check, failed, passed
 
 if TYPE_CHECKING:
@@ -102,5 +102,7 @@ def strictly(check: Check) -> Check:
     if check.status != "passed" or check.code == "same_bytes":
         return check
     code = "bytes_differ" if check.code == "same_content" else check.code
-    step = "Restore the file, leave out --strict, or lock the new bytes with `splitlock update`."
-    return failed("data", code, f"{check.message} --strict demands the same bytes.", step, **check.details)
+    step = f"Restore the file, leave out {flag('strict', True)}, or lock the new bytes with {command('update')}."
+    return failed(
+        "data", code, f"{check.message} {flag('strict', True)} demands the same bytes.", step, **check.details
+    )

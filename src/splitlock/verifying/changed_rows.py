@@ -12,7 +12,7 @@ from splitlock.identity.ledger_files import side_ledger
 from splitlock.identity.marking import ledger_from, opened, value_hashes
 from splitlock.identity.matching import match
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, listed, quoted
+from splitlock.phrases import command, counted, listed, quoted
 from splitlock.report import Check
 from splitlock.rows import NO_ROWS, Indices
 
@@ -94,5 +94,5 @@ def with_changed_rows(check: Check, stored: StoredManifest, old: Ledger, found: 
     # A file's columns and position mean nothing to its owner.
     is_only_files = details.get("changed_files") and not any(map(len, rows.values()))
     message = " ".join(said if (identity.row_file or is_only_files) and said else [check.message, *said])
-    step = "Restore the data, or follow it with `splitlock update`." if said and column else check.next_step
+    step = f"Restore the data, or follow it with {command('update')}." if said and column else check.next_step
     return replace(check, message=message, next_step=step, details=details)

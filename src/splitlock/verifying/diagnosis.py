@@ -1,7 +1,5 @@
 """The account of what changed in a dataset, from the manifest alone."""
 
-import shlex
-
 import numpy as np
 
 from splitlock.dataset.fingerprint import row_hashing
@@ -11,7 +9,7 @@ from splitlock.locking.rereading import unchanged_columns
 from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import DatasetRecord
 from splitlock.manifest.stored import StoredManifest
-from splitlock.phrases import counted, listed, names, quoted
+from splitlock.phrases import command, counted, flag, listed, names, quoted
 from splitlock.report import Check, failed, passed
 
 _RESTORE = "Restore the data, or"
@@ -38,8 +36,7 @@ def _columns(which: list[str]) -> str:
 
 
 def _update_command(changed: list[str]) -> str:
-    flags = [f"--changed {shlex.quote(name)}" for name in changed[:5]] + ["..."] * (len(changed) > 5)
-    return " ".join(["splitlock update MANIFEST", *flags])
+    return command("update", "MANIFEST", flag("changed", changed[:5] + ["..."] * (len(changed) > 5)))
 
 
 def _sentence(text: str) -> str:
@@ -56,7 +53,7 @@ def _of_columns(record: DatasetRecord, found: Scan, removed: list[str], added: l
     said += [f"{_columns(removed)} removed"] if removed else []
     said += [f"{_columns(edited)} changed"] if edited and found.rows == record.rows else []
     said += [f"{found.rows:,} rows, not {record.rows:,}"] if found.rows != record.rows else []
-    step = f"{_RESTORE} accept this with `{_update_command([*renamed, *removed, *edited])}`."
+    step = f"{_RESTORE} accept this with {_update_command([*renamed, *removed, *edited])}."
     code = "columns_removed" if removed else "columns_renamed"
     return failed("data", code, _sentence("; ".join(said)), step, removed=removed, renamed=renamed, edited=edited)
 
@@ -80,7 +77,7 @@ def _of_edits(record: DatasetRecord, found: Scan, edited: list[str], ranges: lis
             " A likely cause: the locked file has a space after each separator, which is not part of the cell. "
             "pandas keeps it unless given skipinitialspace=True."
         )
-    step = f"{_RESTORE} accept the edit with `{_update_command(edited)}`."
+    step = f"{_RESTORE} accept the edit with {_update_command(edited)}."
     return failed("data", "columns_edited", message, step, edited=edited, ranges=ranges)
 
 
@@ -101,14 +98,14 @@ def diagnose(stored: StoredManifest, found: Scan) -> Check:
     removed = [name for name in locked if name not in found.columns]
     added = sorted(found.columns.keys() - set(locked))
     edited = [name for name in locked if name in found.columns and name not in unchanged]
-    follow = f"{_RESTORE} follow it with `splitlock update{'' if record.tracked else ' --old OLD_DATA'}`."
+    follow = f"{_RESTORE} follow it with {command('update', *([] if record.tracked else [flag('old', 'OLD_DATA')]))}."
     more = found.rows - record.rows
     if removed:
         return _of_columns(record, found, removed, added, edited)
     if found.dataset.unreadable:
         return _of_unreadable_files(found)
     if not edited and more > 0:
-        step = f"{_RESTORE} place the new rows with `splitlock update`."
+        step = f"{_RESTORE} place the new rows with {command('update')}."
         return failed(
             "data",
             "rows_appended",

@@ -10,7 +10,7 @@ from splitlock.manifest.axes import parent_sides
 from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.lineage import is_carved_from, sides_in_parent
 from splitlock.manifest.stored import StoredManifest, StrPath, read
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import command, counted, quoted
 from splitlock.report import Check, failed, not_run, passed
 
 
@@ -23,14 +23,14 @@ def _check_parent(child: StoredManifest, parent: StoredManifest) -> Check:
             f"It locks another version of the data than its parent {name}, so the parent's test rows may be in its "
             "train."
         )
-        return failed("parent", "parent_differs", message, "Update both, with `splitlock update FOLDER`.")
+        return failed("parent", "parent_differs", message, f"Update both, with {command('update', 'FOLDER')}.")
     if differ := int(np.count_nonzero(parent_sides(child) != sides_in_parent(child, parent))):
         message = f"It has {counted(differ, 'row')} on another side than its parent {name} has."
         return failed(
             "parent",
             "parent_differs",
             message,
-            "Restore it from git and run `splitlock update FOLDER`, or carve it again.",
+            f"Restore it from git and run {command('update', 'FOLDER')}, or carve it again.",
         )
     return passed("parent", "parent_agrees", f"Its rows have the sides that its parent {name} gives them.")
 

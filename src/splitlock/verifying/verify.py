@@ -13,6 +13,7 @@ from splitlock.manifest.folders import is_folder, json_files
 from splitlock.manifest.integrity import after_failure, check_integrity
 from splitlock.manifest.side_file import side_content
 from splitlock.manifest.stored import ManifestOrPath, NotAManifestError, StoredManifest, StrPath, stored_of
+from splitlock.phrases import flag
 from splitlock.report import Report, Reports, VerifyReport, not_run
 from splitlock.verifying.byte_check import DataCheck, has_same_bytes, reads_as_recorded, same_bytes, strictly
 
@@ -38,12 +39,17 @@ def verify_one(
 ) -> VerifyReport:
     overrides = read_overrides(read_options)
     if no_data and (data is not None or strict or replay or old is not None or overrides):
-        raise OptionError("--no-data cannot go with --data, --strict, --replay, --old or a read option.")
+        raise OptionError(
+            f"{flag('no_data', True)} cannot go with {flag('data')}, {flag('strict', True)}, {flag('replay', True)}, "
+            f"{flag('old')} or a read option."
+        )
     stored, name = stored_of(path)
     report = VerifyReport(**vars(check_integrity(stored, name)))
-    replayed = not_run("replay", "not_asked", "Pass --replay to draw the splits again.")
+    replayed = not_run("replay", "not_asked", f"Pass {flag('replay', True)} to draw the splits again.")
     if not report.ok or no_data:
-        skipped = not_run("data", "not_asked", "Skipped with --no-data.") if no_data else after_failure("data")
+        skipped = (
+            not_run("data", "not_asked", f"Skipped with {flag('no_data', True)}.") if no_data else after_failure("data")
+        )
         report.checks += [skipped, after_failure("replay") if replay else replayed]
         return report
 

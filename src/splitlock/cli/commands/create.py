@@ -15,7 +15,7 @@ from splitlock.manifest.side_file import side_path
 from splitlock.manifest.stored import StoredManifest, read
 from splitlock.manifest.view import size_lines
 from splitlock.options import DrawOptions
-from splitlock.phrases import counted, flag
+from splitlock.phrases import counted, shell_flag
 from splitlock.strategies.declaration import Strategy
 from splitlock.strategies.registry import STRATEGIES, takers_of, with_variants
 
@@ -61,7 +61,7 @@ def _variants_taking(option: str, strategies: list[Strategy]) -> str:
     """A note for the help of an option that only some variants of a strategy take."""
     takers = [found for found in strategies if option in found.params.model_fields]
     is_plain = not takers or takers[0] is strategies[0] or option in takers[0].chosen_by
-    return "" if is_plain else f" Needs {' or '.join(flag(found.chosen_by[0]) for found in takers)}."
+    return "" if is_plain else f" Needs {' or '.join(shell_flag(found.chosen_by[0]) for found in takers)}."
 
 
 class _Create(Subcommand):
@@ -84,7 +84,7 @@ class _Create(Subcommand):
     ("Strategy", [DrawOptions, *(found.params for found in with_variants())]),
     LOCKING,
     READING,
-    notes=lambda name: f" For {', '.join(takers_of(name))}." if takers_of(name) else "",
+    notes=lambda name: f" For {', '.join(takers_of(name, shell_flag))}." if takers_of(name) else "",
 )
 def create(
     strategy: Annotated[

@@ -23,6 +23,7 @@ from splitlock.dataset.canonical.cells import (
     Cells,
 )
 from splitlock.errors import DataError
+from splitlock.phrases import flag
 from splitlock.rows import Indices, Mask
 
 NUMERIC_KINDS = ("number", "float32", "digits")
@@ -88,7 +89,7 @@ def own_kind(array: Arrow) -> str:
         return "nested"
     if is_text(array):
         return "text"
-    raise DataError(f"Values of type {type} cannot be locked. Leave the column out with --ignore.")
+    raise DataError(f"Values of type {type} cannot be locked. Leave the column out with {flag('ignore')}.")
 
 
 def alternatives(union: Arrow) -> list[tuple[Indices, Arrow]]:

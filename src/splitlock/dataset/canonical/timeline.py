@@ -17,7 +17,7 @@ from splitlock.dataset.canonical.instants import DAY, SECOND, ZONE, Fields
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.dataset.canonical.values import Values
 from splitlock.errors import DataError, OptionError
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 from splitlock.rows import Array, Indices, Mask
 
 _CLOCK = (
@@ -88,7 +88,7 @@ def _with_format(text: Arrow, time_format: str) -> tuple[Array, Mask]:
         except ValueError:
             continue
         except re.error:
-            raise OptionError(f"--time-format {quoted(time_format)} is not a format like %d/%m/%Y.") from None
+            raise OptionError(f"{flag('time_format', time_format)} is not a format like %d/%m/%Y.") from None
         naive = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
         ticks[place], valid[place] = (naive - _EPOCH) // timedelta(microseconds=1), True
     return ticks, valid
@@ -112,21 +112,21 @@ def parse_dates(text: Arrow, time_format: str | None, where: str) -> Array:
             example = text[int(differ[0])].as_py()
             mark = next(character for character in example if character in "-/.")
             raise DataError(
-                f"{where} has dates like {quoted(example)}, and none that settles whether the day or the month "
-                f"is first. Pass --time-format, such as '%d{mark}%m{mark}%Y' or '%m{mark}%d{mark}%Y'."
+                f"{where} has dates like {quoted(example)}, and none that settles whether the day or the month is "
+                f"first. Pass {flag('time_format')}, such as '%d{mark}%m{mark}%Y' or '%m{mark}%d{mark}%Y'."
             )
         found, fits = max(readings, key=lambda reading: int(reading[1].sum()))
         ticks, valid = np.where(fits, found, ticks), valid | fits
     if not valid.all() and time_format == "%s":
         raise DataError(
-            f"{where} has {quoted(text[int(valid.argmin())].as_py())}, which is not a time in Unix seconds. "
-            "For milliseconds, leave out --time-format and give lengths in them: a day is 86400000."
+            f"{where} has {quoted(text[int(valid.argmin())].as_py())}, which is not a time in Unix seconds. For "
+            f"milliseconds, leave out {flag('time_format')} and give lengths in them: a day is 86400000."
         )
     if not valid.all():
-        advice = "does not fit --time-format" if time_format else "is not a date like the others"
+        advice = f"does not fit {flag('time_format')}" if time_format else "is not a date like the others"
         raise DataError(
-            f"{where} has {quoted(text[int(valid.argmin())].as_py())}, which {advice}. "
-            "Pass --time-format as strptime spells it, such as '%d/%m/%y %H:%M', or mend the value."
+            f"{where} has {quoted(text[int(valid.argmin())].as_py())}, which {advice}. Pass {flag('time_format')} as "
+            "strptime spells it, such as '%d/%m/%y %H:%M', or mend the value."
         )
     return ticks
 
@@ -191,14 +191,14 @@ def timeline_of(columns: Sequence[Values], time_format: str | None) -> Timeline:
         table = np.column_stack([first.ticks, *(other.ticks for other in others)])
         return Timeline(np.unique(table, axis=0, return_inverse=True)[1].reshape(-1), present, 0)
     if len(others) > 3:
-        raise OptionError("--time takes a date, then at most an hour, a minute and a second.")
+        raise OptionError(f"{flag('time')} takes a date, then at most an hour, a minute and a second.")
     ticks = first.ticks
     for values, other, unit in zip(columns[1:], others, (3600 * SECOND, 60 * SECOND, SECOND), strict=False):
         offset = other.ticks if other.scale is None else np.rint(other.ticks / other.scale * unit).astype(np.int64)
         if ((offset[present] < 0) | (offset[present] > DAY)).any():
             raise DataError(
-                f"Column {quoted(values.name)} is not a time of day. After a date, --time takes hours "
-                "from 0 to 24, or times like 13:30."
+                f"Column {quoted(values.name)} is not a time of day. After a date, {flag('time')} takes hours from 0 "
+                "to 24, or times like 13:30."
             )
         ticks = ticks + offset
     return Timeline(ticks, present, None, first.is_zoned)

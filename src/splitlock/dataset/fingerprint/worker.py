@@ -25,7 +25,7 @@ from splitlock.dataset.fingerprint.row_hashing import NO_ORDER, Order
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Hashes, Indices, Mask
 
 Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
@@ -254,8 +254,8 @@ def _check_columns(piece: Piece, table: Table, plan: ScanPlan) -> None:
         extra, absent = sorted(found - plan.expected), sorted(plan.expected - found)
         problem = f"lacks the column {names(absent)}" if absent else f"has the extra column {names(extra)}"
         raise DataError(
-            f"{piece.file.shown} {problem}, unlike the first file. Leave that column out with --ignore, "
-            "select the files with --glob, or pass --format files to make each file one row."
+            f"{piece.file.shown} {problem}, unlike the first file. Leave that column out with {flag('ignore')}, "
+            f"select the files with {flag('glob')}, or pass {flag('format', 'files')} to make each file one row."
         )
 
 

@@ -9,7 +9,7 @@ from splitlock.dataset.canonical import buffers
 from splitlock.dataset.readers.objects import table_of
 from splitlock.dataset.readers.pieces import Piece, Reading, batch_rows, column_names, numbered_lines
 from splitlock.errors import DataError, OptionError, import_extra
-from splitlock.phrases import printable
+from splitlock.phrases import flag, printable
 
 # The library would cut the fraction off an integer and round a long one, and it knows no dates.
 _TYPED = re.compile(
@@ -24,7 +24,7 @@ def header_and_rows(reading: Reading) -> tuple[Lines, Lines]:
     lines = [line for batch in numbered_lines(reading) for line in batch]
     start = next((place + 1 for place, (_, line) in enumerate(lines) if line.lstrip().lower().startswith("@data")), 0)
     if not start:
-        raise DataError(f"{reading.file.shown} has no @data line, so it is not ARFF. Pass its own --format.")
+        raise DataError(f"{reading.file.shown} has no @data line, so it is not ARFF. Pass its own {flag('format')}.")
     return lines[:start], [(number, line) for number, line in lines[start:] if not line.lstrip().startswith("%")]
 
 

@@ -12,7 +12,7 @@ from splitlock.dataset.readers.pieces import Piece, Reading
 from splitlock.dataset.readers.records import read_document
 from splitlock.dataset.sources.coco import image_folder
 from splitlock.errors import DataError
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 
 _BATCH = 4096
 Record = dict[str, Any]
@@ -47,7 +47,9 @@ def images_of(document: Any, where: str) -> list[tuple[Record, list[Record], lis
     """Each image with its annotations and the categories that they use, all in the file's order."""
     images, categories = _by_id(document, "images", where), _by_id(document, "categories", where)
     if not all(isinstance(image.get("file_name"), str) and image["file_name"] for image in images.values()):
-        raise DataError(f"An image of {where} has no file_name. Give it one, or read the list with --records images.")
+        raise DataError(
+            f"An image of {where} has no file_name. Give it one, or read the list with {flag('records', 'images')}."
+        )
     if again := [name for name, count in Counter(image["file_name"] for image in images.values()).items() if count > 1]:
         raise DataError(f"{where} lists the image {quoted(again[0])} twice. Merge the two entries.")
     annotations = document.get("annotations") or []
@@ -69,8 +71,8 @@ def folder_of_images(reading: Reading, names: list[str]) -> str:
         return reading.folder
     if (folder := None if file.is_remote else image_folder(file, names)) is None and not reading.allow_ambiguous:
         raise DataError(
-            f"The images of {file.shown}, such as {quoted(names[0])}, are in none of the usual places. "
-            "Name their folder with --root DIR, or pass --no-images to lock the annotations alone."
+            f"The images of {file.shown}, such as {quoted(names[0])}, are in none of the usual places. Name their "
+            f"folder with {flag('root', 'DIR')}, or pass {flag('images', False)} to lock the annotations alone."
         )
     return folder or reading.folder
 

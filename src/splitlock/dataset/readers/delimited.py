@@ -30,7 +30,7 @@ from splitlock.dataset.sources.layout import extension_of
 from splitlock.dataset.sources.refusals import start_error
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import Indices, runs_of
 
 _SAMPLE_BYTES = 1 << 16
@@ -69,7 +69,8 @@ def bodies(reading: Reading) -> Iterator[Body]:
     quote = None if options.quote == "none" else options.quote or '"'
     if not text:
         raise DataError(
-            f"{file.shown} is empty" + (" after --skip-rows." if options.skip_rows else ". Give a file with rows.")
+            f"{file.shown} is empty"
+            + (f" after {flag('skip_rows')}." if options.skip_rows else ". Give a file with rows.")
         )
     reading.sep = options.sep or headers.sniff_separator(_sample(text), quote, extension_of(file))
     dialect = Dialect("\t" if reading.sep == WHITESPACE else reading.sep, quote)
@@ -183,8 +184,8 @@ def _chunks(
 
 def _bad_quote(chunk: Chunk, position: int, problem: str) -> DataError:
     return DataError(
-        f"Line {chunk.line(position):,} of {chunk.file.shown} has {problem}. "
-        "If quotes are plain text in this file, pass --quote none; otherwise mend that line."
+        f"Line {chunk.line(position):,} of {chunk.file.shown} has {problem}. If quotes are plain text in this file, "
+        f"pass {flag('quote', 'none')}; otherwise mend that line."
     )
 
 
@@ -215,8 +216,8 @@ class _Swallowed:
             chunk, position = self.suspect
             raise DataError(
                 f"A quote on line {chunk.line(position):,} of {chunk.file.shown} closes on a later line, yet "
-                "every line is a whole row. Pass --quote none to read each line as a row, "
-                "or --quote '\"' to read one cell of several lines."
+                f"every line is a whole row. Pass {flag('quote', 'none')} to read each line as a row, "
+                f"or {flag('quote', chr(34))} to read one cell of several lines."
             )
 
 
@@ -297,9 +298,10 @@ def _tidied(chunk: Chunk, dialect: Dialect, names: list[str]) -> bytes:
         if cells[record] != len(names):
             raise DataError(
                 f"Line {chunk.line(int(starts[record])):,} of {chunk.file.shown} has "
-                f"{counted(int(cells[record]), 'cell')}, where the first row has {len(names):,} "
-                f"(separated by {quoted(chunk.options.sep or dialect.sep[0])}). Mend that line, or pass --sep, "
-                "--quote or --skip-rows if the file is being misread, or --format lines if each line is one example."
+                f"{counted(int(cells[record]), 'cell')}, where the first row has {len(names):,} (separated by "
+                f"{quoted(chunk.options.sep or dialect.sep[0])}). Mend that line, or pass {flag('sep')}, "
+                f"{flag('quote')} or {flag('skip_rows')} if the file is being misread, or {flag('format', 'lines')} "
+                "if each line is one example."
             )
         stops[record] = starts[record]
     keep = np.ones(len(text), bool)

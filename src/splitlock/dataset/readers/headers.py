@@ -10,7 +10,7 @@ from splitlock.dataset.canonical.numbers import NUMBER_PATTERN
 from splitlock.dataset.formats import READERS
 from splitlock.dataset.options import ReadOptions
 from splitlock.errors import DataError
-from splitlock.phrases import counted, quoted
+from splitlock.phrases import counted, flag, quoted
 
 SAMPLE_ROWS = 50
 
@@ -53,7 +53,7 @@ def _check_second_row(rows: Sequence[Sequence[str]], lines: Sequence[int], where
     if len(body) > 2 and len(second) > 1 and any(is_numeric) and is_names:
         raise DataError(
             f"Line {lines[1]} of {where} has only names, above numbers. If it is the header, pass "
-            f"--skip-rows {lines[1] - 1}. If line {lines[0]} is, pass --header."
+            f"{flag('skip_rows', lines[1] - 1)}. If line {lines[0]} is, pass {flag('header', True)}."
         )
 
 
@@ -76,9 +76,9 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
         (place for place, row in enumerate(rows) if place and len(row) == usual and sum(map(bool, row)) == fullest), 1
     )
     raise DataError(
-        f"Line {lines[0]} of {where} names {counted(sum(map(bool, rows[0])), 'column')}, and the rows below "
-        f"have {max(usual, full)}. If it is a title, pass --skip-rows {lines[header] - 1}. "
-        "If it is a row of data, pass --no-header; if it is the header, pass --header, or the right --sep."
+        f"Line {lines[0]} of {where} names {counted(sum(map(bool, rows[0])), 'column')}, and the rows below have "
+        f"{max(usual, full)}. If it is a title, pass {flag('skip_rows', lines[header] - 1)}. If it is a row of data, "
+        f"pass {flag('header', False)}; if it is the header, pass {flag('header', True)}, or the right {flag('sep')}."
     )
 
 
@@ -112,10 +112,10 @@ def check_is_table(rows: Sequence[Sequence[str]], where: str, options: ReadOptio
         widths = {len(cell.split()) for cell in below}
         is_spaced = widths == {len(first.split())} != {1} and any(map(_VALUE.fullmatch, below[0].split()))
         if is_spaced and not any(":" in cell for cell in below):
-            header = " --no-header" if any(map(_VALUE.fullmatch, first.split())) else ""
+            header = f" {flag('header', False)}" if any(map(_VALUE.fullmatch, first.split())) else ""
             raise DataError(
-                f"{where} seems to have cells between blanks. Pass --sep whitespace{header} to read them, or "
-                "--format lines to take each line as one example."
+                f"{where} seems to have cells between blanks. Pass {flag('sep', 'whitespace')}{header} to read them, "
+                f"or {flag('format', 'lines')} to take each line as one example."
             )
         if not is_table and _VALUE.fullmatch(first):
             return  # `check_header` has the better message.
@@ -127,8 +127,8 @@ def check_is_table(rows: Sequence[Sequence[str]], where: str, options: ReadOptio
     if not is_table:
         raise DataError(
             f"The first line of {where} could be an example, and would be lost as a column name: it starts with "
-            f"{quoted(rows[0][0][:40])}. Pass --format lines if each line is one example, --no-header for a table "
-            "without names, or --header if it is the header."
+            f"{quoted(rows[0][0][:40])}. Pass {flag('format', 'lines')} if each line is one example, "
+            f"{flag('header', False)} for a table without names, or {flag('header', True)} if it is the header."
         )
 
 
@@ -168,6 +168,6 @@ def check_header(rows: Sequence[Sequence[str]], where: str, options: ReadOptions
         ]
     if len(alike) > words:
         raise DataError(
-            f"The first row of {where} looks like data, not like column names: it has {quoted(alike[0])}. "
-            "Pass --no-header to read it as a row, or --header if these are the names."
+            f"The first row of {where} looks like data, not like column names: it has {quoted(alike[0])}. Pass "
+            f"{flag('header', False)} to read it as a row, or {flag('header', True)} if these are the names."
         )

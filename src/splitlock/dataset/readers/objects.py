@@ -15,6 +15,7 @@ from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING
+from splitlock.phrases import flag
 from splitlock.rows import Array
 
 _ALIKE: tuple[tuple[Any, str], ...] = (
@@ -93,7 +94,9 @@ def _refined(family: str, value: Any) -> str:
 def from_objects(values: Sequence[Any], depth: int = 0) -> Arrow:
     """A plain array where all values have one type, and otherwise a union of them."""
     if depth > MAX_NESTING:
-        raise DataError(f"A value is nested more than {MAX_NESTING} levels deep. Leave the column out with --ignore.")
+        raise DataError(
+            f"A value is nested more than {MAX_NESTING} levels deep. Leave the column out with {flag('ignore')}."
+        )
     families = {kind: _family(kind) for kind in set(map(type, values))}
     found = set(families.values())
     if (

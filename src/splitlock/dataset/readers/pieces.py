@@ -22,6 +22,7 @@ from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import compression_of, reader_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_RECORD_BYTES
+from splitlock.phrases import flag
 from splitlock.rows import Indices
 
 CHUNK_BYTES = 8 << 20
@@ -201,13 +202,15 @@ def decoded_blocks(reading: Reading) -> Iterator[bytes]:
         try:
             yield from blocks
         except UnicodeError:
-            raise DataError(f"{file.shown} is not in {encoding}. Pass its own encoding to --encoding.") from None
+            raise DataError(
+                f"{file.shown} is not in {encoding}. Pass its own encoding to {flag('encoding')}."
+            ) from None
 
 
 def not_utf8(file: File, line: int) -> DataError:
     return DataError(
-        f"Line {line:,} of {file.shown} is not UTF-8 text. Pass its encoding, such as --encoding latin-1, "
-        "cp1252 or utf-16, or --format if it is not a text file."
+        f"Line {line:,} of {file.shown} is not UTF-8 text. Pass its encoding, such as {flag('encoding', 'latin-1')}, "
+        f"cp1252 or utf-16, or {flag('format')} if it is not a text file."
     )
 
 

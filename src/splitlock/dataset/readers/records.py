@@ -26,7 +26,7 @@ from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of
 from splitlock.errors import DataError
 from splitlock.limits import MAX_NESTING
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 from splitlock.rows import NO_ROWS
 
 _BOM = b"\xef\xbb\xbf"
@@ -93,7 +93,7 @@ def records_in(document: Any, file: File, path: str | None) -> list[dict[str, An
         return found  # type: ignore[no-any-return]
     problem = f"has no list of records at {quoted(path)}" if path else "is not an array of records"
     if offered := list(_lists_of_records(document, "", 4)):
-        raise DataError(f"{file.shown} {problem}. Name its list with --records: {names(offered, 8)}.")
+        raise DataError(f"{file.shown} {problem}. Name its list with {flag('records')}: {names(offered, 8)}.")
     raise DataError(
         f"{file.shown} {problem}. Save it as [{{...}}, {{...}}] (in pandas, orient='records') "
         "or as JSON Lines (.jsonl)."

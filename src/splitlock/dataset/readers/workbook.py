@@ -8,7 +8,7 @@ from splitlock.dataset.readers import headers
 from splitlock.dataset.readers.objects import from_objects, table_of
 from splitlock.dataset.readers.pieces import Piece, Reading, column_names, in_memory
 from splitlock.errors import DataError, import_extra
-from splitlock.phrases import names, quoted
+from splitlock.phrases import flag, names, quoted
 
 
 def _shown(cell: Any) -> str:
@@ -24,12 +24,13 @@ def _sheet(reading: Reading) -> list[list[Any]]:
         if wanted is None:
             found = [name for name in book.sheet_names if sheet(name).height]
             if len(found) > 1:
-                raise DataError(f"{where} has several sheets: {names(found, 10)}. Choose one with --sheet.")
+                raise DataError(f"{where} has several sheets: {names(found, 10)}. Choose one with {flag('sheet')}.")
         else:
             found = [name for name in book.sheet_names if name.strip().casefold() == wanted.strip().casefold()]
             if not found:
                 raise DataError(
-                    f"{where} has no sheet {quoted(wanted)}. Pass --sheet with one of {names(book.sheet_names, 10)}."
+                    f"{where} has no sheet {quoted(wanted)}. Pass {flag('sheet')} with one of "
+                    f"{names(book.sheet_names, 10)}."
                 )
         return list(sheet(found[0]).to_python(skip_empty_area=False)) if found else []
 

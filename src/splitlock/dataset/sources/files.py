@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from splitlock.errors import DataError, MissingDataError, SplitlockError, import_extra
-from splitlock.phrases import names, printable, without_credentials
+from splitlock.phrases import flag, names, printable, without_credentials
 
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r", "@eadir"}
 _WILDCARD = re.compile(r"[*?[]")
@@ -85,8 +85,8 @@ def reading(location: str) -> Iterator[None]:
         # A remote library's own message may repeat a secret from the URL.
         reason = type(error).__name__ if is_url(location) else getattr(error, "strerror", None) or error
         raise DataError(
-            f"Cannot read {shown(location)}: {printable(str(reason)[:300]).rstrip('.')}. "
-            "Check that it is whole and readable, and that its extension (or --format) is right."
+            f"Cannot read {shown(location)}: {printable(str(reason)[:300]).rstrip('.')}. Check that it is whole and "
+            f"readable, and that its extension (or {flag('format')}) is right."
         ) from None
 
 

@@ -8,7 +8,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.files import File, natural_order, shown
 from splitlock.errors import DataError
-from splitlock.phrases import counted, names, quoted, without_credentials
+from splitlock.phrases import counted, flag, names, quoted, without_credentials
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
 _EITHER = {extension for reader in READERS.values() for extension in reader.sample_extensions}
@@ -80,7 +80,7 @@ def _tables_among_files(location: str, files: list[File]) -> list[File]:
     tables = [file for file in files if extension_of(file) in BY_EXTENSION and not _is_beside_the_data(file)]
     tables = [file for file in tables if extension_of(file) not in _EITHER] or tables
     if not tables:
-        raise DataError(f"--files names a column, and {shown(location)} holds no table. Name the table itself.")
+        raise DataError(f"{flag('files')} names a column, and {shown(location)} holds no table. Name the table itself.")
     return tables
 
 
@@ -118,8 +118,8 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
         if 0 < len(fitting) < len(data) and not options.glob and "*" not in location:
             others = [file.name for file in data if BY_EXTENSION.get(extension_of(file)) != READERS[options.format]]
             raise DataError(
-                f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. "
-                "Select the shards with --glob, which can be repeated."
+                f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. Select the shards "
+                f"with {flag('glob')}, which can be repeated."
             )
         return sorted(data or files, key=lambda file: natural_order(file.name))
     extensions = {extension_of(file) for file in tables}
@@ -131,7 +131,7 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
     if len(tables) < len(data) or extensions & _EITHER or by_class:
         raise DataError(
             f"{shown(location)} could be one table in shards, such as {quoted(table.name)}, or "
-            f"{counted(len(files), 'file')} of one row each. Pass --format {reader.name} or --format files; "
-            "--glob selects among the files."
+            f"{counted(len(files), 'file')} of one row each. Pass {flag('format', reader.name)} or "
+            f"{flag('format', 'files')}; {flag('glob')} selects among the files."
         )
     return sorted(tables, key=lambda file: natural_order(file.name))

@@ -13,7 +13,7 @@ from splitlock.dataset.sources.files import is_litter, is_url, reading, shown
 from splitlock.dataset.sources.layout import split_name
 from splitlock.dataset.sources.yolo import yolo_layout
 from splitlock.errors import OptionError
-from splitlock.phrases import names
+from splitlock.phrases import flag, names
 from splitlock.rows import in_part_order, part_name
 
 _USUAL_PART = re.compile(
@@ -103,7 +103,9 @@ def with_parts(data: Any) -> Any:
     if len(locations) != 1 or named_locations(data) or is_url(locations[0]):
         return data
     if yolo_layout(locations[0], ReadOptions()):
-        raise OptionError(f"{shown(locations[0])} is YOLO data, whose parts are in a column. Pass --column split.")
+        raise OptionError(
+            f"{shown(locations[0])} is YOLO data, whose parts are in a column. Pass {flag('column', 'split')}."
+        )
     if not os.path.isdir(folder := Path(locations[0])):  # noqa: PTH112
         return data
     is_coco = any(folder.glob("annotations/instances_*.json"))

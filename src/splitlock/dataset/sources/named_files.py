@@ -13,7 +13,7 @@ from splitlock.dataset.sources.byte_hash import FileHash, hash_all, listing_hash
 from splitlock.dataset.sources.files import File, find_files, is_url, reading, stamp_of
 from splitlock.dataset.sources.refusals import check_no_pointer
 from splitlock.errors import DataError, MissingDataError
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 
 # A URL, or a path that Windows would look for on the network.
 ELSEWHERE = re.compile(r"://|^\s*[/\\]{2}|\0")
@@ -39,7 +39,9 @@ def _status(folder: str, name: str) -> tuple[str, os.stat_result]:
 def find_named(folder: str, name: str) -> tuple[str, list[File]]:
     """The location that a cell names, and its file, or the files below it. `folder` ends with a separator."""
     if ELSEWHERE.search(name):
-        raise DataError(f"{quoted(name)} is not a local path, and a table cannot have a URL read. Use --root for that.")
+        raise DataError(
+            f"{quoted(name)} is not a local path, and a table cannot have a URL read. Use {flag('root')} for that."
+        )
     if is_url(folder):
         return folder + name, find_files(folder + name, ())
     try:
@@ -106,6 +108,6 @@ def unreadable(name: str, column: str, row: int, error: DataError) -> DataError:
     start = f"Row {row:,} names {quoted(name)} in {quoted(column)}."
     if isinstance(error, MissingDataError):
         return DataError(
-            f"{start} {error.problem} Restore it, or say with --root DIR which folder the names start from."
+            f"{start} {error.problem} Restore it, or say with {flag('root', 'DIR')} which folder the names start from."
         )
     return DataError(f"{start} {error}")

@@ -21,7 +21,7 @@ from splitlock.dataset.sources.named_files import NamedFiles
 from splitlock.dataset.sources.refusals import store_error
 from splitlock.dataset.sources.yolo import Layout, yolo_layout
 from splitlock.errors import DataError, OutputError
-from splitlock.phrases import listed
+from splitlock.phrases import flag, listed
 
 
 class Source:
@@ -52,7 +52,7 @@ class Source:
             self.files += found
             self.origins += [origin] * len(found)
         if len(readers) > 1:
-            raise DataError(f"{self.shown} mixes tables and folders of files. Pass --format to settle it.")
+            raise DataError(f"{self.shown} mixes tables and folders of files. Pass {flag('format')} to settle it.")
         self.reader = readers.pop() if readers else None
         """Set where the layout settles the format. Otherwise each file is a table, in a format of its own."""
         self.row_file = FILES.row_file if self.reader is FILES else None
@@ -68,7 +68,9 @@ class Source:
     def _find(self, location: str) -> tuple[Reader | None, list[File]]:
         if layout := yolo_layout(location, self.options):
             if len(self.locations) > 1:
-                raise DataError(f"{shown(location)} is a whole YOLO dataset. Give it alone, or pass --format files.")
+                raise DataError(
+                    f"{shown(location)} is a whole YOLO dataset. Give it alone, or pass {flag('format', 'files')}."
+                )
             self.layout = layout
             return YOLO, layout.files
         found = find_files(location, self.options.glob)

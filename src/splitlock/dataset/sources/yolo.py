@@ -12,7 +12,7 @@ from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.files import File, find_files, is_url, reading, selects, shown
 from splitlock.dataset.sources.named_files import ELSEWHERE, find_named
 from splitlock.errors import DataError, MissingDataError
-from splitlock.phrases import quoted
+from splitlock.phrases import flag, quoted
 
 SPLITS = ("train", "val", "test")
 VAL_ALIASES = ("validation", "valid")
@@ -145,8 +145,8 @@ def _layout(folder: Path, file: File | None, options: ReadOptions) -> Layout:
         raise MissingDataError(f"The YOLO dataset at {shown(str(folder))} has no images.")
     if not any(sample.label for sample in samples):
         raise DataError(
-            f"No image of {shown(str(folder))} has a label file, such as labels/a.txt for images/a.jpg. "
-            "Restore the labels, or lock the images alone with --format files."
+            f"No image of {shown(str(folder))} has a label file, such as labels/a.txt for images/a.jpg. Restore the "
+            f"labels, or lock the images alone with {flag('format', 'files')}."
         )
     return Layout(
         settings, classes, sorted(samples, key=lambda sample: sample.image.name), list(map(named, descriptions))
