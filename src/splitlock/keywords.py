@@ -5,7 +5,7 @@ which is generated from the same signatures.
 """
 
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, MutableSequence
 from functools import wraps
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 
 from splitlock.errors import OptionError
 from splitlock.options import Options
-from splitlock.phrases import keyword_of, quoted
+from splitlock.phrases import flag, keyword_of, quoted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -61,8 +61,14 @@ def _unknown(function: str, name: str, known: Collection[str]) -> OptionError:
     from difflib import get_close_matches
 
     ours = [_OTHER_NAMES[name]] if _OTHER_NAMES.get(name) in known else get_close_matches(name, known, 1)
-    remedy = f"Did you mean {ours[0]}=?" if ours else f"See help(splitlock.{function})."
+    remedy = f"Did you mean {flag(ours[0])}?" if ours else f"See help(splitlock.{function})."
     return OptionError(f"{function} has no keyword {quoted(name)}. {remedy}")
+
+
+def _plain(value: Any) -> Any:
+    """A list of paths or names in another type, such as Hydra's, as a list."""
+    is_other = isinstance(value, MutableSequence) and not isinstance(value, list | bytearray)
+    return list(value) if is_other else value
 
 
 def with_keywords(models: Callable[[], Iterable[type[Options]]]) -> Callable[[Function], Function]:
@@ -81,7 +87,7 @@ def with_keywords(models: Callable[[], Iterable[type[Options]]]) -> Callable[[Fu
             for name in keywords:
                 if name not in known and keyword_of(name.removeprefix("no_")) not in known:
                     raise _unknown(function.__name__, name, known)
-            return function(*arguments, **keywords)
+            return function(*map(_plain, arguments), **{name: _plain(value) for name, value in keywords.items()})
 
         added = [parameter for parameter in parameters_of(models()) if parameter.name not in own]
         checked.__signature__ = signature.replace(parameters=[*own.values(), *added])  # type: ignore[attr-defined]

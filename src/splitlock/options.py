@@ -1,6 +1,6 @@
 """The base of every set of options. A field here is a CLI option and a Python keyword at once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from numbers import Integral
 from typing import Annotated, Any, Self
@@ -33,7 +33,7 @@ def option(metavar: str, description: str, **limits: Any) -> Any:
 
 def items_of(value: Any) -> list[Any]:
     """The items of any sequence, such as a list from Hydra or a pandas Index. A single value is a list of one."""
-    is_single = isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable)
+    is_single = isinstance(value, str | bytes | Mapping | set | frozenset) or not isinstance(value, Iterable)
     return [value] if is_single else list(value)
 
 
@@ -63,9 +63,8 @@ class Options(BaseModel):
             name = flag(str(first["loc"][0]))
             if first["type"] == "extra_forbidden":
                 raise OptionError(f"There is no option {name} here.") from None
-            raise OptionError(
-                f"{name} cannot be {quoted(first['input'])}: {problem[0].lower()}{problem[1:]}."
-            ) from None
+            value = ", ".join(map(str, first["input"])) if isinstance(first["input"], list | tuple) else first["input"]
+            raise OptionError(f"{name} cannot be {quoted(value)}: {problem[0].lower()}{problem[1:]}.") from None
 
     @classmethod
     def extract(cls, given: dict[str, Any]) -> dict[str, Any]:

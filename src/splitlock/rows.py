@@ -6,7 +6,7 @@ Strategies produce these and the manifest packs them, so neither knows of the ot
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,8 @@ Hashes = np.ndarray[Any, np.dtype[np.uint64]]
 Array = np.ndarray[Any, np.dtype[Any]]
 
 PART_PATTERN = r"^[a-z][a-z0-9_-]{0,63}$"
+FOLD = "fold"
+"""What carved folds call the rows that they hold out, where the parent has taken the names val and test."""
 NO_ROWS: Indices = np.empty(0, np.int64)
 
 
@@ -100,6 +102,13 @@ def validation_part(parts: Iterable[str]) -> str | None:
     """The part meant for tuning, under any of its usual names."""
     present = set(parts)
     return next((name for name in ("val", "valid", "validation", "dev") if name in present), None)
+
+
+def held_out_part(parts: Iterable[str], inherited: Collection[str]) -> str:
+    """The part that each of several splits holds out for itself. Only without one does an inherited val serve."""
+    own = set(parts) - set(inherited)
+    named = next((name for name in ("test", *[FOLD] * bool(inherited)) if name in own), None)
+    return validation_part(own) or named or validation_part(parts) or "test"
 
 
 def part_name(text: str) -> str:

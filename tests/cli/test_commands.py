@@ -123,7 +123,7 @@ def test_a_terminal_that_is_not_utf_8_still_gets_its_output():
 
 def test_long_work_shows_a_bar_on_a_terminal_only(visits):
     script = "import splitlock.cli as cli, splitlock.cli.terminal as terminal; terminal._PATIENCE = 0; cli.main()"
-    command = [COMMAND[0], "-c", script, "create", "kfold", visits, "-o", "m.json"]
+    command = [COMMAND[0], "-c", script, "create", "kfold", visits, "--group", "patient", "-o", "m.json"]
     screen, terminal = pty.openpty()
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, env=os.environ | {"TERM": "xterm"})
     assert b"Reading" in os.read(screen, 65536)

@@ -165,3 +165,18 @@ def test_labels_in_blocks_cannot_vouch_for_an_x_that_is_out_of_sight(frame):
     ordered = frame.sort_values("label", ignore_index=True)
     with pytest.warns(splitlock.SplitlockWarning, match="not checked"):
         splitlock.create(ordered, "kfold").cv.split(np.empty(600), ordered["label"] == "ill")
+
+
+@pytest.mark.parametrize(("sizes", "held"), [({"val": 0.2, "test": 0.2}, "fold"), ({}, None)])
+def test_folds_carved_beside_an_inherited_val_tune_on_their_own_rows(sizes, held, frame):
+    if held:
+        parent = splitlock.create(frame, "holdout", **sizes)
+    else:
+        parent = splitlock.import_splits({"val": range(120)}, frame, rest="train")
+    child = splitlock.create(None, "kfold", from_=(parent, "train"), folds=3)
+    X = child.cv.take(frame)
+    assert sorted(X.index) == sorted(parent.train)
+    folds = [sorted(X.index[rows]) for _, rows in child.cv.split(X)]
+    assert folds == [split[held or "test"].tolist() for split in child.splits]
+    assert sorted(np.flatnonzero(child.fold_of(frame) >= 0)) == sorted(parent.train)
+    assert child.val.tolist() == parent.val.tolist()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import OptionError
 from splitlock.phrases import flag, names
-from splitlock.rows import Draw, Indices, Rest, Shared, complement, expand
+from splitlock.rows import FOLD, Draw, Indices, Rest, Shared, complement, expand
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,9 @@ def inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
         raise OptionError(
             f"Folds and repeats are drawn from train, not from {parent.part}. Use {flag('from_', 'MANIFEST:train')}."
         )
-    if draws[0].fold is not None or draws[0].repeat is not None:
-        renamed |= {"test": "val"} if "test" in parent.inherited and "val" not in own else {}
+    is_several = draws[0].fold is not None or draws[0].repeat is not None
+    if is_several and "test" in parent.inherited and "val" not in own:
+        renamed["test"] = FOLD if "val" in parent.inherited else "val"
     final = [renamed.get(part, part) for part in own]
     if clashes := sorted({part for part in final if part in parent.inherited or final.count(part) > 1}):
         raise OptionError(

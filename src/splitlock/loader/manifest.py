@@ -11,6 +11,7 @@ import numpy as np
 
 from splitlock.dataset.sources.files import is_url
 from splitlock.errors import NoSuchPartError, NoSuchSplitError
+from splitlock.keywords import with_keywords
 from splitlock.lines import Line, Printed
 from splitlock.loader.access import DataAccess, Remembered, Unverified, Verified
 from splitlock.loader.request import Request
@@ -20,7 +21,7 @@ from splitlock.locking.locating import data_of, read_overrides
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.stored import ManifestOrPath, StoredManifest, StrPath, stored_of
 from splitlock.phrases import counted
-from splitlock.rows import Array, Indices, validation_part
+from splitlock.rows import Array, Indices, held_out_part
 
 
 class Manifest(Parts, Printed):
@@ -85,7 +86,7 @@ class Manifest(Parts, Printed):
             raise NoSuchSplitError(f"There is no repeat {repeat!r}: they are numbered 0 to {last}.")
         folds = np.full(self.rows, -1)
         for fold, position in enumerate(positions):
-            rows = self.splits[position][validation_part(entries[position].sizes) or "test"]
+            rows = self.splits[position][held_out_part(entries[position].sizes, stored.document.origin.inherited)]
             if (folds[rows] >= 0).any():
                 raise NoSuchSplitError(
                     "Some rows are held out by several splits, so they have no one fold. Use m.splits[i].part_of."
@@ -159,6 +160,7 @@ class Manifest(Parts, Printed):
         access.stored = save(stored, Path(path), locations, force)
 
 
+@with_keywords(list)
 def load(path: ManifestOrPath, data: Any = None, verify: bool = True, *, root: StrPath | None = None) -> Manifest:
     """Open a manifest, check it, and check its dataset.
 

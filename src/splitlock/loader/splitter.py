@@ -12,7 +12,7 @@ from splitlock.loader.access import DataAccess
 from splitlock.loader.request import Request
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import flag
-from splitlock.rows import Indices, Mask, complement, validation_part
+from splitlock.rows import Indices, Mask, complement, held_out_part
 
 Data = TypeVar("Data")
 
@@ -97,8 +97,9 @@ def splitter_of(access: DataAccess, splits: SplitSet, positions: Sequence[int]) 
     positions = [position for position in positions if any(splits.splits[position].sizes.values())]
     entries = [splits.splits[position] for position in positions]
     common = set.intersection(*(set(entry.sizes) for entry in entries)) if entries else set()
-    held = validation_part(common) or "test"
     origin = access.stored.document.origin
+    has_folds = splits is access.stored.splits and len(splits.splits) > 1
+    held = held_out_part(common, origin.inherited if has_folds else ())
     is_one_test = held == "test" and (
         "test" in origin.inherited
         or len(entries) == 1

@@ -145,7 +145,7 @@ def stored_of(source: ManifestOrPath) -> tuple[StoredManifest, str]:
     if isinstance(source, str | os.PathLike):
         return read(source), os.fspath(source)
     if not hasattr(source, "_access"):
-        raise OptionError(f"Give a manifest or the path of one, not a {type(source).__name__}.")
+        raise OptionError(f"Give a manifest or the path of one, not a value of type {type(source).__name__}.")
     stored = source._access.stored
     return stored, str(stored.path or "(not saved)")
 

@@ -2,6 +2,7 @@
 
 from splitlock.columns import id_columns, is_array_name, split_field
 from splitlock.manifest.text import Json
+from splitlock.rows import FOLD
 
 _NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor", "similar"), "dataset": ("ledger",)}
 _OLD_READ_OPTIONS = {"format", "sep", "encoding", "skip_rows", "header", "quote", "decimal", "missing"}
@@ -23,6 +24,7 @@ def lowest_version(raw: Json) -> int:
     is_old = reads_as_before and len(read.get("sep", "")) <= 2 and dataset.get("key") in (None, *columns)
     recipes = [raw["strategy"], *raw["origin"].get("rules", [])]
     is_old &= not any(_NEW_OPTIONS & recipe["params"].keys() for recipe in recipes)
+    is_old &= not (FOLD in raw["splits"][0]["sizes"] and raw["origin"].get("inherited"))
     named = [*dataset.get("ignore", []), *dataset.get("drop_missing", [])]
     for value in (value for recipe in recipes for value in recipe["params"].values()):
         named += value if isinstance(value, list) else [str(value)]

@@ -60,7 +60,8 @@ def apportion(weights: Sequence[int | Fraction], total: int) -> list[int]:
 
 
 def _option(part: str, size: str) -> str:
-    return flag(part, size) if part in ("train", "val", "test") else flag("part", f"{part}={size}")
+    number = int(size) if is_count(size) else float(size) if size == str(float(Fraction(size))) else size
+    return flag(part, number) if part in ("train", "val", "test") else flag("part", f"{part}={size}")
 
 
 def resolve(sizes: Mapping[str, str], total: int, unit: str, notes: list[str]) -> dict[str, int]:
