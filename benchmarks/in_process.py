@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import model_selection as sk
 
 import splitlock
-from splitlock.strategies.registry import STRATEGIES
+from splitlock.strategies.registry import STRATEGIES, parse_params
 from splitlock.strategies.sample import Codes, Context, Labels, Sample
 
 ROWS = 2_000_000
@@ -36,7 +36,7 @@ def draw(strategy, rows, options, y=None, groups=None, indicators=None):
     found = STRATEGIES[strategy]
     strata, groups = (None if codes is None else Codes.dense(codes, int(codes.max()) + 1) for codes in (y, groups))
     labels = None if indicators is None else Labels(*np.nonzero(indicators), indicators.shape[1])
-    return found.draw(found.parse(options), Sample(rows, strata, labels, groups), Context(0))
+    return found.draw(parse_params(found, options), Sample(rows, strata, labels, groups), Context(0))
 
 
 def drawing(_):

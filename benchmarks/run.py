@@ -3,7 +3,7 @@
 python benchmarks/run.py [NAME...]
 
 A name is one job of the main table, such as create-wide, or a suite: main (all those jobs), in-process, reading,
-quality, shapes or scale. All suites run by default, which needs about 15 GB of disk. BENCHMARK_SCALE=0.01 tries the
+changes, similar, strategies, quality, shapes or scale. All suites run by default, which needs about 15 GB of disk. BENCHMARK_SCALE=0.01 tries the
 main table's jobs on a hundredth of the rows.
 This file imports nothing heavy, because a child's peak memory starts from its parent's.
 """
@@ -209,16 +209,20 @@ def named_files():
     )
 
 
+def script(name, *arguments):
+    subprocess.run([sys.executable, HERE / name, *arguments], check=True)
+
+
 def in_process():
     print(RATIOS, flush=True)
     data("usual", 5_000_000, ".parquet")
     for suite in ("drawing", "loading"):
-        subprocess.run([sys.executable, HERE / "in_process.py", suite, "."], check=True)
+        script("in_process.py", suite, ".")
 
 
 def quality(public):
     print(flush=True)
-    subprocess.run([sys.executable, HERE / "quality.py", *([public] if public else [])], check=True)
+    script("quality.py", *([public] if public else []))
 
 
 def shapes():
@@ -312,7 +316,10 @@ if __name__ == "__main__":
     suites = {
         "main": main,
         "in-process": in_process,
-        "reading": partial(subprocess.run, [sys.executable, HERE / "reading.py", "."], check=True),
+        "reading": partial(script, "reading.py", "."),
+        "changes": partial(script, "changes.py", "--folder", "."),
+        "similar": partial(script, "similar.py", "--folder", "."),
+        "strategies": partial(script, "strategies.py"),
         "quality": partial(quality, asked.public),
         "shapes": shapes,
         "scale": scale,
