@@ -90,6 +90,7 @@ class _Export:
             yield split.repeat or 0, split.fold or 0 if is_numbered else position, parts
 
     def listed(self, parts: dict[str, Indices]) -> dict[str, list[Any]]:
+        """Each part as row numbers, or as ids. An id stands for all its rows, and is listed once for each draw."""
         if (ids := self.ids) is None:
             return {part: rows.tolist() for part, rows in parts.items()}
         found = {part: set(ids[rows]) for part, rows in parts.items()}
@@ -98,8 +99,19 @@ class _Export:
                 f"Some values of {quoted(self.key)} are in two parts, so they cannot stand for rows. Choose another "
                 f"{flag('key')}."
             )
-        is_unique = self.key == self.stored.document.dataset.key
-        return {part: sorted(ids[rows] if is_unique else found[part]) for part, rows in parts.items()}
+        if not self.stored.document.strategy.resampled:
+            return {part: sorted(held) for part, held in found.items()}
+        return {part: self._as_drawn(ids, rows) for part, rows in parts.items()}
+
+    def _as_drawn(self, ids: Array, rows: Indices) -> list[str]:
+        distinct, counts = np.unique(rows, return_counts=True)
+        draws = set(zip(ids[distinct], counts.tolist(), strict=True))
+        if len(draws) > len(dict(draws)):
+            raise OptionError(
+                f"The bootstrap drew some rows with one value of {quoted(self.key)} more often than others, so the "
+                f"values cannot stand for rows. Choose another {flag('key')}."
+            )
+        return sorted(id for id, count in draws for _ in range(count))
 
 
 def _repeated(text: str, count: int) -> Arrow:
