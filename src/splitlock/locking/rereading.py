@@ -1,13 +1,17 @@
 """Reading data against a manifest, when it may since have been saved in another way."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan, scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.dataset.formats import FILES
-from splitlock.dataset.options import ReadOptions
+from splitlock.dataset.options import WHITESPACE, ReadOptions
+from splitlock.dataset.readers.pieces import Reading
+from splitlock.dataset.sources.layout import reader_of
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError
 from splitlock.identity.columns import Identity
@@ -28,11 +32,30 @@ def _candidates(options: ReadOptions) -> Iterator[ReadOptions]:
                 yield options.model_copy(update={"format": format, "sep": sep, **dict.fromkeys(names)})
 
 
+def _may_have_own_separators(source: Source, options: ReadOptions) -> bool:
+    """Whether the first shard seems to have the recorded separator, and another shard does not.
+
+    The first release read each shard by its own separator and recorded the first, as it did one that was given for all.
+    """
+    if options.sep in (None, WHITESPACE) or source.reader or len(source.files) < 2:
+        return False
+    from splitlock.dataset.readers.delimited import own_separator
+
+    delimited = (file for file in source.files if "sep" in reader_of(file, options, source.options).options)
+    shards = (file for file in delimited if file.size or file.is_remote)
+    fits = (own_separator(Reading(file, options)) == options.sep for file in shards)
+    with suppress(DataError):  # Reading the data meets this error again, and reports it.
+        return next(fits, False) and not all(fits)
+    return False
+
+
 def readings(record: DatasetRecord, source: Source, options: ReadOptions, hashing: bool) -> list[Dataset]:
     """The distinct ways to read the data that find the most of its columns."""
     locked = set(record.content.kinds)
     found: list[Dataset] = []
     first_error = None
+    by_shard = _may_have_own_separators(source, options)
+    has_one_reading = not by_shard and all(getattr(options, name) is None for name in _LOST_ON_SAVING)
     for candidate in _candidates(options):
         dataset = Dataset(source, candidate, ignored=record.ignore, hashing=hashing, allow_ambiguous=True)
         try:
@@ -43,19 +66,21 @@ def readings(record: DatasetRecord, source: Source, options: ReadOptions, hashin
         best = len(locked & set(found[0].names)) if found else -1
         if known > best or (known == best == 0 and len(dataset.names) > len(found[0].names)):
             found = [dataset]
-        elif known == best > 0 and all(_signature(dataset) != _signature(other) for other in found):
+        elif known == best > 0 and all(_signature(dataset, by_shard) != _signature(other, by_shard) for other in found):
             found.append(dataset)
-        if known == len(locked) and not any(getattr(options, name) is not None for name in _LOST_ON_SAVING):
+        if known == len(locked) and has_one_reading:
             break
     if not found:
         raise first_error or DataError(f"Cannot read {source.shown}.")
     return found
 
 
-def _signature(dataset: Dataset) -> object:
+def _signature(dataset: Dataset, by_shard: bool) -> object:
+    """Two readings with the same signature give the same rows."""
     if not any(map(dataset.takes, _LOST_ON_SAVING)):
         return None
-    return dataset.readers, dataset.sep, [getattr(dataset.options, name) for name in _LOST_ON_SAVING]
+    sep = dataset.options.sep if by_shard else dataset.sep
+    return dataset.readers, sep, [getattr(dataset.options, name) for name in _LOST_ON_SAVING]
 
 
 def plan_for(record: DatasetRecord, dataset: Dataset) -> ScanPlan:
@@ -77,6 +102,15 @@ def unchanged_columns(record: DatasetRecord, found: Scan) -> list[str]:
         for column in record.content.columns
         if column.name in found.columns and found.columns[column.name].digest == column.digest
     ]
+
+
+def is_unchanged(record: DatasetRecord, found: Scan) -> bool:
+    return found.rows == record.rows and len(unchanged_columns(record, found)) == len(record.content.columns)
+
+
+def digests_only(_: Dataset, plan: ScanPlan) -> ScanPlan:
+    """For `reread`, where it matters only whether the data is unchanged."""
+    return replace(plan, digests_only=True, keep=frozenset())
 
 
 def reread(
@@ -102,3 +136,16 @@ def reread(
     if best is None:
         raise first_error or DataError(f"Cannot read {source.shown}.")
     return best[1]
+
+
+def open_verified(record: DatasetRecord, source: Source, options: ReadOptions) -> Dataset:
+    """Data that has passed its check, open for reading. The same bytes do not always settle how the shards read."""
+    if _may_have_own_separators(source, options):
+        found = reread(record, source, options, digests_only)
+        if not is_unchanged(record, found):
+            raise DataError(
+                f"The shards of {source.shown} have different separators, and no way of reading them gives the rows "
+                "that were locked. Save them with one separator."
+            )
+        options = found.dataset.options
+    return Dataset(source, options, ignored=record.ignore, allow_ambiguous=True)

@@ -1,6 +1,5 @@
 """The check of a dataset's content."""
 
-from dataclasses import replace
 from typing import Any
 
 from splitlock.dataset.fingerprint.scan import scan
@@ -9,7 +8,7 @@ from splitlock.dataset.sources.source import Source
 from splitlock.identity.columns import Identity
 from splitlock.identity.ledger_files import ledger_of
 from splitlock.identity.marking import ledger_from
-from splitlock.locking.rereading import Extend, plan_for, reread, unchanged_columns
+from splitlock.locking.rereading import Extend, digests_only, is_unchanged, plan_for, reread
 from splitlock.manifest.stored import StoredManifest
 from splitlock.verifying.byte_check import DataCheck
 from splitlock.verifying.changed_rows import with_changed_rows
@@ -31,9 +30,8 @@ def check_content(
     record = stored.document.dataset
     if extend is None:
         # Digests alone settle a match. The hashes that explain a mismatch cost a second pass, only then.
-        found = reread(record, source, options, lambda _, plan: replace(plan, digests_only=True, keep=frozenset()))
-        differs = found.rows != record.rows or len(unchanged_columns(record, found)) < len(record.content.columns)
-        if differs or diagnose(stored, found).status == "failed":
+        found = reread(record, source, options, digests_only)
+        if not is_unchanged(record, found) or diagnose(stored, found).status == "failed":
             found = scan(found.dataset, plan_for(record, found.dataset))
     else:
         found = reread(record, source, options, extend, hashing)

@@ -60,20 +60,32 @@ def read_delimited(reading: Reading) -> Iterator[Piece]:
         yield Piece(partial(parse, body.chunk), typed=False, size=body.chunk.length, unparsed=unparsed)
 
 
+def _quote_of(reading: Reading) -> str | None:
+    return None if reading.options.quote == "none" else reading.options.quote or '"'
+
+
+def _sniffed(reading: Reading, text: bytes) -> str:
+    return headers.sniff_separator(_sample(text), _quote_of(reading), extension_of(reading.file))
+
+
+def own_separator(reading: Reading) -> str:
+    """The separator that a file seems to have, whatever the options say."""
+    return _sniffed(reading, _skip_top(reading, text_blocks(reading))[0])
+
+
 def bodies(reading: Reading) -> Iterator[Body]:
     options, file = reading.options, reading.file
     blocks = text_blocks(reading)
     text, offset = _skip_top(reading, blocks)
     if (error := start_error(file, extension_of(file), text[:256])) and reading.revisions.apply(Rule.REFUSALS):
         raise error
-    quote = None if options.quote == "none" else options.quote or '"'
     if not text:
         raise DataError(
             f"{file.shown} is empty"
             + (f" after {flag('skip_rows')}." if options.skip_rows else ". Give a file with rows.")
         )
-    reading.sep = options.sep or headers.sniff_separator(_sample(text), quote, extension_of(file))
-    dialect = Dialect("\t" if reading.sep == WHITESPACE else reading.sep, quote)
+    reading.sep = options.sep or _sniffed(reading, text)
+    dialect = Dialect("\t" if reading.sep == WHITESPACE else reading.sep, _quote_of(reading))
     names: list[str] = []
     optional = 0
     swallowed = _Swallowed(reading)
