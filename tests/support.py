@@ -2,17 +2,53 @@
 
 import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
 
 import splitlock
+from splitlock.dataset.sources.files import STAMPS_SHOW_EVERY_EDIT
 from splitlock.manifest.text import digest_of
 
 ROOT = Path(__file__).resolve().parents[1]
 VISITS = ROOT / "tests/v1/visits.csv"
 COMMAND = [sys.executable, "-m", "splitlock"]
+
+
+def _symlinks_work():
+    """Windows may refuse to make one, and Wine says that it did and makes none."""
+    with TemporaryDirectory() as folder:
+        link = Path(folder, "link")
+        with suppress(OSError):
+            link.symlink_to("target")
+        return link.is_symlink()
+
+
+def needs(what, is_there):
+    return pytest.mark.skipif(not is_there, reason=f"needs {what}")
+
+
+HAS_SYMLINKS = _symlinks_work()
+needs_symlinks = needs("symbolic links", HAS_SYMLINKS)
+needs_git = needs("git", shutil.which("git"))
+needs_pty = needs("a pseudo-terminal", hasattr(os, "openpty"))
+needs_named_pipes = needs("named pipes", hasattr(os, "mkfifo"))
+needs_signals = needs("POSIX signals", hasattr(signal, "SIGKILL"))
+needs_limits = needs("resource limits", find_spec("resource"))
+needs_permissions = needs("POSIX permissions", hasattr(os, "getuid"))
+needs_ctime = needs("a file's time of change", STAMPS_SHOW_EVERY_EDIT)
+
+# Source that ends its process at once with this exit code, and cleans nothing up, as a kill does.
+KILLED = 137
+DIE = f"os._exit({KILLED})"
 
 
 def cli(*arguments, env=None, **options):

@@ -1,11 +1,10 @@
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import COMMAND, ROOT, cli, forge, lock, replace_in, write
+from support import COMMAND, ROOT, cli, forge, lock, needs_pty, replace_in, write
 
 import splitlock
 
@@ -121,10 +120,28 @@ def test_a_terminal_that_is_not_utf_8_still_gets_its_output():
     assert (done.returncode, "\\u732b" in done.stdout) == (0, True)
 
 
+def test_a_file_or_pipe_gets_utf_8_and_plain_line_ends_on_every_system():
+    write("d.csv", "y,x\n" + "猫,1\né,2\n" * 4)
+    command = [*COMMAND, "create", "holdout", "d.csv", "--stratify", "y", "-o", "m.json"]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": ""}).decode()
+    assert ("猫" in said, "é" in said, "\r" in said) == (True, True, False)
+
+
+def test_patterns_mean_the_same_without_a_shell_that_expands_them(images):
+    write("other.png", "A shell would put this name in the pattern's place.")
+    assert cli("create", "holdout", images, "--glob", "*.png", "-o", "a.json").returncode == 0
+    assert cli("create", "holdout", "images/*/*", "-o", "b.json").returncode == 0
+    assert splitlock.load("a.json").digest == splitlock.create(images, "holdout", glob="*.png").digest
+    assert splitlock.load("b.json").digest == splitlock.create("images/*/*", "holdout").digest
+    assert cli("verify", "*.json").stdout.count(": verified") == 2
+    assert cli("verify", "*.absent").returncode == 2
+
+
+@needs_pty
 def test_long_work_shows_a_bar_on_a_terminal_only(visits):
     script = "import splitlock.cli as cli, splitlock.cli.terminal as terminal; terminal._PATIENCE = 0; cli.main()"
     command = [COMMAND[0], "-c", script, "create", "kfold", visits, "--group", "patient", "-o", "m.json"]
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, env=os.environ | {"TERM": "xterm"})
     assert b"Reading" in os.read(screen, 65536)
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""

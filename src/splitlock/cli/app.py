@@ -12,7 +12,7 @@ import splitlock
 from splitlock.cli.arguments import FAILED, INTERRUPTED, UNUSABLE, error_json
 from splitlock.cli.commands import audit, changes, create, interop, verify
 from splitlock.cli.declare import Program, Subcommand
-from splitlock.cli.terminal import complain, say, say_json, survive_closed_pipes
+from splitlock.cli.terminal import complain, say, say_json, set_up_streams
 from splitlock.errors import SplitlockError, VerificationError
 
 app = typer.Typer(
@@ -46,7 +46,8 @@ for family in (create, verify, audit, changes, interop):
 
 def _exit_code() -> int:
     try:
-        app(prog_name="splitlock")
+        # On Windows typer would expand every wildcard and variable, also in the values of --glob and --pattern.
+        app(list(map(os.path.expanduser, sys.argv[1:])) if os.name == "nt" else None, prog_name="splitlock")
     except SplitlockError as error:
         complain(str(error))
         if "--json" in sys.argv:
@@ -62,7 +63,7 @@ def _exit_code() -> int:
 
 def run(interrupt: Any) -> None:
     """`interrupt` is the handler that Ctrl-C had before start-up."""
-    survive_closed_pipes()
+    set_up_streams()
     try:
         # So that a terminated job, like an interrupted one, removes its drafts.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,5 +1,7 @@
 """The arguments and exit codes that commands share."""
 
+import os
+from glob import glob
 from typing import Annotated, Any
 
 import typer
@@ -27,3 +29,8 @@ FAILED, UNUSABLE, INTERRUPTED = 1, 2, 130
 
 def error_json(error: SplitlockError) -> dict[str, Any]:
     return {"ok": False, "error": {"code": error.code, "message": str(error)}}
+
+
+def expanded(paths: list[str]) -> list[str]:
+    """Each pattern replaced by its matches, which the shells of Windows leave to the program."""
+    return [match for path in paths for match in (not os.path.lexists(path) and sorted(glob(path))) or [path]]  # noqa: PTH207

@@ -1,5 +1,6 @@
 """Writing to the terminal. Every line passes through here, so no text from a file can carry an escape."""
 
+import errno
 import io
 import json
 import os
@@ -26,17 +27,23 @@ class _Unread(io.FileIO):
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                raise
             return len(data)
 
 
-def survive_closed_pipes() -> None:
-    """Drop output that nobody reads, so that the exit code still says how the command itself went."""
+def set_up_streams() -> None:
+    """A file or pipe gets the same bytes on every system, where Windows would write its code page and CRLF.
+
+    Output that nobody reads is dropped, so that the exit code still says how the command itself went.
+    """
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if not stream.isatty():
             raw = io.BufferedWriter(_Unread(stream.fileno(), "w", closefd=False))
-            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, stream.errors, line_buffering=True))
+            encoding = stream.encoding if os.environ.get("PYTHONIOENCODING") else "utf-8"
+            setattr(sys, name, io.TextIOWrapper(raw, encoding, stream.errors, "\n", line_buffering=True))
             _REPLACED.append(stream)
 
 

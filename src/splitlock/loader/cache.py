@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from splitlock.cache import cache_folder
-from splitlock.dataset.sources.files import File
+from splitlock.dataset.sources.files import STAMPS_SHOW_EVERY_EDIT, File
 
 _LARGE = 16 << 20
 _MANY = 1000
@@ -25,8 +25,7 @@ def _has_settled(file: File) -> bool:
 
 def entry_for(digest: str, files: list[File]) -> Path | None:
     """Where a pass of these files is, or would be, noted. None if they are not to be cached."""
-    # On Windows ctime is the time of creation, so an edit that keeps mtime would go unseen.
-    if os.name == "nt":
+    if not STAMPS_SHOW_EVERY_EDIT:
         return None
     if sum(file.size for file in files) < _LARGE and len(files) < _MANY:
         return None

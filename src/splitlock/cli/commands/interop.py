@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import splitlock
-from splitlock.cli.arguments import LOCKING, READING, AsJson, Data, Force, ManifestPath, Output
+from splitlock.cli.arguments import LOCKING, READING, AsJson, Data, Force, ManifestPath, Output, expanded
 from splitlock.cli.commands.create import save_manifest
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.terminal import progress_bar, say, say_lines
@@ -25,7 +25,9 @@ commands = typer.Typer()
 def import_(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="SOURCE...", help="A table, JSON or ARFF file of splits, or PART=FILE of ids."),
+        typer.Argument(
+            metavar="SOURCE...", callback=expanded, help="A table, JSON or ARFF file of splits, or PART=FILE of ids."
+        ),
     ],
     data: Annotated[list[str], typer.Option("--data", metavar="PATH", help="The dataset. Repeatable.")],
     output: Output,

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from splitlock.cli.arguments import FAILED, REREADING, UNUSABLE, AsJson, Data, ManifestPath, Old, Scheduler, error_json
+from splitlock.cli.arguments import (
+    FAILED,
+    REREADING,
+    UNUSABLE,
+    AsJson,
+    Data,
+    ManifestPath,
+    Old,
+    Scheduler,
+    error_json,
+    expanded,
+)
 from splitlock.cli.declare import given, with_options
 from splitlock.cli.terminal import complain, progress_bar, say_json, say_lines, warn
 from splitlock.errors import ManifestError, OptionError, SplitlockError
@@ -18,7 +29,9 @@ commands = typer.Typer()
 @commands.command(epilog="splitlock verify manifests/ --replay")
 @with_options(REREADING)
 def verify(
-    manifests: Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Manifests, or folders of them.")],
+    manifests: Annotated[
+        list[str], typer.Argument(metavar="MANIFEST...", callback=expanded, help="Manifests, or folders of them.")
+    ],
     data: Data = None,
     no_data: Annotated[bool, typer.Option("--no-data", help="Check the manifest alone.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Demand the same bytes, not only the same content.")] = False,

@@ -18,6 +18,9 @@ from splitlock.phrases import flag, names, printable, without_credentials
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r", "@eadir"}
 _WILDCARD = re.compile(r"[*?[]")
 
+STAMPS_SHOW_EVERY_EDIT = os.name != "nt"
+"""On Windows ctime is the time of creation, so an edit that keeps size and mtime leaves the stamp as it was."""
+
 
 class File(NamedTuple):
     location: str
@@ -118,7 +121,8 @@ def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]], files: li
             if is_litter(entry.name):
                 continue
             try:
-                found = entry.stat()
+                # On Windows the entry's own status has no inode, and may be out of date.
+                found = os.stat(entry.path)  # noqa: PTH116
             except OSError as error:
                 raise DataError(
                     f"Cannot read {shown(entry.path)}: {error.strerror}. If it is a broken link, mend it."
@@ -214,9 +218,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 def check_unchanged(files: Sequence[File]) -> None:
     for file in files:
         try:
-            now = stamp_of(Path(file.location).stat()) if file.stamp else ()
-            # A listing on Windows gives 0 for the inode.
-            same = now == file.stamp or (*now[:3], 0) == file.stamp
+            same = not file.stamp or stamp_of(Path(file.location).stat()) == file.stamp
         except OSError:
             same = False
         if not same:
