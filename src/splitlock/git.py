@@ -2,8 +2,9 @@
 
 import os
 import subprocess
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,13 +22,33 @@ def _environment() -> dict[str, str]:
     return others | {name: str(Path(os.environ[name]).resolve()) for name in _LOCATIONS if name in os.environ}
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _as_stored(path: Path) -> Path:
+    """The real path in the disk's own letters. macOS opens a name in any letter case, and git would not find it."""
+    found, *steps = map(Path, path.resolve().parts)
+    for name in map(str, steps):
+        with suppress(OSError):
+            if (found / name).exists() and name not in (stored := os.listdir(found)):  # noqa: PTH208
+                name = next((other for other in stored if _folded(other) == _folded(name)), name)
+        found /= name
+    return found
+
+
+def from_here(path: Path) -> str:
+    """A path from the working folder, or whole if it is on another drive."""
+    return os.path.relpath(path) if path.drive.lower() == Path.cwd().drive.lower() else str(path)
+
+
 class Revision:
     """One revision of the repository that holds `near`, which need not exist any more."""
 
     def __init__(self, name: str, near: Path) -> None:
         self.name = name
         self.root = next(folder for folder in (near.resolve(), *near.resolve().parents) if folder.is_dir())
-        self.root = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel")).removesuffix("\n")).resolve()
+        self.root = _as_stored(Path(os.fsdecode(self._git("rev-parse", "--show-toplevel")).removesuffix("\n")))
         self.tree = (
             self._git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{tree}}").decode().strip()
         )
@@ -48,7 +69,7 @@ class Revision:
         return done.stdout
 
     def _inside(self, path: Path) -> str:
-        return path.resolve().relative_to(self.root).as_posix()
+        return _as_stored(path).relative_to(self.root).as_posix()
 
     def files(self, path: Path) -> list[Path]:
         """The files at or below `path` in this revision."""
@@ -63,7 +84,8 @@ class Revision:
         """A temporary copy of a file or folder, as a checkout would write it, alone or within the whole revision."""
         if not self.files(path):
             raise MissingDataError(f"The revision {quoted(self.name)} has no {printable(self._inside(path))}.")
-        with TemporaryDirectory() as folder:
+        # Windows cannot remove a file that an array still maps.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             # An index of its own leaves the user's alone, and these two commands run no hook.
             index = str(Path(folder, "index"))
             self._git("read-tree", self.tree, GIT_INDEX_FILE=index)

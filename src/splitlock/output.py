@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from splitlock.errors import OutputError
@@ -29,8 +29,13 @@ def _publish(draft: Path, path: Path, force: bool) -> None:
             # No call swaps two folders, so the old one stays whole until the new one is in place.
             aside = draft.with_suffix(".old")
             path.rename(aside)
-            draft.rename(path)
-            _remove(aside)
+            try:
+                draft.rename(path)
+            except BaseException:
+                aside.rename(path)
+                raise
+            with suppress(OSError):  # The new folder is in place, so this is no failure to write.
+                _remove(aside)
         else:
             raise _already_there(path)
         return
@@ -38,8 +43,8 @@ def _publish(draft: Path, path: Path, force: bool) -> None:
         os.fsync(file.fileno())
     if not force:
         try:
-            # Unlike a rename, a link fails if another writer got there first.
-            os.link(draft, path)
+            # Each fails if another writer got there first. On Windows a reader would keep a linked draft from going.
+            (os.rename if os.name == "nt" else os.link)(draft, path)
             return
         except OSError:
             if os.path.lexists(path):
@@ -67,7 +72,7 @@ def drafting(path: Path, force: bool) -> Iterator[Path]:
     except OSError as error:
         raise OutputError(
             f"Cannot write {path}: {error.strerror or error}. Nothing was changed. "
-            "Check the path, its permissions and the free space."
+            "Check the path, its permissions and the free space, and that no other program has it open."
         ) from None
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import shutil
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from splitlock.dataset.sources.files import find_files, is_url
@@ -56,8 +57,9 @@ class Tree:
                 self.link(file.location, place, file.name)
         else:
             path = self.new_file(folder, name)
-            try:
+            # Windows allows links only in developer mode, and no relative one leads to another drive.
+            with suppress(OSError, ValueError):
                 path.symlink_to(os.path.relpath(location, (self.final / place).parent))
-            except (OSError, ValueError):  # Windows allows links only in developer mode
+            if not os.path.lexists(path):
                 shutil.copyfile(location, path)
         self._sources[place] = location

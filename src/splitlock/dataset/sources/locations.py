@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,15 @@ def absolute(path: str) -> str:
     steps = Path(os.path.expanduser(path)).absolute().parts  # noqa: PTH111
     settled = max((place + 1 for place, step in enumerate(steps) if step == ".."), default=1)
     return str(Path(os.path.realpath(Path(*steps[:settled])), *steps[settled:]))
+
+
+def below(path: Path, folder: Path) -> str | None:
+    """The way down from `folder` to `path`, if there is one. The disk is asked, since it may ignore letter case."""
+    for above in (path, *path.parents):
+        with suppress(OSError):
+            if above == folder or above.samefile(folder):
+                return path.relative_to(above).as_posix()
+    return None
 
 
 def _entries_by_part(folder: Path) -> tuple[list[tuple[str, Path]], list[str]]:
