@@ -1,7 +1,6 @@
 """Whatever goes wrong, the old file or the new one survives whole, and the data is never touched."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -9,13 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
-from support import COMMAND, cli, lock, write
+from support import COMMAND, DIE, HAS_SYMLINKS, KILLED, cli, lock, needs_limits, needs_permissions, needs_signals, write
 
 import splitlock
+from splitlock.output import drafting
 
 # Dies just before the Nth change to the file system.
-KILLER = """
-import os, signal, sys
+KILLER = f"""
+import os, sys
 import splitlock.cli
 
 left = int(sys.argv.pop(1))
@@ -25,7 +25,7 @@ def hook(event, arguments):
     if is_draft or event in ("os.rename", "os.link", "os.remove", "os.mkdir"):
         left -= 1
         if left < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+            {DIE}
 sys.dont_write_bytecode = True
 sys.addaudithook(hook)
 splitlock.cli.main()
@@ -36,10 +36,19 @@ def kills(*arguments):
     """Run the command again and again, killed one step later each time, until it gets through."""
     for step in range(60):
         done = subprocess.run([COMMAND[0], "-c", KILLER, str(step), *map(str, arguments)], capture_output=True)
-        if done.returncode != -signal.SIGKILL:
+        if done.returncode != KILLED:
             assert (done.returncode, step > 2) == (0, True)
             return
         yield
+
+
+def limited(what, most):
+    """The options of a process under a resource limit. Empty where the system has no such limits."""
+    try:
+        import resource
+    except ImportError:
+        return {}
+    return {"preexec_fn": lambda: resource.setrlimit(getattr(resource, what), (most, most))}
 
 
 def visible():
@@ -76,23 +85,41 @@ def test_a_killed_export_leaves_no_half_folder(visits):
         "audit m.json --html a.html",
     ],
 )
+@needs_limits
 def test_a_write_that_runs_out_of_room_changes_nothing(visits, arguments):
     lock(visits, key="id")
     before = Path("m.json").read_bytes()
     done = cli(
         *arguments.split(),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        **limited("RLIMIT_FSIZE", 5000),
         env={"PYTHONDONTWRITEBYTECODE": "1"},
     )
     assert (done.returncode, "Cannot write" in done.stderr) == (2, True)
     assert (Path("m.json").read_bytes(), visible()) == (before, ["m.json", "visits.csv"])
 
 
+@needs_permissions
 def test_a_folder_that_cannot_be_written_is_an_error(visits):
     Path("locked").mkdir(0o500)
     # Root may write anywhere but in a folder that the kernel makes up.
     done = cli("create", "kfold", visits, "-o", "/proc/m.json" if os.geteuid() == 0 else "locked/m.json")
     assert (done.returncode, "Cannot write" in done.stderr) == (2, True)
+
+
+def test_a_folder_whose_successor_cannot_take_its_place_is_put_back(monkeypatch):
+    write("out/mine.txt", "old")
+    rename = Path.rename
+
+    def refusing(path, target):
+        # So Windows answers while a virus scanner has one of the new files open.
+        if path.suffix == ".tmp":
+            raise PermissionError(13, "Access is denied")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", refusing)
+    with pytest.raises(splitlock.OutputError, match="Nothing was changed"), drafting(Path("out"), True) as draft:
+        draft.mkdir()
+    assert (visible(), Path("out/mine.txt").read_bytes()) == (["out"], b"old")
 
 
 def test_of_several_writers_one_wins_whole(visits):
@@ -125,14 +152,23 @@ def test_data_that_changes_while_it_is_read_is_not_locked(visits):
         progress.listener.reset(token)
 
 
+def test_an_output_in_other_letters_does_not_land_in_the_data(images):
+    if not Path("IMAGES").exists():
+        pytest.skip("needs a disk that ignores letter case")
+    with pytest.raises(splitlock.SplitlockError, match="would change the dataset itself"):
+        splitlock.create(images, "holdout").save("IMAGES/m.json")
+
+
 def test_no_output_may_be_the_data_or_land_in_it(visits, images):
     before = visits.read_bytes()
-    Path("link.json").symlink_to(visits)
+    (Path("link.json").symlink_to if HAS_SYMLINKS else Path("link.json").hardlink_to)(visits)
     Path("hard.json").hardlink_to(visits)
+    Path("picture.json").hardlink_to(images / "cat/P0_1.png")
     for data, output in [
         (visits, visits),
         (visits, "link.json"),
         (visits, "hard.json"),
+        (images, "picture.json"),
         (images, images / "m.json"),
         ("images/*/*", images / "cat/m.json"),
     ]:
@@ -146,6 +182,7 @@ def test_no_output_may_be_the_data_or_land_in_it(visits, images):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@needs_signals
 def test_an_interrupt_stops_the_work_and_leaves_nothing(stop):
     lock({"x": range(200_000)}, "kfold", folds=1000)
     running = subprocess.Popen([*COMMAND, "export", "m.json", "--to", "openml", "-o", "s.arff"], stderr=subprocess.PIPE)
@@ -167,13 +204,7 @@ def test_an_interrupt_stops_the_work_and_leaves_nothing(stop):
     ],
 )
 def test_a_recipe_past_the_limits_is_refused_before_it_is_drawn(visits, arguments):
-    done = cli(
-        "create",
-        *arguments.split(),
-        "-o",
-        "m.json",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (5, 5)),
-    )
+    done = cli("create", *arguments.split(), "-o", "m.json", **limited("RLIMIT_CPU", 5))
     assert (done.returncode, "memory" in done.stderr) == (2, False)
 
 
@@ -185,14 +216,16 @@ def test_output_that_nobody_reads_leaves_the_exit_code_as_it_is(visits, argument
     write("d.csv", "a,b\n1,2\n")
     reader, writer = os.pipe()
     os.close(reader)
-    for streams in ({"stdout": writer}, {"preexec_fn": lambda: os.close(1)}):
-        done = subprocess.run([*COMMAND, *arguments.split()], stderr=subprocess.PIPE, **streams)
+    # Python gives None for a stream that was closed before it started.
+    closed = [sys.executable, "-c", "import os, sys, splitlock.cli as c; os.close(1); sys.stdout = None; c.main()"]
+    for command in (COMMAND, closed):
+        done = subprocess.run([*command, *arguments.split()], stdout=writer, stderr=subprocess.PIPE)
         assert (done.returncode, done.stderr) == (code, b"")
     assert subprocess.run([*COMMAND, "verify", "absent.json"], stderr=writer).returncode == 2
     os.close(writer)
 
 
 def test_an_interrupt_while_starting_prints_no_traceback():
-    write("slow/typer.py", "import os, signal\nos.kill(os.getpid(), signal.SIGINT)\nwhile True: pass")
+    write("slow/typer.py", "import signal\nsignal.raise_signal(signal.SIGINT)\nwhile True: pass")
     done = cli("--version", env={"PYTHONPATH": os.pathsep.join(["slow", *sys.path])})
     assert (done.returncode, done.stderr) == (130, "")

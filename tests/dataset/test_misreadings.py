@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
-from support import content, lists, lock, write
+from support import content, lists, lock, needs_symlinks, write
 
 import splitlock
 from splitlock import DataError, OptionError
@@ -237,6 +237,7 @@ def test_spaces_after_commas_are_named_as_the_cause():
     assert splitlock.verify("m.json", pd.read_csv("d.csv", skipinitialspace=True)).ok
 
 
+@needs_symlinks
 def test_a_link_is_recorded_as_typed(visits):
     for owner in ("mine", "theirs"):
         Path(f"{owner}-disk").mkdir(), Path(f"{owner}/manifests").mkdir(parents=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import cli, content, forge, lock, replace_in, write
+from support import cli, content, forge, lock, needs_named_pipes, replace_in, write
 
 import splitlock
 from splitlock import DataError, ManifestError, OptionError, VerificationError
@@ -67,6 +67,12 @@ def test_a_missing_file_is_named_with_its_row():
     for action in (lambda: content("set/labels.csv", files="mask"), lambda: splitlock.update("m.json")):
         with pytest.raises(DataError, match="Row 9 names 'mask/9.png' in 'mask'"):
             action()
+
+
+@needs_named_pipes
+def test_a_row_that_names_a_pipe_is_an_error():
+    make()
+    Path("set/mask/9.png").unlink()
     os.mkfifo("set/mask/9.png")
     with pytest.raises(DataError, match="Row 9 .* not a regular file"):
         content("set/labels.csv", files="mask")

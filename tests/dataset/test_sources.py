@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 from blake3 import blake3
-from support import content, lists, lock, noted, write
+from support import content, lists, lock, needs_named_pipes, needs_symlinks, noted, write
 
 import splitlock
 from splitlock import DataError
@@ -200,15 +200,21 @@ def test_above_100_files_only_the_listing_is_hashed():
     assert not splitlock.verify("m.json").ok
 
 
-def test_link_loops_and_special_files_are_errors(images):
+@needs_symlinks
+def test_link_loops_are_errors(images):
     (images / "cat/loop").symlink_to("..")
     with pytest.raises(DataError, match="links back"):
         content(images)
     Path("self.csv").symlink_to("self.csv")
+    with pytest.raises(DataError, match="self.csv"):
+        content("self.csv")
+
+
+@needs_named_pipes
+def test_a_named_pipe_is_an_error():
     os.mkfifo("pipe.csv")
-    for name in ("self.csv", "pipe.csv"):
-        with pytest.raises(DataError, match=name):
-            content(name)
+    with pytest.raises(DataError, match="pipe.csv"):
+        content("pipe.csv")
 
 
 def test_an_option_for_another_format_is_an_error(frame):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import cli, forge, git, lock, write
+from support import cli, forge, git, lock, needs_git, write
 
 import splitlock
 
@@ -51,6 +51,7 @@ def test_replaced_splits_do_not_pass(frame):
 
 
 @pytest.mark.parametrize("tracked", [False, True])
+@needs_git
 def test_a_pull_request_is_checked_against_git_without_the_data(visits, frame, tracked):
     git("init")
     git("commit", "--allow-empty", "-m", "Start")
@@ -117,6 +118,7 @@ def verdicts(*arguments, **options):
     return done.returncode, {Path(each["new"]).name: each["ok"] for each in found.get("diffs", [found])}
 
 
+@needs_git
 def test_a_folder_is_compared_and_a_new_manifest_passes(repository, visits):
     lock(visits, "bootstrap", path="manifests/new.json")
     assert verdicts("manifests", "--against", "main") == (0, {"a.json": True, "folds.json": True, "new.json": True})
@@ -124,6 +126,7 @@ def test_a_folder_is_compared_and_a_new_manifest_passes(repository, visits):
 
 @pytest.mark.parametrize("path", ["manifests", "manifests/b.json", "moved/b.json"])
 @pytest.mark.parametrize("seed", [0, 1])
+@needs_git
 def test_a_renamed_manifest_is_paired_by_its_data(repository, visits, path, seed):
     Path("manifests/a.json").unlink()
     lock(visits, path=path if path.endswith(".json") else "manifests/b.json", seed=seed)
@@ -132,6 +135,7 @@ def test_a_renamed_manifest_is_paired_by_its_data(repository, visits, path, seed
 
 
 @pytest.mark.parametrize("path", ["manifests", "manifests/a.json"])
+@needs_git
 def test_a_deleted_manifest_fails(repository, path):
     Path("manifests/a.json").unlink()
     code, found = verdicts(path, "--against", "main")
@@ -140,6 +144,15 @@ def test_a_deleted_manifest_fails(repository, path):
     assert verdicts(path, "--against", "main")[0] == 1
 
 
+@needs_git
+def test_a_path_typed_in_other_letters_is_not_taken_for_a_new_manifest(repository, visits):
+    if not Path("MANIFESTS").exists():
+        pytest.skip("needs a disk that ignores letter case")
+    lock(visits, path="manifests/a.json", seed=1)
+    assert verdicts("MANIFESTS/A.json", "--against", "main")[0] == 1
+
+
+@needs_git
 def test_it_compares_in_a_hook_of_a_linked_worktree(repository):
     git("worktree", "add", "linked")
     lock("linked/visits.csv", path="linked/manifests/a.json", seed=1)

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, cli, content, lists, lock, write
+from support import ROOT, cli, content, lists, lock, needs_symlinks, write
 
 import splitlock
 from splitlock import OptionError, SplitlockError
@@ -58,7 +58,9 @@ def test_arrays_and_typed_tables_keep_their_format(name):
     assert content(f"out/train{Path(name).suffix}") == content(save(f"expected-{name}", manifest["train"]))
 
 
-@pytest.mark.parametrize("name", [".env", "train/.git/config", "test.csv", "empty/", "link"])
+@pytest.mark.parametrize(
+    "name", [".env", "train/.git/config", "test.csv", "empty/", pytest.param("link", marks=needs_symlinks)]
+)
 def test_force_never_deletes_what_the_export_did_not_write(visits, name):
     lock(visits)
     splitlock.export("m.json", "files", "out")

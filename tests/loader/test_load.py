@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import lock, replace_in, write
+from support import lock, needs_ctime, needs_permissions, replace_in, write
 
 import splitlock
 from splitlock import DataError, SplitlockError, VerificationError
@@ -126,6 +126,7 @@ class TestCache:
         splitlock.load("m.json")
         return calls
 
+    @needs_ctime
     def test_an_unchanged_file_is_hashed_once(self, checks):
         splitlock.load("m.json")
         assert len(checks) == 1
@@ -138,6 +139,17 @@ class TestCache:
         with pytest.raises(VerificationError):
             splitlock.load("m.json")
 
+    def test_read_sees_such_an_edit_after_the_load(self, visits):
+        lock(visits)
+        manifest, before = splitlock.load("m.json"), visits.stat()
+        manifest.read("test")
+        time.sleep(0.06)
+        replace_in(visits, "V0001", "V000x")
+        os.utime(visits, ns=(before.st_atime_ns, before.st_mtime_ns))
+        with pytest.raises(VerificationError):
+            manifest.read("test")
+
+    @needs_ctime
     def test_verify_never_trusts_it(self, checks, visits):
         replace_in(visits, "V0001", "V000x")
         time.sleep(0.06)
@@ -146,7 +158,7 @@ class TestCache:
         assert splitlock.load("m.json").digest == manifest.digest
         assert not splitlock.verify("m.json").ok
 
-    @pytest.mark.parametrize("state", ["off", "shared", "unwritable"])
+    @pytest.mark.parametrize("state", ["off", pytest.param("shared", marks=needs_permissions), "unwritable"])
     def test_it_is_optional_and_the_user_s_own(self, checks, state, monkeypatch):
         if state == "shared":
             Path(os.environ["SPLITLOCK_CACHE"]).chmod(0o777)

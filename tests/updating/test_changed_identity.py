@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import git, lock, write
+from support import git, lock, needs_git, write
 
 import splitlock
 
@@ -172,6 +172,7 @@ def test_a_carved_manifest_refuses_part_files_in_another_order(table):
 
 
 @pytest.mark.parametrize("files_are_in_git", [True, False])
+@needs_git
 def test_the_old_table_of_named_files_comes_from_git(images, files_are_in_git):
     names = pd.DataFrame({"file": sorted(path.as_posix() for path in images.glob("*/*"))})
     names.to_csv("names.csv", index=False)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import reference
-from support import ROOT, cli, git, lock, write
+from support import DIE, ROOT, cli, git, lock, needs_git, write
 
 import splitlock
 from splitlock.manifest import ledger_cache
@@ -189,6 +188,7 @@ def test_flipped_test_labels_show_in_the_update_and_in_the_diff(frame, with_new_
     assert "80 edited in 'label'" in cli("diff", "old.json", "m.json").stdout
 
 
+@needs_git
 def test_where_the_ledger_is_found_does_not_change_the_result(visits, frame, elsewhere):
     git("init")
     lock(visits, key="id", group="patient", stratify="label")
@@ -272,21 +272,20 @@ def test_a_released_side_file_has_no_groups_so_a_lost_test_group_needs_the_old_d
     assert outcome(later, old=visits).details["parts"]["added"] == {"test": 1}
 
 
-KILLED_AT = """
-import os, signal, sys
+KILLED_AT = f"""
+import os, sys
 import splitlock
 left = int(sys.argv[1])
 def watch(event, arguments):
     global left
     if event in ("os.rename", "os.link", "os.remove") or (event == "open" and set(str(arguments[1])) & set("w+")):
         if (left := left - 1) < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+            {DIE}
 sys.addaudithook(watch)
 splitlock.update("m.json").require()
 """
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_kill_before_any_write_leaves_a_manifest_and_a_ledger_that_belong_together(images):
     test = {path.name for path in lock(images).paths("test")}
     shutil.copytree(images, "all")

@@ -1,7 +1,7 @@
 """Update and diff of Manifest objects."""
 
 import pytest
-from support import git, lock
+from support import git, lock, needs_git
 
 import splitlock
 
@@ -46,11 +46,16 @@ def test_a_diff_is_true_only_if_no_row_moved(frame):
     assert splitlock.diff("a", "a")
     assert not splitlock.diff(first, other)
     assert not splitlock.diff("a", "b")
+    with pytest.raises(splitlock.OptionError, match="never saved"):
+        splitlock.diff(splitlock.create(frame, "holdout"), against="HEAD")
+    with pytest.raises(splitlock.OptionError, match="not a value of type DataFrame"):
+        splitlock.diff(frame, first)
+
+
+@needs_git
+def test_an_object_is_compared_with_its_version_in_git(frame):
+    lock(frame, path="a/m.json")
     git("init")
     git("add", ".")
     git("commit", "-m", "Lock")
     assert not splitlock.diff(lock(frame, path="a/m.json", seed=2), against="HEAD")
-    with pytest.raises(splitlock.OptionError, match="never saved"):
-        splitlock.diff(splitlock.create(frame, "holdout"), against="HEAD")
-    with pytest.raises(splitlock.OptionError, match="not a DataFrame"):
-        splitlock.diff(frame, first)
