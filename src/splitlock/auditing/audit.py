@@ -13,7 +13,6 @@ from splitlock.auditing.options import SPLIT_CHECKS, AuditOptions
 from splitlock.auditing.parts import is_manifest_path, open_parts, scan_parts
 from splitlock.auditing.report import AuditReport
 from splitlock.auditing.scanning import Planner, Scanned
-from splitlock.auditing.time_order import untimed_parts
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, OutputError, UnsupportedVersionError
@@ -82,8 +81,7 @@ def _audit_manifest(stored: StoredManifest, name: str, data: Any, request: _Requ
 
     unlocked = {*record.ignore, *(match.scan.columns.keys() - record.content.kinds.keys())}
     scanned = Scanned(stored.splits, match.scan, planner, frozenset(unlocked), parts)
-    untimed = [] if request.options.time else untimed_parts(document)
-    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, drawn, untimed, True)
+    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, drawn, document)
 
 
 def _audit_parts(data: Any, request: _Request) -> _Outcome:
@@ -105,7 +103,7 @@ def _audit_parts(data: Any, request: _Request) -> _Outcome:
             "splits": [{"name": split.name, "sizes": dict(split.sizes)}],
         },
     )
-    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, None, (), False)
+    return report, scanned, check_splits(scanned, request.embeddings, request.is_search_asked, None, None)
 
 
 def _audit(subject: Any, data: Any, request: _Request) -> _Outcome:

@@ -1,6 +1,5 @@
 """Running the checks for leaks and imbalance on scanned splits."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,12 +12,13 @@ from splitlock.auditing.entities import check_entities
 from splitlock.auditing.groups import check_groups
 from splitlock.auditing.scanning import Scanned
 from splitlock.auditing.similar import Closest, Search, check_similar, run_searches
-from splitlock.auditing.time_order import check_time
+from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.drawing.groups import groups_of
 from splitlock.drawing.recipe import DrawResult
 from splitlock.drawing.sampling import sample_of
 from splitlock.identity.copies import sample_rows
 from splitlock.locking.roles import Roles
+from splitlock.manifest.models import Document
 from splitlock.phrases import flag
 from splitlock.report import Check, not_run
 from splitlock.rows import complement
@@ -67,10 +67,9 @@ def check_splits(
     embeddings: Any,
     is_search_asked: bool,
     drawn: DrawResult | None,
-    untimed: Collection[str],
-    has_recipe: bool,
+    document: Document | None,
 ) -> Checked:
-    """`drawn` is the replay, if there was one. `untimed` are the parts whose order in time nothing promises."""
+    """`document` is the manifest and `drawn` is its replay, if there are such."""
     scanned.check_named_columns()
     found, roles, splits, given = scanned.scan, scanned.roles, scanned.splits, scanned.given
     chosen = _contents(scanned, embeddings, is_search_asked)
@@ -92,19 +91,22 @@ def check_splits(
         sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
     groups = groups_of(found, replace(roles, group_duplicates=False), None, [])
     rows, cells = scanned.sample
-    shared = {name: held for name, held in cells.items() if name not in scanned.lacking}
     # A column that counts rows differs between any two files, and means nothing.
     counters = roles.comparison(found).counters if scanned.parts else []
-    shared = {name: held for name, held in shared.items() if name not in counters}
-    is_timed = bool(roles.time or roles.series)
+    shared = {name: held for name, held in cells.items() if name not in scanned.unshared and name not in counters}
+    is_timed, has_recipe = bool(roles.time or roles.series), document is not None
+    untimed = untimed_parts(document) if document and not given.time else []
+    allows_midnight = document is not None and document.strategy.version == 1
     checks = [
-        check_duplicates(views, scanned),
+        check_duplicates(views, chosen.fields, scanned),
         similar,
         check_entities(found, roles, splits, (rows, shared), is_timed),
         check_groups(found, roles, splits, scanned.places)
         if roles.groups
         else _unasked("groups", "group", roles, has_recipe),
-        check_time(sampled, splits, untimed) if is_timed else _unasked("time", "time", roles, has_recipe),
+        check_time(sampled, splits, untimed, allows_midnight)
+        if is_timed
+        else _unasked("time", "time", roles, has_recipe),
         *([evenness.check_sizes(drawn.asked if drawn else {}, splits)] if has_recipe else []),
         evenness.check_balance(sampled, splits)
         if roles.stratify

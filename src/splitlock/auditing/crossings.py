@@ -1,6 +1,6 @@
 """The splits in which rows that belong together are in different parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from splitlock.manifest.crossing import Clusters, Crossing
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag
-from splitlock.rows import Indices
+from splitlock.rows import Array, Indices, in_part_order
 
 DETAILED_SPLITS = 100
 MOST_EXAMPLES = 20
@@ -35,6 +35,14 @@ def crossing_splits(clusters: Clusters, splits: SplitSet) -> tuple[list[dict[str
                 examples = crossing.examples(MOST_EXAMPLES if total <= 10 else 3)
                 found.append({"split": name, "count": len(crossing), "rows": crossing.rows, "examples": examples})
     return found, total
+
+
+def splits_that_part(clusters: Clusters, splits: SplitSet) -> Iterator[tuple[str, list[str], Array]]:
+    """Yield each split in which some cluster crosses: its name, its parts, and each row's place among those."""
+    for name, owner, position in splits.walk() if clusters.count else ():
+        if len(Crossing(clusters, owner, position)):
+            parts = in_part_order(owner.splits[position].sizes)
+            yield name, parts, owner.sides(position, parts)
 
 
 def which_splits(first: dict[str, Any], total: int, splits: SplitSet) -> str:

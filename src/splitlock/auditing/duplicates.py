@@ -10,17 +10,18 @@ import numpy as np
 from splitlock.auditing.crossings import advice, clusters_of_lowest, crossing_splits, unmet_warnings, which_splits
 from splitlock.auditing.observing import changes_of
 from splitlock.auditing.scanning import Scanned
+from splitlock.auditing.stock_phrases import shared_stock_phrases, stock_warning
 from splitlock.dataset.fingerprint.row_hashing import column_factor
 from splitlock.drawing.links import Links
 from splitlock.identity.copies import copy_sets, tell_rows_apart
 from splitlock.identity.hashes import hashes_of
 from splitlock.limits import MAX_PARTS
 from splitlock.manifest.crossing import Clusters
-from splitlock.phrases import counted, flag, listed, names
+from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, passed
 from splitlock.rows import NO_ROWS, Hashes, Indices, repeated
 from splitlock.similarity.row_matches import rows_joined_by
-from splitlock.similarity.text_fields import TextField
+from splitlock.similarity.text_fields import TextField, lies_in
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _row_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]:
     if identity.files:
         yield View("file", columns, "the bytes of each file", links.equals, None, remedy)
         return
-    is_uneven = bool(scanned.lacking.keys() & scanned.scan.columns.keys())
+    is_uneven = bool(scanned.unshared & scanned.scan.columns.keys())
     is_bare = is_uneven or set(columns) <= set(roles.stratify)
     if not columns or (is_bare and not is_telling) or (len(columns) == 1 and columns[0] in [f.name for f in fields]):
         return
@@ -136,7 +137,7 @@ def _views(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
     found, on = scanned.scan, list(scanned.given.on)
     if not on or set(on) <= {name for file in scanned.roles.identity.files[:1] for name in (file.path, file.content)}:
         return [*_row_views(scanned, fields), *_text_views(scanned, fields)]
-    if scanned.lacking.keys() & set(on) or (len(on) == 1 and fields):
+    if scanned.unshared & set(on) or (len(on) == 1 and fields):
         return _text_views(scanned, fields)
     hashes = sum((found.hashes[name] * column_factor(name) for name in on), np.zeros(found.rows, np.uint64))
     folded = _folded_sets(hashes, changes_of(found.observed, "folding"))
@@ -177,11 +178,26 @@ def _warning(view: View, found: dict[str, tuple[list[dict[str, Any]], int]], sca
     )
 
 
-def check_duplicates(views: Sequence[View], scanned: Scanned) -> Check:
+def _unlike_warnings(views: Sequence[View], scanned: Scanned) -> list[str]:
+    """The columns that the parts store in forms that are never equal. Nested text is still compared with plain text."""
+    texts = [name for view in views if view.rows is not None for name in view.columns]
+    return [
+        f"{quoted(name)} holds {' and '.join(f'{form} in {part}' for form, part in forms.items())}, which cannot be "
+        "compared. Store it in one way."
+        for name, forms in scanned.unlike.items()
+        if name in (scanned.given.on or [name]) and name not in scanned.given.ignore
+        if "bytes" in forms or not any(lies_in(text, [name]) for text in texts)
+    ]
+
+
+def check_duplicates(views: Sequence[View], fields: Sequence[TextField], scanned: Scanned) -> Check:
+    doubts = _unlike_warnings(views, scanned)
+    stock, stock_count = shared_stock_phrases(fields, scanned)
+    doubts += [stock_warning(stock, stock_count, len(scanned.splits.splits) > 1)] if stock else []
     if not views:
         problem = "The parts share no column that tells rows apart, and no text, so nothing was compared."
         step = f"Give the columns the same names in every part, or name those to compare with {flag('on')}."
-        return Check("duplicates", "not run", "nothing_to_compare", problem, step)
+        return Check("duplicates", "not run", "nothing_to_compare", problem, step, doubts)
     warnings: dict[str, str] = {}
     findings: list[dict[str, Any]] = []
     remedies: dict[str, list[str]] = {}
@@ -198,13 +214,14 @@ def check_duplicates(views: Sequence[View], scanned: Scanned) -> Check:
             is_folded = view.rows is None and ("exact" not in found or found["exact"][0][0]["rows"] != first["rows"])
             # Whole rows that differ in case or spaces are no copies to a draw.
             remedies[rows] = [] if is_folded else view.remedy
-    details = {"compared": [view.columns for view in views], "findings": findings}
+    details = {"compared": [view.columns for view in views], "findings": findings, "stock_phrases": stock}
     compared = f"Compared: {'; '.join(view.said for view in views)}."
     texts = [view.rows for view in views if view.rows is not None]
-    unmet = unmet_warnings(scanned.unmet_parts(texts) if len(texts) == len(views) else [])
+    doubts += unmet_warnings(scanned.unmet_parts(texts) if len(texts) == len(views) else [])
     if not warnings:
-        return passed("duplicates", "no_duplicates", f"No copy is in two parts. {compared}", unmet, **details)
+        verdict = "Stock phrases aside, no copy is in two parts." if stock else "No copy is in two parts."
+        return passed("duplicates", "no_duplicates", f"{verdict} {compared}", doubts, **details)
     is_mendable = all(remedies.values()) or any(found["what"] == "text" for found in findings)
     step = advice([option for remedy in remedies.values() for option in remedy] if is_mendable else [])
-    check = passed("duplicates", "duplicates_cross", f"Some copies are in two parts. {compared}", (), **details)
-    return replace(check, next_step=step, warnings=[*warnings.values(), *unmet])
+    message = f"Some copies are in two parts. {compared}"
+    return Check("duplicates", "passed", "duplicates_cross", message, step, [*warnings.values(), *doubts], details)

@@ -28,8 +28,10 @@ def _division(summary: Mapping[str, Any]) -> Iterator[str]:
 
 def _duplicates(check: Check, is_several: bool) -> Iterator[str]:
     findings = check.details["findings"]
+    if check.details["stock_phrases"]:
+        yield "Some much repeated texts were in two parts, and were not counted as copies."
     if not findings:
-        yield "No exact copy was found in two parts."
+        yield f"No {'other ' if check.details['stock_phrases'] else ''}exact copy was found in two parts."
         return
     worst = max(findings, key=lambda found: sum(list(found["rows"].values())[1:]))
     rows = " and ".join(counted(count, f"{part} example") for part, count in list(worst["rows"].items())[1:] if count)

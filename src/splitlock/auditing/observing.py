@@ -1,25 +1,37 @@
 """What the audit collects while the data is read: hashes of folded text and rounded numbers, and a sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from splitlock.dataset.canonical.cells import TEXT, Cells
+from splitlock.dataset.canonical.cells import BINARY, MISSING, TEXT, Cells
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.limits import MAX_PARTS
-from splitlock.rows import Hashes, Indices, Mask
+from splitlock.rows import Array, Hashes, Indices, Mask
 from splitlock.similarity.folding import folded
 
 _SAMPLED_CELLS = 1_000_000
 _SAMPLED_ROWS = 20_000
+_PLAIN = "text or numbers"
 
 
 def as_words(cells: Cells, hashes: Hashes, rows: Indices | slice = slice(None)) -> Cells:
     """These rows without their bytes. Text is compared as categories, for which its hash will do."""
     tags, words = cells.tags[rows], cells.words[rows]
     return Cells(tags, np.where(tags == TEXT, hashes[rows], words) if len(cells.data) else words)
+
+
+def _forms(tags: Array) -> Iterator[tuple[str, int, int]]:
+    """Each form of value in a column, with its first and last row. Values of two forms are never equal."""
+    if tags[0] and tags[-1] and tags.max() < BINARY:
+        yield _PLAIN, 0, len(tags) - 1
+        return
+    masks = {_PLAIN: (tags != MISSING) & (tags < BINARY), "bytes": tags == BINARY, "nested values": tags > BINARY}
+    for form, is_held in masks.items():
+        if len(rows := np.flatnonzero(is_held)):
+            yield form, int(rows[0]), int(rows[-1])
 
 
 @dataclass
@@ -31,8 +43,8 @@ class Observed:
     """The same for rounding fractions to single precision."""
     steps: dict[str, tuple[Indices, Hashes]] = field(default_factory=dict)
     """For each column that hardly ever changes, the rows at which a value starts, and its hash."""
-    filled: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """The first and last row in which each column has a value."""
+    filled: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+    """For each column and form of value, the first and last row that has such a value."""
     rows: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     sample: dict[str, Cells] = field(default_factory=dict)
 
@@ -60,10 +72,8 @@ class Observer:
                 firsts = np.append(0, np.flatnonzero(changes) + 1)
                 found.steps[name] = firsts + start, hashes[name][firsts]
         for name, cells in columns.items():
-            if cells.tags[0] and cells.tags[-1]:
-                found.filled[name] = start, start + count - 1
-            elif len(filled := np.flatnonzero(cells.tags)):
-                found.filled[name] = start + int(filled[0]), start + int(filled[-1])
+            for form, first, last in _forms(cells.tags):
+                found.filled[name, form] = start + first, start + last
 
         rows = np.flatnonzero(self._is_sampled(np.arange(start, start + count), self.rows or start + count))
         found.rows = rows + start

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from splitlock.auditing.crossings import splits_that_part
 from splitlock.auditing.duplicates import View
 from splitlock.auditing.scanning import Scanned
-from splitlock.auditing.similar import Search, clusters_of, sides_of, splits_that_part
+from splitlock.auditing.similar import Search, clusters_of, sides_of
 from splitlock.dataset.spreadsheets import as_text_cell
 from splitlock.errors import OutputError
 from splitlock.output import drafting

@@ -122,17 +122,38 @@ class Scanned:
         return self.planner.observer.sample(self.scan.observed, self.scan.rows)
 
     @cached_property
-    def lacking(self) -> dict[str, str]:
-        """The columns that have values in some parts and none in another, each with the name of such a part."""
+    def _holders(self) -> dict[str, dict[str, set[str]]]:
+        """For each column and form of value, the parts that have such values. Empty unless the parts were named."""
         if len(self.parts) != len(self.scan.rows_by_location):
             return {}
         ends = np.cumsum(self.scan.rows_by_location)
-        holders: dict[str, set[str]] = {}
+        holders: dict[str, dict[str, set[str]]] = {}
         for batch in self.scan.observed:
             spans = {span: np.searchsorted(ends, span, side="right") for span in set(batch.filled.values())}
-            for name, span in batch.filled.items():
-                holders.setdefault(name, set()).update(self.parts[spans[span][0] : spans[span][1] + 1])
-        return {name: min(lack) for name, held in holders.items() if (lack := set(self.parts) - held)}
+            for (name, form), span in batch.filled.items():
+                first, last = spans[span]
+                holders.setdefault(name, {}).setdefault(form, set()).update(self.parts[first : last + 1])
+        return holders
+
+    @cached_property
+    def lacking(self) -> dict[str, str]:
+        """The columns that have values in some parts and none in another, each with the name of such a part."""
+        lacks = {name: set(self.parts).difference(*forms.values()) for name, forms in self._holders.items()}
+        return {name: min(parts) for name, parts in lacks.items() if parts}
+
+    @cached_property
+    def unlike(self) -> dict[str, dict[str, str]]:
+        """The columns whose parts share no form of value, as with bytes and text, with a part for each form."""
+        return {
+            name: {form: in_part_order(parts)[0] for form, parts in forms.items()}
+            for name, forms in self._holders.items()
+            if set().union(*forms.values()) not in forms.values()
+        }
+
+    @cached_property
+    def unshared(self) -> set[str]:
+        """The columns in which not all parts can be compared."""
+        return self.lacking.keys() | self.unlike.keys()
 
     @cached_property
     def part_marks(self) -> dict[str, Hashes]:
@@ -176,15 +197,19 @@ class Scanned:
         """A part that lacks a column would pass any check of it."""
         for option, _, columns in self.given.column_options():
             for name in (column for held in columns for column in id_columns(held, self.scan.columns)):
-                if option in ("group", "time", "stratify") and name in self.lacking:
+                if option in ("group", "time", "stratify") and name in self.unshared:
+                    problem = (
+                        f"has no values in {self.lacking[name]}. Give the column the same name"
+                        if name in self.lacking
+                        else f"holds {' in one part and '.join(self.unlike[name])} in another. Store it in one way"
+                    )
                     raise OptionError(
-                        f"{flag(option)} names {quoted(name)}, which has no values in {self.lacking[name]}. "
-                        "Give the column the same name in every part, or leave out the option."
+                        f"{flag(option)} names {quoted(name)}, which {problem} in every part, or leave out the option."
                     )
 
     def in_shared_columns(self) -> Scan | None:
         """The scan without the columns that are ignored or that a part lacks. None if no column is left."""
-        left_out = self.ignored | {*self.given.ignore, *(self.lacking.keys() & self.scan.columns.keys())}
+        left_out = self.ignored | {*self.given.ignore, *(self.unshared & self.scan.columns.keys())}
         if left_out == self.ignored or self.roles.identity.files:
             return self.scan
         kinds = {name: column.kind for name, column in self.scan.columns.items()}

@@ -1,6 +1,6 @@
 """The check that no held-out row has a near-copy in another part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from splitlock.auditing.crossings import DETAILED_SPLITS, advice, clusters_of_lowest, unmet_warnings
+from splitlock.auditing.crossings import DETAILED_SPLITS, advice, clusters_of_lowest, splits_that_part, unmet_warnings
 from splitlock.auditing.scanning import Scanned
 from splitlock.drawing.similar_groups import joined
-from splitlock.manifest.crossing import Clusters, Crossing
+from splitlock.manifest.crossing import Clusters
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, not_run, passed
@@ -64,14 +64,6 @@ def run_searches(contents: Sequence[Content], splits: SplitSet, threshold: float
     among, sides = sides_of(splits)
     exact = None if threshold is None else Fraction(str(round(threshold, 6)))
     return [Search(content, content.search(among, exact, sides)) for content in contents]
-
-
-def splits_that_part(clusters: Clusters, splits: SplitSet) -> Iterator[tuple[str, list[str], Array]]:
-    """Yield each split in which some cluster crosses: its name, its parts, and each row's place among those."""
-    for name, owner, position in splits.walk() if clusters.count else ():
-        if len(Crossing(clusters, owner, position)):
-            parts = in_part_order(owner.splits[position].sizes)
-            yield name, parts, owner.sides(position, parts)
 
 
 def clusters_of(results: Sequence[RowMatches]) -> Clusters:

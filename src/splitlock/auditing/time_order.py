@@ -36,13 +36,20 @@ def untimed_parts(document: Document) -> list[str]:
     return [] if is_timed else document.origin.inherited
 
 
+def _is_known_late(ticks: Indices, known: Indices, starts: Indices) -> Mask:
+    """Whether each row's label is known only once the later part has begun. A row at that very time is only tied."""
+    return np.asarray((known > starts) | ((known == starts) & (ticks < starts)))
+
+
 @dataclass
 class _Comparison:
     """Compares parts, which are given as rows of the sample, and gathers what it finds."""
 
     sampled: PreparedSample
+    allows_midnight: bool
     findings: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    midnight_warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def times(self) -> Times:
@@ -80,7 +87,13 @@ class _Comparison:
             starts = firsts[series.values[rows]]
         is_late = ticks > starts
         if times.until is not None:
-            is_late |= (times.until[rows] > starts) | ((times.until[rows] == starts) & (ticks < starts))
+            is_known_late = _is_known_late(ticks, times.known[rows], starts)
+            is_late |= _is_known_late(ticks, times.until[rows], starts) if self.allows_midnight else is_known_late
+            if (count := int(np.count_nonzero(is_known_late & ~is_late))) and not self.midnight_warnings:
+                self.midnight_warnings.append(
+                    f"In {name}, {earlier} has {counted(count, 'row')} whose label is known on the day that {later} "
+                    f"starts, and perhaps after it has. {command('create')} now leaves such rows out."
+                )
         if is_late.any():
             start = self.spell(starts[is_late.argmax()])
             self._found({"split": name, "part": earlier, "before": later, "starts": start}, rows[is_late])
@@ -139,9 +152,16 @@ def _failure(findings: list[dict[str, Any]], is_by_series: bool) -> Check:
     )
 
 
-def check_time(sampled: PreparedSample, splits: SplitSet, exempt: Collection[str]) -> Check:
-    """The parts in `exempt` may come at any time, and the check says that it left them out."""
-    comparison, purge, is_by_series = _Comparison(sampled), sampled.purge, sampled.sample.series is not None
+def check_time(
+    sampled: PreparedSample, splits: SplitSet, exempt: Collection[str], allows_midnight: bool = False
+) -> Check:
+    """The parts in `exempt` may come at any time, and the check says that it left them out.
+
+    Version 1 of a strategy took a label that has only a date to be known at midnight. With `allows_midnight`, what
+    follows from that is a warning and not a failure.
+    """
+    comparison = _Comparison(sampled, allows_midnight)
+    purge, is_by_series = sampled.purge, sampled.sample.series is not None
     folded = _folded_part(splits) if purge else ""
     compared: dict[str, None] = {}
     unchecked: dict[str, int] = {}
@@ -181,7 +201,7 @@ def check_time(sampled: PreparedSample, splits: SplitSet, exempt: Collection[str
         said.append(
             f"Training rows later than a {list(compared)[-1]} row of another series: {most * bool(across)}{across:,}."
         )
-    warnings = comparison.warnings
+    warnings = [*comparison.warnings, *comparison.midnight_warnings]
     for part, count in unchecked.items():
         said.append(f"The inherited {part} was not compared, since it was not cut by these times.")
         warnings += [f"train has {most}{counted(count, 'row')} later than the start of {part}."] * bool(count)

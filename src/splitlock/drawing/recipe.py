@@ -135,9 +135,22 @@ def _run(
     return recipe.strategy.draw(recipe.params, sample, untouched), untouched
 
 
+def _pool_of(recipe: Recipe, scan: Scan) -> Indices | None:
+    if recipe.parent:
+        return recipe.parent.pool
+    return complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
+
+
+def linked_sample(recipe: Recipe, scan: Scan) -> tuple[Sample, Indices | None]:
+    """The classes and groups that a draw would see, and the rows that they stand for (None for all)."""
+    pool = _pool_of(recipe, scan)
+    sample = sample_of(scan, recipe.roles, pool, []).sample
+    return _with_links(sample, recipe, Links(scan, recipe.roles), pool, Context(recipe.seed)), pool
+
+
 def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
-    pool = parent.pool if parent else complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
+    pool = _pool_of(recipe, scan)
     if parent and parent.part != "train" and strategy.in_time_order:
         raise OptionError(
             f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with {flag('val')}."

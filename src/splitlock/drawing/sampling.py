@@ -103,6 +103,7 @@ def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
         labels=classes.labels if classes else None,
         groups=groups_of(scan, roles, pool, notes),
         class_name=classes.name if classes else str,
+        unlabelled=classes.unlabelled if classes else 0,
         series=series_of(scan, roles, pool, notes),
         are_bins=bool(classes and classes.bins),
         times=_times(scan, roles, timeline, pool) if timeline else None,

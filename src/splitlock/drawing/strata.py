@@ -1,7 +1,7 @@
 """Classes to stratify by: a column, several crossed, a measurement in bins, or several labels for each row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,8 @@ class Classes:
     strata: Codes | None = None
     labels: Labels | None = None
     bins: int | None = None
+    unlabelled: int = 0
+    """How many rows lack a value in some column of classes."""
 
 
 @dataclass(frozen=True)
@@ -208,4 +210,6 @@ def classes_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str])
         for column in columns
     ]
     classes = _together(parts) if separators else _crossed(parts)
-    return Classes(classes.name, classes.strata, classes.labels, bins if measured else None)
+    missing = [column.codes == len(column.levels) - 1 for column in plain if column.levels.has_missing]
+    unlabelled = int(np.count_nonzero(np.logical_or.reduce(missing)))
+    return replace(classes, bins=bins if measured else None, unlabelled=unlabelled)

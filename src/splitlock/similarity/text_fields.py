@@ -54,8 +54,12 @@ class TextField:
     """The hashes with letter case and spaces folded."""
     texts: Arrow | None
     """None if they are not prose, or if there were too many to keep."""
-    stock_phrases: int = 0
-    """How many texts were left out because very many rows have them."""
+    stock: "TextField | None" = None
+    """The texts that were left out because very many rows have them, if any were."""
+
+    @property
+    def stock_phrases(self) -> int:
+        return len(self.stock.rows) if self.stock else 0
 
     def where(self, kept: Mask) -> "TextField":
         if kept.all():
@@ -223,7 +227,8 @@ def _without_stock_phrases(fields: list[TextField]) -> list[TextField]:
         says_more[field.rows[~is_stock]] |= field.is_prose
     left_out = [is_stock & says_more[field.rows] for field, is_stock in zip(fields, stock, strict=True)]
     return [
-        replace(field.where(~out), stock_phrases=int(out.sum())) for field, out in zip(fields, left_out, strict=True)
+        replace(field.where(~out), stock=field.where(out) if out.any() else None)
+        for field, out in zip(fields, left_out, strict=True)
     ]
 
 

@@ -149,6 +149,11 @@ def continued_windows(axis: Axis, sample: Sample, params: Time, context: Context
     if not anchor:
         anchor |= _first_anchor(sample, params, context, only_full)
     schedule, windows, first_new = _restored(axis, params, anchor)
+    if params.until and not axis.waits_for_day_end:
+        # Version 1 is recorded wherever it gives the same rows, and the windows that are added must not leak for that.
+        axis.waits_for_day_end = "until" in anchor or not any(
+            axis.known_on_first_day(*bounds["train"], bounds["test"][0])[context.is_locked].any() for bounds in windows
+        )
     start, stop = windows[-1]["test"]
     for number in count(first_new):
         planned = schedule.window(number)

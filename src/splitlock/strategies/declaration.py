@@ -1,14 +1,26 @@
 """What a strategy declares about itself. Other code goes by this, and never by a strategy's name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from splitlock.errors import OptionError
 from splitlock.phrases import flag
-from splitlock.rows import Array, Draw, Indices
+from splitlock.rows import Array, Draw, Indices, Mask
 from splitlock.strategies.params import Params
 from splitlock.strategies.sample import Context, Named, Sample
+
+
+class EmptyPartError(OptionError):
+    """A part would have no rows. An update gives its own remedy, since it cannot change the options."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+        self.problem, self.remedy = problem, remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.remedy}"
 
 
 class NewRows(Enum):
@@ -80,6 +92,8 @@ class Strategy:
     series_sides: Callable[[Any, Sample, list[str], Indices, Indices], Indices] | None = None
     """Places new rows in one split. It is given the parts, each row's locked side, and its side in a new draw."""
     purge: Callable[[Any], Purge] | None = None
+    broken_promise: Callable[[Any, Sample, Iterable[Mask]], str | None] | None = None
+    """Given each split's training rows after an edit to the data, it says what no longer holds, if anything."""
     holds_out: bool = True
     """Whether it makes parts besides train. If not, it cannot break what a parent has promised."""
     lists_groups: bool = False

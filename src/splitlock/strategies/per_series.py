@@ -13,7 +13,7 @@ from splitlock.options import Role, Texts, option
 from splitlock.phrases import counted, flag
 from splitlock.rows import Array, Draw, Indices, Labelled, Labelling, Mask
 from splitlock.strategies.backtest import offset
-from splitlock.strategies.declaration import NewRows, Strategy
+from splitlock.strategies.declaration import EmptyPartError, NewRows, Strategy
 from splitlock.strategies.durations import Length
 from splitlock.strategies.params import check_draw_count
 from splitlock.strategies.sample import Context, Sample
@@ -107,9 +107,9 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
     is_short = _too_short(axis, params, first := next(splits))
     uncut = np.flatnonzero(is_short.take(sample.series.values)) if is_short.any() else None
     if is_short.all():
-        raise OptionError(
-            f"None of the {sample.series.count:,} series would keep a training row. Hold out less, or name a "
-            f"{flag('per')} column whose values have more rows and times."
+        raise EmptyPartError(
+            f"None of the {sample.series.count:,} series would keep a training row.",
+            f"Hold out less, or name a {flag('per')} column whose values have more rows and times.",
         )
     if uncut is not None:
         context.notes.append(
@@ -130,7 +130,7 @@ def draw_per_series(params: PerSeries, sample: Sample, context: Context) -> list
         draw = Draw(f"fold-{fold}", {}, fold=fold) if params.is_backtest else Draw("time", {})
         for label, part in enumerate(bounds, 1):
             if label >= len(labelling.counts) or not labelling.counts[label]:
-                raise OptionError(f"No series has a row for {part}{where}. Change the lengths or the gap.")
+                raise EmptyPartError(f"No series has a row for {part}{where}.", "Change the lengths or the gap.")
             draw.parts[part] = Labelled(labelling, label)
             if label > 1 and may_lack and (params.is_backtest or label < len(bounds)):
                 lacks_part |= np.bincount(sample.series.values[labels == label], minlength=len(is_short)) == 0

@@ -106,6 +106,8 @@ class Sample:
     links: Callable[[], Codes | None] = lambda: None
     """Single rows, joined likewise, whatever their groups."""
     class_name: Callable[[int], str] = str
+    unlabelled: int = 0
+    """How many rows lack a value in a stratified column. They are a class of their own."""
     are_bins: bool = False
     """Whether the strata are ranges of a measurement, and not classes."""
     times: Times | None = None

@@ -1,8 +1,9 @@
 """Nested training sets, for learning curves and few-shot runs. Each holds all the smaller ones."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import cycle
 from typing import Annotated, Self
 
 import numpy as np
@@ -102,11 +103,15 @@ def _by_size(sample: Sample, counts: list[int], by_groups: bool, rng: RandomStat
         yield is_held
 
 
-def _classes(sample: Sample, most: int, by_groups: bool) -> Codes:
-    """The class of each row, or of each group. Every class must have `most` of them."""
+def _classes(sample: Sample, by_groups: bool) -> Codes:
+    """The class of each row, or of each group."""
     if sample.strata is None:
         raise OptionError(f"{flag('per_class')} needs one class for each row, not several labels. Use {flag('sizes')}.")
-    classes = Codes(classes_of_groups(sample), sample.strata.count) if by_groups else sample.strata
+    return Codes(classes_of_groups(sample), sample.strata.count) if by_groups else sample.strata
+
+
+def _classes_with_enough(sample: Sample, most: int, by_groups: bool) -> Codes:
+    classes = _classes(sample, by_groups)
     if len(short := np.flatnonzero(classes.sizes < most)):
         unit, fewest = "group" if by_groups else "row", int(classes.sizes.min())
         said = (f"{quoted(sample.class_name(code))} has {classes.sizes[code]:,}" for code in short.tolist())
@@ -123,7 +128,12 @@ def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw
     counts = _counts(params, *((groups.count, "groups") if groups else (sample.rows, "rows")))
     check_split_count(len(counts) * params.repeats, f"{params.repeats:,} x {len(counts):,} sizes")
     check_draw_count(len(counts) * params.repeats, sample.rows, 8)
-    classes = _classes(sample, counts[0], bool(groups)) if params.per_class else None
+    classes = _classes_with_enough(sample, counts[0], bool(groups)) if params.per_class else None
+    if classes and sample.unlabelled:
+        context.notes.append(
+            f"The class is missing in {counted(sample.unlabelled, 'row')}, and {flag('per_class')} takes those as a "
+            f"class of their own. To leave them out, lock the data with {flag('drop_missing', list(params.stratify))}."
+        )
     if classes and sample.groups and not groups:
         context.notes.append(
             f"{flag('per_class')} counts rows, so a set may hold only some rows of a group. The others are unused. "
@@ -146,6 +156,21 @@ def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw
     return draws
 
 
+def _inexact_set(params: Subsets, sample: Sample, trains: Iterable[Mask]) -> str | None:
+    """The first set that does not have the count of each class that --per-class asks for."""
+    if not params.per_class:
+        return None
+    groups = sample.groups if params.size_by == "groups" else None
+    classes = _classes(sample, bool(groups))
+    for count, is_held in zip(cycle(sorted(map(int, params.per_class))), trains):
+        held = np.unique(groups.values[is_held]) if groups else is_held
+        sizes = np.bincount(classes.values[held], minlength=classes.count)
+        for code in np.flatnonzero(sizes != count)[:1].tolist():
+            found = counted(int(sizes[code]), "group" if groups else "row")
+            return f"a {count}-shot set would have {found} of the class {quoted(sample.class_name(code))}"
+    return None
+
+
 SUBSETS = Strategy(
     "subsets",
     # Version 1 of a strategy stands for the draws that did not yet keep the files of one sample together.
@@ -154,5 +179,6 @@ SUBSETS = Strategy(
     draw_subsets,
     lambda params: NewRows.NO_CHANGE if params.per_class else NewRows.REFUSED,
     links=Linking.AS_GROUPS,
+    broken_promise=_inexact_set,
     holds_out=False,
 )

@@ -45,12 +45,18 @@ def draw_time(params: Time, sample: Sample, context: Context, *, only_full: bool
     axis = Axis(sample, refined=context if only_full else None)
     if not params.is_backtest:
         bounds = params.bounds(axis, _starts(axis, params, context, only_full), axis.end(Length()))
-        return [Draw("time", axis.parts("the split", bounds))]
-    if context.is_locked is None:
-        windows = first_windows(axis, params, context, only_full)
+        draws = [Draw("time", axis.parts("the split", bounds))]
     else:
-        windows = iter(continued_windows(axis, sample, params, context, only_full))
-    return [Draw(f"fold-{fold}", axis.parts(f"fold {fold}", bounds), fold=fold) for fold, bounds in enumerate(windows)]
+        windows = (
+            first_windows(axis, params, context, only_full)
+            if context.is_locked is None
+            else continued_windows(axis, sample, params, context, only_full)
+        )
+        draws = [Draw(f"fold-{at}", axis.parts(f"fold {at}", bounds), fold=at) for at, bounds in enumerate(windows)]
+    if axis.has_waited:
+        context.has_departed = True
+        context.anchor |= {} if context.is_locked is None else {"until": "day-end"}
+    return draws
 
 
 TIME_SPLIT = Strategy(

@@ -49,6 +49,10 @@ class Axis:
         With `refined`, they follow version 2, and that context learns where this changes the rows.
         """
         self.times, self._refined = sample.times, refined
+        self.waits_for_day_end = refined is not None
+        """Whether a label that has only a date is known when that day ends. Version 1 takes its midnight."""
+        self.has_waited = False
+        """Whether that has left a row out of a part."""
         ticks = np.arange(sample.rows) if sample.times is None else sample.times.ticks
         ticks = ticks if only is None else ticks[only]
         self.rows = len(ticks)
@@ -129,6 +133,14 @@ class Axis:
         """Whether every part is a run of rows."""
         return self.is_sorted and (self.times is None or self.times.until is None)
 
+    def known_on_first_day(self, start: Mark, stop: Mark, next_part: Mark) -> Mask:
+        """The rows of a part whose label has only a date, and may be known after the next part begins on that day."""
+        assert self.times is not None
+        assert self.times.until is not None
+        is_within = (self.times.ticks >= start.tick) & (self.times.ticks < stop.tick)
+        begins = self.ticks[next_part.place] if next_part.place < self.rows else next_part.tick
+        return np.asarray(is_within & (self.times.until < begins) & (self.times.known >= begins))
+
     def rows_between(self, start: Mark, stop: Mark, next_part: Mark | None) -> Rows | None:
         """In file order, without rows whose label is only known once the next part has begun. None if empty."""
         if start.place >= stop.place:
@@ -138,6 +150,9 @@ class Axis:
         held = (self.times.ticks >= self.ticks[start.place]) & (self.times.ticks <= self.ticks[stop.place - 1])
         if self.times.until is not None and next_part and next_part.place < self.rows:
             held &= self.times.until < self.ticks[next_part.place]
+            if self.waits_for_day_end and (is_late := self.known_on_first_day(start, stop, next_part)).any():
+                held &= ~is_late
+                self.has_waited = True
         return Labelled(Labelling(held.view(np.uint8)), 1) if held.any() else None
 
     def parts(self, name: str, bounds: dict[str, tuple[Mark, Mark]]) -> dict[str, Rows]:

@@ -119,7 +119,7 @@ class Placer:
         known = ticks.copy()
         if times is not None:
             ticks[self.in_play] = times.ticks
-            known[self.in_play] = times.ticks if times.until is None else np.maximum(times.ticks, times.until)
+            known[self.in_play] = times.known
         new = np.flatnonzero(sides == NEW)
         spans = {side: span for side in own if len(span := ticks[(sides == side) & ~self.is_new])}
         sides[new], order = nowhere, list(spans)

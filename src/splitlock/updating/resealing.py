@@ -7,7 +7,9 @@ from functools import cache
 import numpy as np
 
 from splitlock.auditing.time_order import check_time, untimed_parts
+from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import groups_of
+from splitlock.drawing.recipe import linked_sample, recipe_of
 from splitlock.drawing.sampling import PreparedSample, sample_of
 from splitlock.errors import OptionError
 from splitlock.identity.ledger import Former
@@ -21,7 +23,7 @@ from splitlock.manifest.similar_rows import similar_record
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import command, counted, flag, quoted
 from splitlock.rows import Indices, complement, in_part_order
-from splitlock.strategies.declaration import NewRows
+from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.updating.carved import find_parent, parent_axis
 from splitlock.updating.change import Change
 from splitlock.updating.placing import Placer
@@ -103,6 +105,19 @@ def _check_no_moves(change: Change, updated: StoredManifest, former: Former, may
     for old, new in zip(stored.document.splits, updated.document.splits, strict=False):
         for part in (part for part, size in old.sizes.items() if size and not new.sizes.get(part)):
             raise RefusedError("no_sound_update", f"No row of {part} in {quoted(old.name)} is left.", REDRAW)
+
+
+def _check_promise(updated: StoredManifest, strategy: Strategy, found: Scan) -> None:
+    """Refuse edits after which the splits are no longer what their strategy promises."""
+    if strategy.broken_promise is None:
+        return
+    recipe = recipe_of(updated)
+    sample, pool = linked_sample(recipe, found)
+    trains = (updated.splits.mask(position, "train") for position in range(len(updated.splits.splits)))
+    if problem := strategy.broken_promise(
+        recipe.params, sample, (held if pool is None else held[pool] for held in trains)
+    ):
+        raise RefusedError("no_sound_update", f"After these edits, {problem}.", f"Restore the labels. Or: {REDRAW}")
 
 
 def _parted_copies(updated: StoredManifest, ties: Ties) -> list[str]:
@@ -218,8 +233,10 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
     )
     if not is_unchanged:
         _check_no_moves(change, updated, ties.former, may_grow=placer.way is NewRows.MORE_SPLITS)
-    if (prepared.timeline or placer.strategy.series) and (
-        order := check_time(prepared, updated.splits, untimed_parts(document))
-    ).status == "failed":
-        raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
+    if prepared.timeline or placer.strategy.series:
+        order = check_time(prepared, updated.splits, untimed_parts(document), placer.strategy.version == 1)
+        if order.status == "failed":
+            raise RefusedError("time_would_leak", order.message, f"Mend the times. Or: {REDRAW}")
+    if len(change.followed.edited):
+        _check_promise(updated, placer.strategy, found)
     return updated, notes + (_parted_copies(updated, ties) if is_ruled or placer.strategy.in_time_order else [])

@@ -10,7 +10,7 @@ from splitlock.errors import OptionError
 from splitlock.locking.record import LockedDataset
 from splitlock.phrases import counted, flag
 from splitlock.rows import REST, Draw, Indices, Rest, expand, in_part_order
-from splitlock.strategies.declaration import NewRows
+from splitlock.strategies.declaration import EmptyPartError, NewRows
 from splitlock.updating.named_groups import splits_by_name
 from splitlock.updating.placing import Placer
 from splitlock.updating.refusal import REDRAW, RefusedError, no_sound_update
@@ -53,9 +53,17 @@ def _unplaced(placer: Placer) -> list[Draw]:
     ]
 
 
-def _by_series(placer: Placer, drawn: DrawResult) -> list[Draw]:
+def _by_series(placer: Placer, locked: LockedDataset, outer: Indices | None) -> list[Draw]:
     """The new draw, mended so that locked rows stay and the new rows of their series fall in around them."""
     assert placer.strategy.series_sides is not None
+    try:
+        drawn = _drawn_again(placer, locked, outer)
+    except EmptyPartError as error:
+        message = (
+            "To place the new rows, each series is cut again, counting back from its last row. With today's last "
+            f"rows that leaves a part empty. {error.problem}"
+        )
+        raise RefusedError("no_sound_update", message, f"Update again when more rows have come. Or: {REDRAW}") from None
     document, total = placer.stored.document, len(placer.is_new)
     pool = np.arange(total) if drawn.sampled.pool is None else drawn.sampled.pool
     for position, (entry, split) in enumerate(zip(document.splits, drawn.draws, strict=True)):
@@ -106,7 +114,7 @@ def updated_draws(
     if way is NewRows.BY_NAME:
         return splits_by_name(placer, locked), {}
     if way is NewRows.BY_SERIES:
-        draws = _by_series(placer, _drawn_again(placer, locked, outer)) if new else _unplaced(placer)
+        draws = _by_series(placer, locked, outer) if new else _unplaced(placer)
         return _keeping_ties(placer, draws), {}
     if is_resampled and (new or removed):
         raise no_sound_update(placer.stored, "its sizes are exact, and hold only for the rows that it was drawn from")
