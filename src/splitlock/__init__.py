@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from splitlock.signatures import update as update
     from splitlock.signatures import verify as verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that training code pays for the loader alone.
 _HOMES = {

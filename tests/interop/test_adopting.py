@@ -95,6 +95,73 @@ def test_an_index_that_was_reset_is_never_believed(change, frame, visits):
             import_splits(two_steps(unprovable), visits)
 
 
+def counted_rows(ids):
+    random = np.random.default_rng(0)
+    return pd.DataFrame({"id": ids, "x": random.normal(size=len(ids)), "y": random.integers(0, 2, len(ids))})
+
+
+@pytest.mark.parametrize("change", [lambda d: d.sort_values("x"), lambda d: d[d.index % 17 != 3], lambda d: d[5:]])
+@pytest.mark.parametrize("parts", [("train", "val", "test"), ("test",)])
+def test_a_column_that_rises_with_a_reset_index_does_not_prove_it(change, parts):
+    data = counted_rows(np.arange(300))
+    changed = change(data).reset_index(drop=True)
+    given, unprovable = ({part: two_steps(one)[part] for part in parts} for one in (changed, scaled(changed)))
+    assert import_splits(given, data).test.tolist() == given["test"]["id"].tolist()
+    with pytest.raises(DataError, match="give each part's positions"):
+        import_splits(unprovable, data)
+
+
+@pytest.mark.parametrize("ids", [np.arange(300), np.random.default_rng(1).permutation(300)])
+@pytest.mark.parametrize("change", [lambda d: d.sort_values("x"), lambda d: d[d.index % 17 != 3]])
+def test_a_column_that_rises_with_a_new_key_does_not_prove_it(ids, change):
+    data = counted_rows(ids)
+    changed = change(data)
+    with pytest.raises(DataError, match="numbered anew"):
+        import_splits(two_steps(changed.assign(id=np.arange(len(changed)))), data, key="id")
+    assert import_splits(two_steps(changed), data, key="id").test.tolist() == [*two_steps(changed.index)["test"]]
+
+
+def test_positions_within_a_part_are_not_taken_for_positions_in_the_data(frame):
+    train = two_steps(frame)["train"]
+    pairs = list(KFold(3).split(train))
+    for given in (pairs, two_steps(np.arange(500))):
+        with pytest.raises(OptionError, match="cover just the first"):
+            import_splits(given, frame)
+    by_label = import_splits([(train.index[one], train.index[other]) for one, other in pairs], frame)
+    assert lists(by_label)[0] == [*train.index[:120]]
+    assert lists(import_splits(pairs, frame, base=0))[0] == [*range(120)]
+    assert len(import_splits({"train": range(400), "val": range(400, 500)}, frame, rest="test").test) == 100
+
+
+def test_what_was_computed_from_a_sorted_and_reset_frame_is_refused(frame, visits):
+    moved = frame.sort_values("marker_a").reset_index(drop=True)
+    for lock_with in (
+        lambda d: import_splits({"test": d["age"] > 60}, visits, rest="train"),
+        lambda d: import_splits(d["age"] % 3, visits),
+        lambda d: splitlock.create(visits, "holdout", group=d["patient"].str[:3]),
+    ):
+        with pytest.raises(DataError, match="sorted or shuffled|another order"):
+            lock_with(moved)
+        assert lock_with(frame).rows == 600
+
+
+def test_the_fold_of_test_rows_does_not_put_them_in_train_unsaid(frame):
+    folds = splitlock.create(frame, "kfold", test=0.2)
+    with pytest.warns(SplitlockWarning, match="puts 120 rows in train"):
+        import_splits(folds.fold_of(frame), frame)
+    mended = import_splits(["test" if fold < 0 else str(fold) for fold in folds.fold_of(frame)], frame)
+    assert mended.test.tolist() == sorted(folds.test)
+
+
+def test_what_numpy_and_scikit_learn_return_is_taken_as_it_is(frame, visits):
+    train, test = train_test_split(frame, random_state=0)
+    members = {part: (numbers(own), own["label"]) for part, own in (("train", train), ("test", test))}
+    for given in ([train, test], (train.index.tolist(), test.index.tolist()), members):
+        assert import_splits(given, visits).test.tolist() == [*test.index]
+    is_old = frame["age"] > 60
+    assert import_splits({"test": np.where(is_old)}, visits, rest="train").test.tolist() == [*frame.index[is_old]]
+
+
 def test_labels_alone_do_not_prove_an_index():
     data = pd.DataFrame({"x": np.random.default_rng(0).random(200), "y": [0] * 100 + [1] * 100})
     resorted = data.sort_values(["y", "x"]).reset_index(drop=True)
@@ -179,6 +246,9 @@ def test_groups_are_recorded_only_if_they_hold(frame, visits):
     manifest = import_splits(pairs, visits, group="patient")
     assert manifest.to_dict()["strategy"]["params"]["group"] == ["patient"]
     assert lists(manifest) == [test.tolist() for _, test in pairs]
+    assert import_splits(pairs, visits, group=frame["patient"].to_numpy()).digest == manifest.digest
+    with pytest.raises(OptionError, match="equals no column"):
+        import_splits(pairs, visits, group=np.arange(600) // 7)
     with pytest.raises(DataError, match="values of 'patient' lie in two parts"):
         import_splits(two_steps(frame), visits, group="patient")
 
@@ -215,6 +285,8 @@ def test_files_are_matched_by_path(images):
         ([1, 2, 3], "Give one for each row"),
         (np.ones(600, bool), "which part it marks"),
         ({"test": [True, False]}, "Give one for each row"),
+        ({"test": np.arange(600) % 2}, "True and False"),
+        ("label", "is a column of the data"),
         ({"test": [1, None]}, "missing values"),
         ({"test": [0.5]}, "not row numbers"),
         ({"test": [-1]}, "rows -1"),

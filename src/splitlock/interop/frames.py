@@ -17,12 +17,13 @@ from splitlock.dataset.readers.memory import converting
 from splitlock.errors import DataError
 from splitlock.loader.evidence.recorded import value_hashes
 from splitlock.loader.evidence.vectors import kind_of
+from splitlock.loader.findings import Verdict
 from splitlock.loader.given import Column, Given, given_of
 from splitlock.loader.request import Request
 from splitlock.loader.selecting import Selector
-from splitlock.locking.arrays import rows_of_labels
+from splitlock.locking.arrays import check_function_of, rows_of_labels
 from splitlock.phrases import counted, listed, names
-from splitlock.rows import Hashes, Indices, sorted_hashes
+from splitlock.rows import Array, Hashes, Indices, sorted_hashes
 
 _REMEDY = "Keep the key in the frames, or give each part's positions. For a pandas index that is sound, pass X.index."
 
@@ -39,12 +40,29 @@ def _combined(columns: Mapping[str, Hashes]) -> Hashes:
     return reduce(np.add, (hashes * row_hashing.column_factor(name) for name, hashes in columns.items()))
 
 
-def _counts_rows(column: Column, rows: Indices) -> bool:
-    """Whether it is the rows' numbers, from any start. Those are made anew after a sort, and so prove nothing."""
+def _numbers(column: Column) -> Array | None:
     array = column.arrow
     if array is None or not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+        return None
+    return buffers.to_numpy(array.cast(pa.float64(), safe=False), np.float64)
+
+
+def _counts_along(column: Column, places: Array) -> bool:
+    """Whether it rises evenly with `places`, as a row counter does, also one that was scaled."""
+    if (numbers := _numbers(column)) is None or not len(places) or not np.ptp(places):
         return False
-    return bool(np.ptp(buffers.to_numpy(array.cast(pa.float64(), safe=False), np.float64) - rows) == 0)
+    low, high = places.argmin(), places.argmax()
+    with np.errstate(all="ignore"):
+        step = (numbers[high] - numbers[low]) / (places[high] - places[low])
+        return bool(np.abs(numbers - numbers[low] - step * (places - places[low])).max() < abs(step) / 8)
+
+
+def _counter(column: Column, rows: Indices, total: int) -> Array | None:
+    """Its numbers, if they could have been made by counting at most `total` rows."""
+    numbers = _numbers(column)
+    if numbers is None or not len(numbers) or not (numbers == np.floor(numbers)).all() or np.ptp(numbers) >= total:
+        return None
+    return numbers if len(np.unique(numbers)) == len(np.unique(rows)) else None
 
 
 def _stacked_column(columns: list[Column]) -> Column:
@@ -86,18 +104,28 @@ class FrameMatcher:
             rows = self._by_content(table, np.repeat(np.arange(len(lengths)), lengths))
         return {part: own[own >= 0] for part, own in zip(frames, np.split(rows, np.cumsum(lengths)[:-1]), strict=True)}
 
+    def _verdict(self, table: Given, rows: Indices, places: Array, allows_lags: bool) -> Verdict:
+        """Whether the table holds these rows, which were found by `places`: an index, or an id that counts rows.
+
+        Such numbers may have been given out after a sort, and then whatever was sorted by rises with them. The test
+        of order discounts that only where it can see it, so the shuffle of the split is undone first.
+        """
+        order = np.argsort(places, kind="stable")
+        order = order[rows[order] >= 0]
+        telling = table.keeping(column for column in table.columns if not _counts_along(column, places))
+        return self.selector.order.check(telling.at(order), rows[order], allows_lags).verdict
+
     def _check_others(self, table: Given, used: Collection[Column], rows: Indices) -> None:
         others = table.keeping(column for column in table.columns if column not in used)
-        known = np.flatnonzero(rows >= 0)
-        others = others if len(known) == len(rows) else others.at(known)
-        verdict = self.selector.order.check(others, rows[known], allows_lags=True).verdict
+        counters = [numbers for one in used if (numbers := _counter(one, rows, self.found.rows)) is not None]
+        verdict = self._verdict(others, rows, counters[0] if counters else rows, allows_lags=True)
         if verdict.outcome == "fails":
             raise DataError(
                 f"The frames' columns disagree on which rows they hold: {verdict.labels[0]} has the values of other "
                 f"rows than {listed((column.label for column in used), len(used), 3)}, which may have been "
                 f"numbered anew. {_REMEDY}"
             )
-        if verdict.outcome != "holds" and others.columns and all(_counts_rows(column, rows) for column in used):
+        if verdict.outcome != "holds" and others.columns and len(counters) == len(used):
             raise DataError(
                 f"Only {next(iter(used)).label} says which rows the frames hold, and it counts rows, so it may have "
                 "been numbered anew. If it was not, give that column of each part in place of the frames."
@@ -125,12 +153,19 @@ class FrameMatcher:
         if any(rows is None for rows in found):
             return None
         rows = np.concatenate([rows for rows in found if rows is not None])
-        table = table.keeping(column for column in table.columns if not _counts_rows(column, rows))
-        verdict = self.selector.order.check(table, rows).verdict
-        if verdict.outcome == "holds" and not verdict.tells_rows_apart:
-            proving = {one.label: self._hashes(one, None) for one in table.columns if one.label in verdict.labels}
-            return rows if 2 * len(np.unique(_combined(proving))) > len(rows) else None
-        return rows if verdict.tells_rows_apart else None
+        verdict = self._verdict(table, rows, rows, allows_lags=False)
+        if verdict.outcome != "holds":
+            return None
+        if verdict.tells_rows_apart:
+            # The test of order stops at its first proof, which the layout of a panel can imitate.
+            others = table.keeping(column for column in table.columns if column.label not in verdict.labels)
+            return None if self._verdict(others, rows, rows, allows_lags=True).outcome == "fails" else rows
+        proving = {one.label: self._hashes(one, None) for one in table.columns if one.label in verdict.labels}
+        return rows if 2 * len(np.unique(_combined(proving))) > len(rows) else None
+
+    def check_computed_from(self, column: str, values: Array, rows: Indices, what: str) -> None:
+        if column in self._locked:
+            check_function_of(values, self._locked[column][rows], column, what)
 
     def _hashes(self, column: Column, locked_kind: str | None) -> Hashes:
         spelling = self.selector.locked.spelling

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,12 @@ from splitlock.interop.options import ImportOptions
 from splitlock.keywords import with_keywords
 from splitlock.loader.access import DataAccess, Verified
 from splitlock.loader.manifest import Manifest
+from splitlock.locking.arrays import column_equal_to
 from splitlock.locking.record import LockedDataset, lock_dataset, open_dataset, seal_splits
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
-from splitlock.phrases import counted, flag, listed, quoted
+from splitlock.phrases import command, counted, flag, listed, quoted, speaks_in_flags
 from splitlock.rows import REST, Draw, Indices, Rows, complement, sorted_hashes, validation_part
 from splitlock.strategies.imported import IMPORTED
 
@@ -158,8 +160,19 @@ def _read_listed(splits: Any, candidates: list[str], shared: list[str]) -> Forei
 
 def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Manifest, StoredManifest, list[str]]:
     read, lock = ReadOptions.parse(ReadOptions.extract(given)), LockOptions.parse(LockOptions.extract(given))
+    groups = given.pop("group") if len(getattr(given.get("group"), "shape", ())) == 1 else None
     options = ImportOptions.parse(given)
     dataset, lock = open_dataset(data, read, lock, None)
+    if groups is not None:
+        whole = lock_dataset(dataset, lock, Roles(Identity.of_dataset(dataset, lock.key))).scan
+        options = options.model_copy(update={"group": column_equal_to(groups, "group", whole)})
+    if isinstance(splits, str) and splits in dataset.names and not Path(splits).exists():
+        remedy = command(
+            "create",
+            *(["predefined", "DATA"] if speaks_in_flags() else ["data", "'predefined'"]),
+            flag("column", splits),
+        )
+        raise OptionError(f"{quoted(splits)} is a column of the data, not a file of splits. Lock it with {remedy}.")
     options, identity = exact_names(options, dataset, lock.ignore), Identity.of_dataset(dataset, lock.key)
     by_name = [name for name in identity.path_columns if name not in ("folder", "split", *lock.ignore)]
     candidates = [named] if (named := options.group or lock.key) else by_name
@@ -170,7 +183,12 @@ def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Mani
         dataset, lock, Roles(identity, groups=tuple(id_columns(name, dataset.names) for name in kept))
     )
     memory = MemorySplits(
-        locked.scan, candidates, lock.key, options, cache(lambda: _frame_matcher(locked, options.resampled))
+        locked.scan,
+        candidates,
+        lock.key,
+        options,
+        cache(lambda: _frame_matcher(locked, options.resampled)),
+        locked.notes,
     )
     if parts:
         found, column = memory.of_parts(parts)

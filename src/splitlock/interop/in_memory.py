@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from splitlock.columns import find_column
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.fingerprint.scan import Scan
@@ -23,8 +22,8 @@ from splitlock.interop.options import ImportOptions
 from splitlock.limits import MAX_SPLITS
 from splitlock.loader import taking
 from splitlock.loader.evidence.vectors import kind_of
-from splitlock.locking.arrays import rows_of_labels, rows_of_values
-from splitlock.phrases import flag, names
+from splitlock.locking.arrays import named_column, rows_of_labels, rows_of_values
+from splitlock.phrases import counted, flag, names
 from splitlock.rows import Array, Indices
 from splitlock.strategies.params import check_split_count
 
@@ -49,6 +48,12 @@ def _is_flat(value: Any) -> bool:
     return not any(map(_is_collection, islice(value, 1)))
 
 
+def _is_part(value: Any) -> bool:
+    """Whether it is rows, as each half of what train_test_split returns is, and not a split."""
+    is_pair = isinstance(value, list | tuple) and not _is_flat(value)
+    return _is_collection(value) and not is_pair and not isinstance(value, Mapping)
+
+
 def _is_index(value: Any) -> bool:
     return framework_of(value) == "pandas" and hasattr(value, "get_indexer")
 
@@ -63,12 +68,14 @@ def splits_given(splits: Any) -> list[dict[str, Any]] | None:
     """Each split's parts. None if `splits` has one value for each row."""
     if not isinstance(splits, Iterable):
         hint = " For a splitter, use from_splitter." if hasattr(splits, "split") else ""
-        raise OptionError(f"A {type(splits).__name__} does not hold splits. {_FORMS}{hint}")
+        raise OptionError(f"A value of type {type(splits).__name__} does not hold splits. {_FORMS}{hint}")
     if hasattr(splits, "shape") and _is_flat(splits):
         return None
     items = [splits] if isinstance(splits, Mapping) else list(islice(splits, MAX_SPLITS + 1))
     if items and not _is_collection(items[0]) and _is_collection(splits):
         return None
+    if len(items) == 2 and all(map(_is_part, items)):
+        items = [items]
     check_split_count(len(items), "The list")
     found = []
     for item in items:
@@ -92,22 +99,38 @@ class MemorySplits:
     key: str | None
     options: ImportOptions
     matcher: Callable[[], FrameMatcher]
+    notes: list[str]
+
+    def _rows_of_values(self, given: Any, values: Arrow, what: str, hint: str = "") -> Indices:
+        """The row of each value of a mask or of an array of folds. An index that was reset says nothing of them."""
+        rows = rows_of_values(given, self.found, what, hint)
+        if (column := named_column(given, self.found.columns)) and (np.diff(rows) > 0).all():
+            codes = buffers.to_numpy(values.dictionary_encode(null_encoding="encode").indices, np.int32)
+            self.matcher().check_computed_from(column, codes, rows, what)
+        return rows
 
     def of_folds(self, folds: Any) -> Foreign:
         """Numbers are folds, in which -1 is always train. Words such as train and test are parts."""
-        rows, values = rows_of_values(folds, self.found, "The array of folds", _LIST_HINT), _arrow(folds)
+        values = _arrow(folds)
+        rows = self._rows_of_values(folds, values, "The array of folds", _LIST_HINT)
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
-        return from_table({"row": rows, "fold": values}, [], [])
+        foreign = from_table({"row": rows, "fold": values}, [], [])
+        if len(foreign.splits) > 1 and pa.types.is_signed_integer(values.type):
+            if unfolded := np.count_nonzero(buffers.to_numpy(values.cast(pa.int64()), np.int64) == -1):
+                self.notes.append(
+                    f"The fold -1 puts {counted(unfolded, 'row')} in train of every split. If they are test rows, as "
+                    "in what fold_of returns, write 'test' in place of -1."
+                )
+        return foreign
 
     def _is_frame(self, value: Any) -> bool:
         """A column of the data, such as y_train, stands for its rows. A column of ids is a list of them."""
         if not _is_flat(value):
             return True
-        name = getattr(value, "name", None)
         if len(value) >= self.found.rows - len(self.found.dropped):
             return False  # No part has all rows, so this is a mask, which pandas names after the column it tests.
-        own = None if _is_index(value) or name is None else find_column(str(name), self.found.columns)
+        own = None if _is_index(value) else named_column(value, self.found.columns)
         return own is not None and own not in self.columns
 
     def _exact_rows(self, part: str, value: Any, items: Arrow) -> Indices | None:
@@ -115,9 +138,8 @@ class MemorySplits:
         if pa.types.is_boolean(items.type):
             if items.null_count:
                 raise DataError(f"The mask of {part} has missing values. Fill them in.")
-            return rows_of_values(value, self.found, f"The mask of {part}")[buffers.to_mask(items)]
-        is_id = getattr(value, "name", None) is not None and find_column(str(value.name), self.columns)
-        if not _is_index(value) or is_id:
+            return self._rows_of_values(value, items, f"The mask of {part}")[buffers.to_mask(items)]
+        if not _is_index(value) or named_column(value, self.columns):
             return None
         rows = rows_of_labels(value, self.found)
         if rows is None and (pa.types.is_integer(items.type) or not self.columns):
@@ -137,9 +159,24 @@ class MemorySplits:
                     f"Pass {flag('base', 0)} for positions, or each part as a pandas Index for labels."
                 )
 
+    def _check_not_of_a_subset(self, splits: list[Listed]) -> None:
+        """What was split from X_train, or from a filtered frame, is numbered from 0 and so covers the first rows."""
+        parts = [rows for split in splits for rows in split.parts.values() if len(rows)]
+        rows = np.concatenate(parts)
+        count = int(rows.max()) + 1
+        is_cut = (np.diff(rows) >= 0).all() or len(parts) < 2
+        if not is_cut and count < self.found.rows - len(self.found.dropped) and np.bincount(rows).all():
+            raise OptionError(
+                f"The positions cover just the first {count:,} of {self.found.rows:,} rows, so they may count the rows "
+                f"of a part or of a filtered frame. Give that frame's index at those positions, as in X.index[rows]. "
+                f"If they are positions in the whole data, pass {flag('base', 0)}."
+            )
+
     def _ids(self, part: str, items: Arrow) -> Arrow:
         if items.null_count:
             raise DataError(f"The list of {part} has missing values. Leave them out.")
+        if pa.types.is_integer(items.type) and len(items) == self.found.rows > 2 and len(items.unique()) <= 2:
+            raise DataError(f"The list of {part} looks like a mask of 0 and 1. Give it as True and False.")
         if not len(items) or (pa.types.is_integer(items.type) and items.type != pa.uint64()):
             return items
         spelling, column = self.found.dataset.spelling, self.found.values.get(next(iter(self.columns), ""))
@@ -161,7 +198,7 @@ class MemorySplits:
                     settled[-1][part] = rows
                 else:
                     lists[-1][part] = self._ids(part, items)
-                    named.add(find_column(str(getattr(split[part], "name", "")), self.columns) is not None)
+                    named.add(named_column(split[part], self.columns) is not None)
         foreign = from_lists(FORMAT, lists)
         foreign.are_rows = False if named == {True} else None
         foreign.are_numbers &= foreign.are_rows is None
@@ -171,6 +208,8 @@ class MemorySplits:
                 self._check_not_labels(buffers.to_numpy(foreign.ids, np.int64))
             matched = rows_of_listed(foreign, self.found, self.columns, self.options, self.key)
             found, column = matched.splits(foreign), matched.column
+            if column is None and self.options.base is None:
+                self._check_not_of_a_subset(found)
         for split, listed, own in zip(splits, found, settled, strict=True):
             listed.parts = {part: (own | listed.parts)[part] for part in split}
         return found, column
@@ -179,6 +218,10 @@ class MemorySplits:
 def _plain(value: Any) -> Any:
     """A set has no order of its own, and a MultiIndex is a frame of its levels."""
     value = taking.unwrapped(value)
+    if isinstance(value, tuple) and value and all(getattr(member, "shape", ()) for member in value):
+        # np.where gives a tuple of one array. Several are members of the same rows, as in (X_train, y_train).
+        if len(value) == 1 or len({member.shape[1:] for member in value}) > 1:
+            return value[0] if len(value) == 1 else {f"member {at}": member for at, member in enumerate(value)}
     if isinstance(value, set | frozenset):
         return sorted(value, key=lambda item: (str(type(item)), item))
     return value.to_frame(index=False) if _is_index(value) and value.nlevels > 1 else value

@@ -7,7 +7,7 @@ import numpy as np
 
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.options import LockOptions, ReadOptions
-from splitlock.errors import DataError, OptionError, warn
+from splitlock.errors import DataError, OptionError, VerificationError, warn
 from splitlock.identity.columns import Identity
 from splitlock.interop.importing import checked_parts, seal_imported
 from splitlock.keywords import with_keywords
@@ -17,6 +17,7 @@ from splitlock.loader.manifest import Manifest
 from splitlock.locking.record import lock_dataset, open_dataset
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.manifest.text import Json
+from splitlock.phrases import flag
 from splitlock.rows import REST, Draw, Indices, complement
 from splitlock.strategies.imported import FROM_SPLITTER, FromSplitter
 from splitlock.strategies.params import check_split_count
@@ -44,7 +45,9 @@ def from_splitter(
     """
     read, lock = (ReadOptions.parse(ReadOptions.extract(options)), LockOptions.parse(LockOptions.extract(options)))
     if not callable(getattr(splitter, "split", None)) or isinstance(splitter, str):
-        raise OptionError(f"A {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups).")
+        raise OptionError(
+            f"A value of type {type(splitter).__name__} is not a splitter. Give an object with split(X, y, groups)."
+        )
     dataset, lock = open_dataset(data, read, lock, None)
     named = {role: [value] for role, value in (("stratify", y), ("group", groups)) if isinstance(value, str)}
     named_columns = exact_names(FromSplitter.parse(named), dataset, lock.ignore)
@@ -104,8 +107,12 @@ def from_splitter(
     )
     seed = simple.get("random_state")
     sealed = seal_imported(locked, strategy, seed if isinstance(seed, int) and 0 <= seed < 2**32 else 0, draws, plain)
-    for values in (y, groups):
-        if taking.has_names(values):
-            DataAccess(sealed, Unverified(None)).check_rows(values)
+    for name, values in (("y", y), ("groups", groups)):
+        try:
+            if taking.has_names(values):
+                DataAccess(sealed, Unverified(None)).check_rows(values)
+        except VerificationError as error:
+            error.args = (f"{flag(name)} was sorted or shuffled after reading. Pass the name of its column.",)
+            raise
     warn(locked.notes)
     return Manifest(sealed, Verified(dataset.source, dataset.options))

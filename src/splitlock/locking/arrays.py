@@ -1,6 +1,6 @@
 """Arrays that a caller gives in place of columns, as in stratify=y."""
 
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,12 +16,13 @@ from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.readers.memory import column_of, columns_of, converting
 from splitlock.dataset.sources.source import Source
-from splitlock.errors import DataError
+from splitlock.errors import DataError, OptionError
+from splitlock.identity.hashes import id_hashes
 from splitlock.locking.record import LockedDataset
 from splitlock.locking.roles import AnyOptions
 from splitlock.options import items_of
 from splitlock.phrases import quoted
-from splitlock.rows import Indices, complement
+from splitlock.rows import Array, Hashes, Indices, complement, sorted_hashes
 
 _MOST_NAMES = 32
 _FEW_VALUES = 20
@@ -62,6 +63,22 @@ def rows_of_values(values: Any, found: Scan, what: str, hint: str = "") -> Indic
     )
 
 
+def named_column(values: Any, columns: Collection[str]) -> str | None:
+    """The column that a Series is named after. pandas and Polars give that name to whatever is computed from it."""
+    name = getattr(values, "name", None)
+    return None if name is None else find_column(str(name), columns)
+
+
+def check_function_of(values: Array, hashes: Hashes, column: str, what: str) -> None:
+    """Values that were computed from a column are equal wherever it is, unless they come from a reordered frame."""
+    order, ordered = sorted_hashes(hashes)
+    if ((ordered[1:] == ordered[:-1]) & (ordered[1:] != 0) & (np.diff(values[order]) != 0)).any():
+        raise DataError(
+            f"{what} is named after {quoted(column)}, yet differs between rows that are equal there, so it may come "
+            "from a frame that was sorted or shuffled. If it is in the data's order, pass its .to_numpy()."
+        )
+
+
 def _is_name(value: object) -> bool:
     return isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
 
@@ -95,8 +112,7 @@ def take_arrays(given: MutableMapping[str, Any], options: Iterable[str]) -> dict
 
 def _likely_columns(arrays: Mapping[str, Any], dataset: Dataset) -> dict[str, str]:
     """The columns that Series are named after. If they are right, one pass over the data is enough."""
-    named = {name: str(own) for name, values in arrays.items() if (own := getattr(values, "name", None)) is not None}
-    found = {name: find_column(own, dataset.names) for name, own in named.items()}
+    found = {name: named_column(values, dataset.names) for name, values in arrays.items()}
     return {name: own for name, own in found.items() if own and not find_column(own, dataset.ignored)}
 
 
@@ -108,9 +124,13 @@ class _Settled:
     """The values of the other arrays."""
 
 
+def _option_of(name: str) -> str:
+    return name[1:].partition(" ")[0]
+
+
 def _scanned(name: str, values: Any, found: Scan) -> Scan:
     """An array as a dataset of one column, with the rows of `found`."""
-    rows = rows_of_values(values, found, f"The {name[1:].partition(' ')[0]} array")
+    rows = rows_of_values(values, found, f"The {_option_of(name)} array")
     places, is_given = np.zeros(found.rows, np.int64), np.zeros(found.rows, bool)
     places[rows], is_given[rows] = np.arange(len(rows)), True
     with converting():
@@ -144,8 +164,21 @@ def _settle(arrays: Mapping[str, Any], found: Scan, likely: Mapping[str, str]) -
                     f"The array holds the values of {quoted(column)} in another order than the data's, so it belongs "
                     f"to other rows. Pass the column's name, {column!r}."
                 )
+        # Groups in another order would part what they are meant to keep together. Labels may just have been mended.
+        if _option_of(name) == "group" and (source := likely.get(name, "")) in found.values:
+            rows = complement(found.rows, [found.dropped])
+            groups, hashes = (id_hashes(one)[rows] for one in (own.values[name], found.values[source]))
+            check_function_of(groups, hashes, source, "The group array")
         settled.values[name] = own.values[name]
     return settled
+
+
+def column_equal_to(values: Any, option: str, found: Scan) -> str:
+    """The column that an array equals, for an option that can record only a column."""
+    arrays = {array_name(option, 1): values}
+    if not (columns := _settle(arrays, found, _likely_columns(arrays, found.dataset)).columns):
+        raise OptionError(f"The {option} array equals no column of the data. Add it to the data, or leave it out.")
+    return next(iter(columns.values()))
 
 
 def _renamed(options: AnyOptions, columns: Mapping[str, str]) -> AnyOptions:
