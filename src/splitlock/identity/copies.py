@@ -17,9 +17,9 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.columns import Identity
 from splitlock.identity.counters import first_cells, possible_counters
 from splitlock.identity.hashes import hashes_of, ids_of
-from splitlock.identity.matching import could_be_among
+from splitlock.identity.matching import found_among
 from splitlock.identity.pairs import are_samples
-from splitlock.rows import Hashes, Indices, Mask, repeated, sorted_hashes
+from splitlock.rows import Hashes, Indices, Mask, repeated
 
 _LONG_VALUE = 16
 _MOST_CATEGORIES = 20
@@ -100,8 +100,8 @@ def comparison_of(
 
 
 def paths_of(scan: Scan, identity: Identity) -> list[str]:
-    """The path of each row's own file."""
-    return list(ids_of(scan.values[identity.files[0].path]))
+    """The path of each row's own file. The list is empty where rows have no files."""
+    return list(ids_of(scan.values[identity.files[0].path])) if identity.files else []
 
 
 def sample_rows(scan: Scan, identity: Identity) -> Mask:
@@ -121,9 +121,7 @@ def copy_sets(hashes: Hashes) -> Indices | None:
     again = again[again != 0]
     if not len(again):
         return None
-    rows = could_be_among(hashes, again)
-    order, ordered = sorted_hashes(hashes[rows])
-    places = np.searchsorted(again, ordered).clip(max=len(again) - 1)
+    rows, places = found_among(hashes, again)
     numbers = np.full(len(hashes), -1, np.int32)
-    numbers[rows[order]] = np.where(again[places] == ordered, places, -1)
+    numbers[rows] = places
     return numbers  # type: ignore[return-value]

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from splitlock.columns import id_columns
 from splitlock.dataset.canonical import buffers
+from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.dataset.canonical.values import ITEM_SEPARATOR, Kept, Values
 from splitlock.dataset.fingerprint import row_hashing
@@ -30,32 +31,41 @@ def hashes_of(scan: Scan, columns: Collection[str]) -> Hashes:
     return hashes
 
 
-def text_hashes(texts: Sequence[str]) -> Hashes:
-    return row_hashing.cell_hashes(Cells.of_bytes(TEXT, buffers.strings(texts)))
+def hash_texts(texts: Arrow) -> Hashes:
+    """The hash of each id, given as canonical text. An empty or null one has the hash 0."""
+    cells, hashes = Cells.of_bytes(TEXT, texts), np.empty(len(texts), np.uint64)
+    # A run that fits the processor's cache is hashed much faster than the whole.
+    for start in range(0, len(texts), _RUN):
+        hashes[start : start + _RUN] = row_hashing.cell_hashes(cells.slice(start, start + _RUN))
+    return hashes
+
+
+def hash_strings(texts: Sequence[str]) -> Hashes:
+    return hash_texts(buffers.strings(texts))
+
+
+def joined_ids(texts: Sequence[Arrow]) -> Arrow:
+    """The ids of A+B from the text of each column. They are joined by a unit separator, and null where any is empty."""
+    is_whole = np.logical_and.reduce([buffers.lengths(text) > 0 for text in texts])
+    separator = buffers.strings([ITEM_SEPARATOR])[0]
+    joined = pc.binary_join_element_wise(*(text.cast(separator.type) for text in texts), separator)
+    return buffers.masked(joined, is_whole)
 
 
 def id_values(scan: Scan, name: str) -> Values:
-    """The values of an id. Those of A+B are joined by a unit separator, and are missing where any column is."""
+    """The values of an id, which may be A+B."""
     if name not in scan.values:
         columns = [scan.values[column] for column in id_columns(name, scan.values)]
         texts = [buffers.take(column.text, column.spread(np.arange(len(column.cells)))) for column in columns]
-        is_whole = np.logical_and.reduce([np.diff(buffers.to_bytes(text)[0]) > 0 for text in texts])
-        separator = buffers.strings([ITEM_SEPARATOR])[0]
-        joined = pc.binary_join_element_wise(*(text.cast(separator.type) for text in texts), separator)
-        rows = np.arange(scan.rows)
-        scan.values[name] = Values(
-            name, "text", [Kept(Cells.of_bytes(TEXT, buffers.take(joined, rows, is_whole)), rows)]
-        )
+        cells = Cells.of_bytes(TEXT, joined_ids(texts))
+        scan.values[name] = Values(name, "text", [Kept(cells, np.arange(scan.rows))])
     return scan.values[name]
 
 
 def id_hashes(values: Values) -> Hashes:
     """Each row's id hash, read-only. It is computed once, for the key's check, the ledger and matching."""
     if values not in _ID_HASHES:
-        cells = Cells.of_bytes(TEXT, values.text)
-        # A run that fits the processor's cache is hashed much faster than the whole.
-        runs = [row_hashing.cell_hashes(cells.slice(start, start + _RUN)) for start in range(0, len(cells), _RUN)]
-        _ID_HASHES[values] = values.spread(np.concatenate(runs))
+        _ID_HASHES[values] = values.spread(hash_texts(values.text))
         _ID_HASHES[values].flags.writeable = False
     return _ID_HASHES[values]
 

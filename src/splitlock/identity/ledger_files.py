@@ -78,10 +78,10 @@ def _layout_1(content: bytes, record: DatasetRecord) -> Ledger:
     ledger = Ledger(_marks(content, _HEAD_1.size, (VALUES, KEY if record.key else PATH)[:arrays], rows))
 
     def unmask(today: list[str], contents: list[str]) -> Ledger | None:
-        from splitlock.identity.hashes import text_hashes
+        from splitlock.identity.hashes import hash_strings
 
         row_of = dict(zip(ledger.values.tolist(), range(rows), strict=True))
-        files = zip((row_of.get(found, -1) for found in text_hashes(contents).tolist()), today, contents, strict=True)
+        files = zip((row_of.get(found, -1) for found in hash_strings(contents).tolist()), today, contents, strict=True)
         names = unmasked_version_1(content[end:], rows, (file for file in files if file[0] >= 0))
         return None if names is None else replace(ledger, paths=names)
 

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
-from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
-from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.dataset.canonical.encoding import Spelling, encode, spell
-from splitlock.dataset.canonical.values import ITEM_SEPARATOR, normalised
+from splitlock.dataset.canonical.values import normalised
 from splitlock.dataset.fingerprint import row_hashing
+from splitlock.identity.hashes import hash_texts, joined_ids
 from splitlock.identity.ledger import Ledger
 from splitlock.identity.marking import group_mark
-from splitlock.rows import Hashes, Indices, complement
+from splitlock.rows import Hashes, Indices, complement, sorted_hashes
 
 UNKNOWN = -1
 """The row of an id that the dataset lacks."""
@@ -28,12 +26,7 @@ _BATCH = 1 << 16
 def id_texts(columns: Sequence[Arrow], kinds: Sequence[str], spelling: Spelling) -> Arrow:
     """Ids as canonical text, in which 7, 7.0 and "7" of a numeric column are alike. A missing id is empty."""
     texts = [normalised(spell(encode(column, kind, spelling))) for column, kind in zip(columns, kinds, strict=True)]
-    if len(texts) == 1:
-        return texts[0]
-    is_whole = np.logical_and.reduce([np.diff(buffers.to_bytes(text)[0]) > 0 for text in texts])
-    separator = buffers.strings([ITEM_SEPARATOR])[0]
-    joined = pc.binary_join_element_wise(*(text.cast(separator.type) for text in texts), separator)
-    return buffers.take(joined, np.arange(len(joined)), is_whole)
+    return texts[0] if len(texts) == 1 else joined_ids(texts)
 
 
 def hash_ids(columns: Sequence[Arrow], kinds: Sequence[str], spelling: Spelling) -> Hashes:
@@ -41,25 +34,24 @@ def hash_ids(columns: Sequence[Arrow], kinds: Sequence[str], spelling: Spelling)
     hashes = np.empty(len(columns[0]), np.uint64)
     for start in range(0, len(hashes), _BATCH):
         text = id_texts([column.slice(start, _BATCH) for column in columns], kinds, spelling)
-        hashes[start : start + _BATCH] = row_hashing.cell_hashes(Cells.of_bytes(TEXT, text))
+        hashes[start : start + _BATCH] = hash_texts(text)
     return hashes
 
 
 class IdLookup:
-    """The ids of the locked rows. Where rows share an id, one of them stands for all."""
+    """The ids of the locked rows. Where rows share an id, the first stands for all."""
 
     def __init__(self, hashes: Hashes, dropped: Indices) -> None:
         self.hashes, self._dropped = hashes, dropped
 
     @cached_property
-    def _sorted(self) -> tuple[Hashes, Indices]:
-        """The hashes of the rows in play, ascending, and those rows."""
-        if len(self._dropped):
-            rows = complement(len(self.hashes), [self._dropped])
-            order = rows[np.argsort(self.hashes[rows])]
-        else:
-            order = np.argsort(self.hashes)
-        return self.hashes[order], order
+    def _sorted(self) -> tuple[Indices, Hashes]:
+        """The rows in play in the order of their hashes, and those hashes."""
+        if not len(self._dropped):
+            return sorted_hashes(self.hashes)
+        rows = complement(len(self.hashes), [self._dropped])
+        order, ordered = sorted_hashes(self.hashes[rows])
+        return rows[order], ordered
 
     @cached_property
     def representatives(self) -> Indices:
@@ -70,10 +62,9 @@ class IdLookup:
 
     def rows_of(self, hashes: Hashes) -> Indices:
         """The locked row of each id, or UNKNOWN or DROPPED."""
-        known, known_rows = self._sorted
+        known_rows, known = self._sorted
         # Searching for ids in ascending order keeps to the processor's cache, which repays the sort many times.
-        order = np.argsort(hashes)
-        wanted = hashes[order]
+        order, wanted = sorted_hashes(hashes)
         places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
         rows = np.empty(len(hashes), np.int64)
         rows[order] = np.where(known[places] == wanted, known_rows[places], UNKNOWN)

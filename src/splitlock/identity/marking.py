@@ -9,8 +9,8 @@ from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.identity.columns import Identity
-from splitlock.identity.copies import sample_rows
-from splitlock.identity.hashes import hashes_of, id_hashes, id_values, ids_of, text_hashes
+from splitlock.identity.copies import paths_of, sample_rows
+from splitlock.identity.hashes import hash_strings, hashes_of, id_hashes, id_values, ids_of
 from splitlock.identity.ledger import COPIES, GROUP, KEY, PATH, SAMPLE, VALUES, Ledger
 from splitlock.identity.pairs import sample_names
 from splitlock.rows import Hashes
@@ -24,12 +24,9 @@ def marking_plan(identity: Identity, plan: ScanPlan) -> ScanPlan:
     )
 
 
-def paths_and_contents(scan: Scan, identity: Identity) -> tuple[list[str], list[str]]:
-    """Each row's file and its BLAKE3. Both are empty where rows have no files."""
-    if not identity.files:
-        return [], []
-    paths, contents = (scan.values[name] for name in (identity.files[0].path, identity.files[0].content))
-    return ids_of(paths).tolist(), ids_of(contents).tolist()
+def contents_of(scan: Scan, identity: Identity) -> list[str]:
+    """The BLAKE3 of each row's own file. The list is empty where rows have no files."""
+    return list(ids_of(scan.values[identity.files[0].content])) if identity.files else []
 
 
 def value_hashes(scan: Scan, identity: Identity, columns: Collection[str]) -> Hashes:
@@ -64,10 +61,10 @@ def ledger_from(scan: Scan, identity: Identity, groups: Iterable[Sequence[str]],
     if identity.key:
         marks[KEY] = id_hashes(id_values(scan, identity.key))
     marks |= {group_mark(columns): _group_hashes(scan, columns) for columns in groups}
-    paths = paths_and_contents(scan, identity)[0]
+    paths = paths_of(scan, identity)
     if paths:
         marks[PATH] = id_hashes(scan.values[identity.files[0].path])
-        marks[SAMPLE] = text_hashes(sample_names(paths)) * (marks[PATH] != 0)
+        marks[SAMPLE] = hash_strings(sample_names(paths)) * (marks[PATH] != 0)
     if not paths and set(copy_columns) in (set(), scan.columns.keys() - set(identity.key_columns)):
         return Ledger(marks)
     return Ledger(marks | {COPIES: copy_marks(scan, identity, copy_columns)}, tuple(copy_columns), paths=paths or None)
@@ -75,7 +72,7 @@ def ledger_from(scan: Scan, identity: Identity, groups: Iterable[Sequence[str]],
 
 def opened(ledger: Ledger, scan: Scan, identity: Identity) -> Ledger:
     """`ledger` with its masked part, if one of the scanned files opens it."""
-    whole = ledger.unmask(*paths_and_contents(scan, identity)) if ledger.unmask else None
+    whole = ledger.unmask(paths_of(scan, identity), contents_of(scan, identity)) if ledger.unmask else None
     if whole and whole.paths and SAMPLE not in whole.marks:
-        return replace(whole, marks=whole.marks | {SAMPLE: text_hashes(sample_names(whole.paths))})
+        return replace(whole, marks=whole.marks | {SAMPLE: hash_strings(sample_names(whole.paths))})
     return whole or ledger

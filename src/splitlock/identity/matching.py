@@ -23,7 +23,7 @@ def pair(old: Hashes, new: Hashes) -> Indices:
     return paired
 
 
-def could_be_among(hashes: Hashes, few: Hashes) -> Indices:
+def _could_be_among(hashes: Hashes, few: Hashes) -> Indices:
     """The places of the hashes that share their low bits with one of `few`. That is far cheaper than a search."""
     low = (1 << min(26, len(few).bit_length() + 6)) - 1
     sieve = np.zeros(low + 1, bool)
@@ -31,15 +31,22 @@ def could_be_among(hashes: Hashes, few: Hashes) -> Indices:
     return np.flatnonzero(sieve[(hashes & low).view(np.int64)])
 
 
+def found_among(hashes: Hashes, ascending: Hashes) -> tuple[Indices, Indices]:
+    """The places of the hashes that are among `ascending`, which is not empty, and the place of each there."""
+    rows = _could_be_among(hashes, ascending)
+    order, ordered = sorted_hashes(hashes[rows])
+    places = np.searchsorted(ascending, ordered).clip(max=len(ascending) - 1)
+    is_found = ascending[places] == ordered
+    return rows[order[is_found]], places[is_found]
+
+
 def among(hashes: Hashes, others: Hashes) -> Mask:
     """`np.isin`, which is slow where either side is long."""
     found = np.zeros(len(hashes), bool)
-    if len(hashes) and len(others):
-        others = np.sort(others[could_be_among(others, hashes)] if len(others) > len(hashes) else others)
-    if len(hashes) and len(others):
-        rows = could_be_among(hashes, others)
-        order, ordered = sorted_hashes(hashes[rows])
-        found[rows[order]] = others[np.searchsorted(others, ordered).clip(max=len(others) - 1)] == ordered
+    if len(others) > len(hashes):
+        others = others[_could_be_among(others, hashes)]
+    if len(others):
+        found[found_among(hashes, np.sort(others))[0]] = True
     return found
 
 

@@ -19,7 +19,7 @@ from splitlock.identity.columns import Identity
 from splitlock.identity.hashes import check_key
 from splitlock.identity.ledger import Ledger
 from splitlock.identity.ledger_files import fits_layout_1, ledger_bytes
-from splitlock.identity.marking import ledger_from, marking_plan, paths_and_contents
+from splitlock.identity.marking import contents_of, ledger_from, marking_plan
 from splitlock.locking.read_record import read_record
 from splitlock.locking.roles import Roles, exact_names
 from splitlock.locking.suspects import odd_rows
@@ -145,7 +145,7 @@ def _ledger_files(locked: LockedDataset, ledger: Ledger | None) -> tuple[bytes |
     cached = None if is_asked else ledger_bytes(replace(ledger, paths=None), [])
     if is_asked is False or not (is_asked or identity.files):
         return None, None, cached
-    side_file = ledger_bytes(ledger, paths_and_contents(found, identity)[1], is_masked=not is_asked)
+    side_file = ledger_bytes(ledger, contents_of(found, identity), is_masked=not is_asked)
     return side_file, None if fits_layout_1(ledger) else "open" if is_asked else "masked", cached
 
 

@@ -74,9 +74,20 @@ def to_bytes(array: Arrow) -> tuple[Array, Array]:
     return offsets - offsets[0] if offsets[0] else offsets, data
 
 
-def offsets_of(lengths: Array) -> Array:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+def lengths(text: Arrow) -> Array:
+    """The number of bytes in each value of a string or binary array."""
+    return np.diff(to_bytes(text)[0])
+
+
+def list_lengths(lists: Arrow) -> Array:
+    """The number of items in each list. A null list has none."""
+    counts: Array = to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * validity(lists)
+    return counts
+
+
+def offsets_of(counts: Array) -> Array:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
     return offsets
 
 
@@ -91,6 +102,26 @@ def strings(values: Sequence[str]) -> Arrow:
 
 def take(array: Arrow, indices: Array, valid: Mask | None = None) -> Arrow:
     return array.take(from_numpy(indices, valid))
+
+
+def masked(array: Arrow, valid: Mask) -> Arrow:
+    """The array with null wherever `valid` is false."""
+    return take(array, np.arange(len(array)), valid)
+
+
+def merged(parts: Sequence[tuple[Array, Arrow]], length: int) -> Arrow:
+    """One array from the rows and values of each part, and null elsewhere. Several parts give a union."""
+    codes, places = np.full(length, len(parts), np.int8), np.zeros(length, np.int32)
+    for code, (rows, _) in enumerate(parts):
+        codes[rows], places[rows] = code, np.arange(len(rows))
+    if len(parts) <= 1:
+        return take(parts[0][1], places, codes == 0) if parts else pa.nulls(length)
+    children = [*(values for _, values in parts), pa.nulls(1)]
+    return pa.UnionArray.from_dense(from_numpy(codes), from_numpy(places), children)
+
+
+def repeat(text: str, count: int) -> Arrow:
+    return pa.repeat(strings([text])[0], count)
 
 
 def is_in(text: Arrow, values: Sequence[str]) -> Mask:
