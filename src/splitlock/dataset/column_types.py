@@ -16,11 +16,9 @@ from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.canonical.cells import BOOLEAN, MISSING, NUMBER, TEXT, TIME, ZONED, Cells
 from splitlock.dataset.canonical.encoding import Spelling, encode, spell, without_missing_marks
-from splitlock.dataset.canonical.numbers import EXACT_BELOW, INTEGER_PATTERN
+from splitlock.dataset.canonical.numbers import EXACT_BELOW, INT64_PATTERN, INTEGER_PATTERN
 from splitlock.dataset.readers.objects import table_of
 from splitlock.errors import DataError
-
-_INT64_PATTERN = "0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}"
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def _is_whole(text: Arrow, cells: Cells, tags: frozenset[int]) -> bool:
         data = buffers.to_bytes(text)[1]
         has_only_digits = ((data - np.uint8(ord("0")) < 10) | (data == ord("-"))).all()
         return bool(has_only_digits or buffers.matches(text, INTEGER_PATTERN)[cells.tags != MISSING].all())
-    return tags <= {NUMBER, TEXT} and bool(buffers.matches(text, _INT64_PATTERN)[cells.tags != MISSING].all())
+    return tags <= {NUMBER, TEXT} and bool(buffers.matches(text, INT64_PATTERN)[cells.tags != MISSING].all())
 
 
 def with_type(text: Arrow, kind: str, spelling: Spelling, before: Seen) -> tuple[Arrow, Seen]:
@@ -86,7 +84,7 @@ def with_type(text: Arrow, kind: str, spelling: Spelling, before: Seen) -> tuple
     if type == pa.string() or TEXT in tags:
         # An integer too long for a double is held as text.
         text = without_missing_marks(text, spelling)
-        return (text if valid is None else buffers.take(text, np.arange(len(text)), valid)).cast(type), seen
+        return (text if valid is None else buffers.masked(text, valid)).cast(type), seen
     if type == pa.bool_():
         return buffers.from_numpy(cells.words.astype(bool), valid), seen
     words = cells.words.view(np.float64).astype(np.int64) if type == pa.int64() else cells.words
@@ -112,7 +110,7 @@ def as_type(array: Arrow, type: Any) -> Arrow:
                 one if isinstance(one, str) else json.dumps(one, ensure_ascii=False, default=str) for one in values
             ]
             is_present = np.array([one is not None for one in values])
-            return buffers.take(buffers.strings(texts), np.arange(len(texts)), is_present).cast(type)
+            return buffers.masked(buffers.strings(texts), is_present).cast(type)
         is_text = array.type in (pa.string(), pa.large_string())
         return (array if is_text else spell(encode(array, "text", Spelling()))).cast(type)
     try:

@@ -137,7 +137,7 @@ class Dataset:
             return  # Spark writes such a file for a task that had no rows.
         _check_present(file)
         hasher = Hasher(sha256=True) if hashing and reader.is_streamed else None
-        folder = source.root(self.options) or source.folder_of(file)
+        folder = source.start_of_names(self.options, file)
         reading = Reading(file, self.options, hasher, self.allow_ambiguous, source.revisions, folder, is_shard)
         constants, own = partitions_of(file), None if reader.has_late_columns else file
         for piece in _function(reader)(reading):
@@ -151,7 +151,7 @@ class Dataset:
         """The pieces as the reader gives them, without the added columns."""
         source = self.source
         if source.memory is not None:
-            folder = source.root(self.options) or source.folder_of(None)
+            folder = source.start_of_names(self.options, None)
             for origin, data in enumerate(tables_by_part(source.memory).values() or [source.memory]):
                 # With --files, the paths are wanted as they are.
                 pieces = read_memory(data, self.ignored, None if self.options.files else source.revisions)

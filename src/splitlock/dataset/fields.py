@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
@@ -36,12 +35,7 @@ def _member(way: str, members: Collection[str]) -> tuple[str, str] | None:
 def _values(structs: Arrow, name: str) -> Arrow:
     """A member of each struct. Arrow's own `flatten` aborts the process on a member of mixed types."""
     values = structs.field(structs.type.names.index(name))
-    return buffers.take(values, np.arange(len(values)), buffers.validity(structs)) if structs.null_count else values
-
-
-def _lengths(lists: Arrow) -> Array:
-    lengths: Array = buffers.to_numpy(pc.list_value_length(lists).cast(pa.int64()), np.int64) * buffers.validity(lists)
-    return lengths
+    return buffers.masked(values, buffers.validity(structs)) if structs.null_count else values
 
 
 def _lists(offsets: Array, items: Arrow, like: Arrow) -> Arrow:
@@ -51,14 +45,7 @@ def _lists(offsets: Array, items: Arrow, like: Arrow) -> Arrow:
 
 def _merged(parts: list[tuple[Array, Arrow]], length: int) -> Arrow:
     """One array from the values that each type of a mixed column gave for its rows."""
-    parts = [(rows, values) for rows, values in parts if values.null_count < len(values)]
-    codes, places = np.full(length, len(parts), np.int8), np.zeros(length, np.int32)
-    for code, (rows, _) in enumerate(parts):
-        codes[rows], places[rows] = code, np.arange(len(rows))
-    if len(parts) <= 1:
-        return buffers.take(parts[0][1], places, codes == 0) if parts else pa.nulls(length)
-    children = [*(values for _, values in parts), pa.nulls(1)]
-    return pa.UnionArray.from_dense(buffers.from_numpy(codes), buffers.from_numpy(places), children)
+    return buffers.merged([(rows, values) for rows, values in parts if values.null_count < len(values)], length)
 
 
 def pick(array: Arrow, way: str) -> Arrow:
@@ -76,14 +63,14 @@ def pick(array: Arrow, way: str) -> Arrow:
         return pick(_values(array, member[0]), member[1])
     if not _is_list(array.type) or not (item := ITEM.match(way)):
         return pa.nulls(len(array))
-    lengths, rest = _lengths(array), way[item.end() :]
+    lengths, rest = buffers.list_lengths(array), way[item.end() :]
     offsets = buffers.offsets_of(lengths)
     if item[1] is not None:
         places = int(item[1]) + lengths * (int(item[1]) < 0)
         return pick(buffers.take(array.flatten(), offsets[:-1] + places, (places >= 0) & (places < lengths)), rest)
     items = pick(array.flatten(), rest)
     if "[]" in rest and _is_list(items.type):
-        offsets, items = buffers.offsets_of(_lengths(items))[offsets], items.flatten()
+        offsets, items = buffers.offsets_of(buffers.list_lengths(items))[offsets], items.flatten()
     return _lists(offsets, items, array)
 
 
@@ -101,7 +88,7 @@ def without(array: Arrow, way: str) -> Arrow:
         ]
         return pa.StructArray.from_arrays(members, array.type.names, mask=buffers.from_numpy(~buffers.validity(array)))
     if _is_list(array.type) and way.startswith("[]"):
-        return _lists(buffers.offsets_of(_lengths(array)), without(array.flatten(), way[2:]), array)
+        return _lists(buffers.offsets_of(buffers.list_lengths(array)), without(array.flatten(), way[2:]), array)
     return array
 
 

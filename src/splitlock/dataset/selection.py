@@ -12,18 +12,13 @@ from splitlock.dataset.arrow_rows import take_rows
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.readers.pieces import Piece, Unparsed
+from splitlock.dataset.readers.pieces import Piece, Unparsed, changed_or_damaged
 from splitlock.dataset.readers.quotes import SPACE, line_ends
 from splitlock.dataset.sources.files import check_unchanged
 from splitlock.dataset.tasks import Runner, running
-from splitlock.errors import DataError
 from splitlock.rows import Indices
 
 T = TypeVar("T")
-
-
-def _changed() -> DataError:
-    return DataError("The data changed while it was read, or is damaged. Check it, then run again.")
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class _Task(Generic[T]):
                 found.append((rows[first:last], self.finish(self._cut(table, places[first:last] - done), piece)))
             done += len(table)
         if done != held:
-            raise _changed()
+            raise changed_or_damaged()
         return found
 
     def _cut(self, table: Table, places: Indices) -> Table:
@@ -105,7 +100,7 @@ def _submitted(dataset: Dataset, rows: Indices | None, task: _Task[T], runner: R
         start, done = stop, done + piece.size
         progress.report("Reading", done, total)
     if rows is not None and len(rows) and rows[-1] >= start:
-        raise _changed()
+        raise changed_or_damaged()
 
 
 def selected(

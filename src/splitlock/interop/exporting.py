@@ -114,10 +114,6 @@ class _Export:
         return sorted(id for id, count in draws for _ in range(count))
 
 
-def _repeated(text: str, count: int) -> Arrow:
-    return pa.repeat(buffers.strings([text])[0], count)
-
-
 def _long_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
     """A line for each row of each part of each split."""
     for repeat, fold, parts in export.splits():
@@ -126,7 +122,8 @@ def _long_lines(export: _Export) -> Iterator[tuple[Indices, dict[str, Arrow]]]:
             columns = {name: np.full(len(rows), number + export.base) for name, number in numbers.items()}
             yield (
                 rows,
-                {"part": _repeated(part, len(rows))} | {name: buffers.from_numpy(columns[name]) for name in columns},
+                {"part": buffers.repeat(part, len(rows))}
+                | {name: buffers.from_numpy(columns[name]) for name in columns},
             )
 
 

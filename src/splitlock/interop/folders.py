@@ -100,7 +100,7 @@ def _table_and_files_writer(dataset: Dataset, tree: Tree, total: int) -> SplitWr
     every = {name: plain_name(name) for column in columns for files in column for name, _ in files}
     # Where names start with ../, the table lies that many folders deep.
     depth = max((plain.split("/").count("..") for plain in every.values()), default=0)
-    start = Path(source.root(dataset.options) or source.folder_of(source.files[0] if source.files else None))
+    start = Path(source.start_of_names(dataset.options, source.files[0] if source.files else None))
     base = "/".join(start.parts[1:][len(start.parts) - 1 - depth :]) or "."
     absolute = [plain for plain in every.values() if is_absolute(plain)]
     common = os.path.commonpath([Path(plain).parent for plain in absolute]) if absolute else ""

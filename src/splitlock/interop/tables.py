@@ -1,6 +1,7 @@
 """Writing some rows of a table in the format that they came in."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ def json_text(value: Any) -> bytes:
 
 def _holds_document(reading: Reading) -> bool | None:
     """None for a blank file."""
-    first = next(text_blocks(reading), b"").removeprefix(b"\xef\xbb\xbf")
+    first = next(text_blocks(reading), b"").removeprefix(BOM_UTF8)
     return is_document(reading, first) if first.strip() else None
 
 

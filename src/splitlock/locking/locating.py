@@ -18,8 +18,6 @@ from splitlock.manifest.stored import StoredManifest, StrPath
 from splitlock.phrases import flag, names, printable, without_credentials
 from splitlock.rows import part_name
 
-CLI_REMEDY = f"Pass {flag('data', 'PATH')} to say where it is, or {flag('no_data', True)} to check the manifest alone."
-
 
 def recorded_options(stored: StoredManifest, overrides: Mapping[str, Any] | None = None) -> ReadOptions:
     recorded = ReadOptions.of_record(stored.document.dataset.read)
@@ -71,11 +69,14 @@ def _in_data_folder(hints: list[str]) -> Iterator[list[Path]]:
         yield [Path(folder or "", *path[skipped:]) for path in steps]
 
 
-def locate(stored: StoredManifest, data: Any, options: ReadOptions, executor: Any, remedy: str = CLI_REMEDY) -> Source:
+def locate(stored: StoredManifest, data: Any, options: ReadOptions, executor: Any, remedy: str = "") -> Source:
     """The data that the user names, or else what the manifest's hint points to on this machine."""
     if data is not None:
         return _source(stored, _in_recorded_order(stored, data), options, executor)
     hints = stored.document.dataset.path
+    remedy = remedy or (
+        f"Pass {flag('data', 'PATH')} to say where it is, or {flag('no_data', True)} to check the manifest alone."
+    )
     if not hints or stored.path is None:
         raise MissingDataError("The manifest does not say where its data is: it was made from data in memory.", remedy)
     if remote := [hint for hint in hints if not _is_local(hint)]:

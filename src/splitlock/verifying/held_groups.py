@@ -17,10 +17,8 @@ from splitlock.verifying.content import check_content
 def held_groups(stored: StoredManifest, data: Any, overrides: Mapping[str, Any]) -> list[list[str]]:
     """For each split, the values of the first --group that it holds out. Raises unless the data is as it was locked."""
     document, options = stored.document, recorded_options(stored, overrides)
-    roles, source = (
-        roles_of(document, stored.arrays),
-        locate(stored, data, options, None, f"Pass {flag('data')} to say where it is."),
-    )
+    roles = roles_of(document, stored.arrays)
+    source = locate(stored, data, options, None, f"Pass {flag('data')} to say where it is.")
     match = check_content(stored, source, options, roles.plan)
     Report(str(stored.path), "", [match.check]).require()
     assert match.scan is not None

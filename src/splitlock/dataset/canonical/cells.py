@@ -61,10 +61,6 @@ class Cells:
         offsets = buffers.offsets_of(np.concatenate([part.lengths() for part in parts]))
         return cls(tags, words, np.concatenate([part.data for part in parts]), offsets)
 
-    def counts_up(self) -> bool:
-        """Whether these are numbers that rise by one, as row numbers do."""
-        return bool((self.tags == NUMBER).all() and (np.diff(self.words.view(np.float64)) == 1).all())
-
     def lengths(self) -> Array:
         return np.zeros(len(self), np.int64) if self.offsets is None else np.diff(self.offsets)
 

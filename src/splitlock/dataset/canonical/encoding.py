@@ -168,7 +168,7 @@ def _from_typed(array: Arrow) -> Cells:
 
 
 def _from_list(array: Arrow, present: Mask) -> Cells:
-    counts = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * present
+    counts = buffers.list_lengths(array)
     offsets, data = buffers.to_bytes(encode(array.flatten(), _NESTED, Spelling()).serialised())
     lists = buffers.from_bytes(offsets[buffers.offsets_of(counts)], data, text=False)
     return Cells.of_bytes(LIST, lists, present)
@@ -181,7 +181,7 @@ def _from_struct(array: Arrow, present: Mask) -> Cells:
         cells = encode(array.field(place), _NESTED, Spelling())
         label = pa.repeat(Cells.of_bytes(TEXT, buffers.strings([name])).serialised()[0], len(array))
         member = buffers.joined(label, cells.serialised(), text=False)
-        held = buffers.take(member, np.arange(len(array)), present & (cells.tags != MISSING))
+        held = buffers.masked(member, present & (cells.tags != MISSING))
         members.append(buffers.from_bytes(*buffers.to_bytes(held), text=False))
     return Cells.of_bytes(STRUCT, buffers.joined(*members, text=False), present)
 
@@ -201,7 +201,7 @@ def without_missing_marks(text: Arrow, spelling: Spelling) -> Arrow:
     if not spelling.missing:
         return text
     marked = buffers.is_in(pc.ascii_trim(text, " \t"), spelling.missing)
-    return buffers.take(text, np.arange(len(text)), ~marked)
+    return buffers.masked(text, ~marked)
 
 
 def parsed(text: Arrow, kind: str, decimal: str | None) -> Cells:

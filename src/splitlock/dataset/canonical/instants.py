@@ -55,7 +55,7 @@ class Fields:
         return buffers.from_bytes(*buffers.to_bytes(pc.struct_field(self.found, name)))
 
     def has(self, name: str) -> Mask:
-        return np.diff(buffers.to_bytes(self.text(name))[0]) > 0
+        return buffers.lengths(self.text(name)) > 0
 
     def number(self, name: str) -> Array:
         pad = pc.utf8_rpad if name == "fraction" else pc.utf8_lpad

@@ -14,6 +14,8 @@ from splitlock.rows import Array, Mask
 
 NUMBER_PATTERN = r"[+-]?(?:(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))"
 INTEGER_PATTERN = r"0|-?[1-9][0-9]*"
+INT64_PATTERN = r"0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}"
+"""Integers that are sure to fit 64 bits."""
 EXACT_BELOW = 2**53
 
 _MOST_DIGITS = 17
@@ -49,7 +51,7 @@ def decimal_cells(array: Arrow) -> Cells:
     """A decimal is exact, so one that a double would round stays text."""
     text = spell_decimals(array)
     values, is_number = parse_numbers(text, None)
-    for row in np.flatnonzero(is_number & (np.diff(buffers.to_bytes(text)[0]) > 15)):
+    for row in np.flatnonzero(is_number & (buffers.lengths(text) > 15)):
         is_number[row] = Decimal(repr(float(values[row]))) == Decimal(text[int(row)].as_py())
     others = np.flatnonzero(~is_number)
     return float_cells(values, is_number).replaced(others, Cells.of_bytes(TEXT, buffers.take(text, others)))
@@ -112,7 +114,7 @@ def parse_numbers(text: Arrow, decimal: str | None) -> tuple[Array, Mask]:
         doubtful = size >= EXACT_BELOW
         if is_long:
             # From 1 up, one of the characters left is the point, or else the number is doubtful by its size.
-            left = np.diff(buffers.to_bytes(pc.ascii_ltrim(text, "+-0."))[0])
+            left = buffers.lengths(pc.ascii_ltrim(text, "+-0."))
             doubtful |= left - (size >= 1) > _MOST_DIGITS
         if len(rows := np.flatnonzero(doubtful & is_number)):
             is_number[rows] = _fit_doubles(pc.ascii_trim(buffers.take(text, rows), " \t"), values[rows])

@@ -14,7 +14,7 @@ from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.canonical.cells import MISSING, NUMBER, TIME, ZONED, ZONED_NS, Cells
 from splitlock.dataset.canonical.encoding import is_blank_or_na, spell
 from splitlock.dataset.canonical.instants import DAY, SECOND, ZONE, Fields
-from splitlock.dataset.canonical.numbers import EXACT_BELOW
+from splitlock.dataset.canonical.numbers import EXACT_BELOW, INT64_PATTERN
 from splitlock.dataset.canonical.values import Values
 from splitlock.errors import DataError, OptionError
 from splitlock.phrases import flag, quoted
@@ -60,21 +60,19 @@ def _dated(fields: Fields, swapped: bool = False) -> tuple[Array, Mask]:
         short = pc.utf8_slice_codeunits(pc.ascii_lower(fields.text("name")), 0, 3)
         found = pc.index_in(short, value_set=buffers.strings(_MONTHS).cast(short.type))
         month = (buffers.to_numpy(found, np.int32) + 1) * buffers.validity(found)
-    is_short = np.diff(buffers.to_bytes(fields.text("year"))[0]) == 2
+    is_short = buffers.lengths(fields.text("year")) == 2
     if (is_short & (year >= 50) & (year < 69)).any():
         raise DataError("A year from 50 to 68 could be in either century. Write the years with four digits.")
     year = np.where(is_short, year + np.where(year < 69, 2000, 1900), year)
-    (date, is_date), (clock, is_clock) = (
-        instants.midnight(year, *((day, month) if swapped else (month, day))),
-        fields.clock(),
-    )
+    date, is_date = instants.midnight(year, *((day, month) if swapped else (month, day)))
+    clock, is_clock = fields.clock()
     return date + clock, is_date & is_clock
 
 
 def _unix_seconds(text: Arrow) -> tuple[Array, Mask]:
     """Python's strptime lacks %s. Eleven digits reach the year 5138, so milliseconds do not fit by mistake."""
     valid = buffers.matches(text, r"-?[0-9]{1,11}(?:\.[0-9]+)?")
-    seconds = buffers.to_numpy(buffers.take(text, np.arange(len(text)), valid).cast(pa.float64()), np.float64)
+    seconds = buffers.to_numpy(buffers.masked(text, valid).cast(pa.float64()), np.float64)
     return np.rint(np.where(valid, seconds, 0) * SECOND).astype(np.int64), valid
 
 
@@ -170,7 +168,7 @@ def _one_column(values: Values, time_format: str | None, as_clock: bool = False)
         rows = np.flatnonzero(~is_blank_or_na(text))
         found, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
         text, known[rows] = buffers.take(text, rows), True
-        if not time_format and buffers.matches(text, "0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}|[0-9]{2,4}").all():
+        if not time_format and buffers.matches(text, INT64_PATTERN + "|[0-9]{2,4}").all():
             found[rows], scale = buffers.to_numpy(text.cast(pa.int64()), np.int64), 1
         elif as_clock and (clock := Fields(text, _CLOCK).clock())[1].all():
             found[rows] = clock[0]

@@ -53,7 +53,7 @@ def label_sets(array: Arrow) -> Cells:
         return Cells.concat(list(map(label_sets, children))).take(np.argsort(np.concatenate(rows)))
     if not hasattr(array, "offsets") and not pa.types.is_fixed_size_list(array.type):
         return Cells.of_bytes(TEXT, spell(encode(array, "text", Spelling())))
-    counts = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * buffers.validity(array)
+    counts = buffers.list_lengths(array)
     items = spell(encode(array.flatten(), "text", Spelling())).cast(pa.large_string())
     spelled = pa.LargeListArray.from_arrays(buffers.from_numpy(buffers.offsets_of(counts)), items)
     return Cells.of_bytes(TEXT, pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0]))
@@ -114,7 +114,7 @@ def _text_ranks(text: Arrow, as_numbers: bool) -> Indices:
     encoded = text.dictionary_encode()
     distinct = encoded.dictionary
     order = buffers.to_numpy(pc.sort_indices(distinct), np.int64)
-    lengths = np.diff(buffers.to_bytes(distinct)[0])
+    lengths = buffers.lengths(distinct)
     if as_numbers and (buffers.matches(distinct, NUMBER_PATTERN) | (lengths == 0)).all():
         # Integers too long for a double: those that round alike are told apart by their digits.
         values = buffers.to_numpy(buffers.take(distinct, order, lengths[order] > 0).cast(pa.float64()), np.float64)

@@ -22,7 +22,7 @@ from splitlock.dataset.fields import pick, without
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.blocks import Blocks
 from splitlock.dataset.fingerprint.row_hashing import NO_ORDER, Order
-from splitlock.dataset.readers.pieces import Piece
+from splitlock.dataset.readers.pieces import Piece, changed_or_damaged
 from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError
 from splitlock.phrases import flag, names, quoted
@@ -283,5 +283,5 @@ def scan_pieces(start: int, plan: ScanPlan, *pieces: Piece) -> PartialScan:
         if len(table):
             partial.extend(_scan_batch(table, piece, start + partial.rows, plan))
     if sum(piece.rows or 0 for piece in pieces) != partial.rows:
-        raise DataError("The data changed while it was read, or is damaged. Check it, then run again.")
+        raise changed_or_damaged()
     return partial

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 from splitlock.dataset.canonical import buffers
@@ -52,7 +51,7 @@ def read_arff(reading: Reading) -> Iterator[Piece]:
             # Cells stay text, as in a CSV file. The library gives a sparse row's unlisted cells as the number 0.
             columns = (["" if cell is None else str(cell) for cell in cells] for cells in zip(*batch, strict=True))
             table = table_of(dict(zip(names, map(buffers.strings, columns), strict=True)))
-            yield Piece(partial(iter, [table]), len(batch), typed=False, size=table.nbytes)
+            yield Piece.of_table(table, table.nbytes, typed=False)
     except (arff.ArffException, ValueError, IndexError) as error:
         kind = re.sub(r"(?<!^)(?=[A-Z])", " ", type(error).__name__).lower()
         problem = kind if isinstance(error, arff.ArffException) else printable(str(error)[:100])

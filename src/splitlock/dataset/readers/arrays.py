@@ -7,7 +7,7 @@ import numpy as np
 
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.readers.objects import from_array, table_of, table_of_array
-from splitlock.dataset.readers.pieces import Piece, Reading, batch_rows, column_names
+from splitlock.dataset.readers.pieces import Piece, Reading, batch_rows, with_clean_names
 from splitlock.dataset.sources.files import reading as guarded
 from splitlock.errors import DataError
 from splitlock.phrases import listed, quoted
@@ -19,7 +19,7 @@ def _table(values: Array | Mapping[str, Array]) -> list[Table]:
         table = table_of({name: from_array(column) for name, column in values.items()})
     else:
         table = table_of_array(values)
-    return [table.rename_columns(column_names(table.column_names))]
+    return [with_clean_names(table)]
 
 
 def array_pieces(values: Array, where: str) -> Iterator[Piece]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +83,7 @@ def read_coco(reading: Reading) -> Iterator[Piece]:
     if reading.is_one_of_several and not reading.options.root and reading.options.images is not False:
         # Two files may each have an image 1.jpg, so the name of its folder is part of its path.
         folder = Path(reading.folder)
-        reading.folder, paths = f"{folder.parent}/", [str(Path(folder.name, path).as_posix()) for path in paths]
+        reading.folder, paths = f"{folder.parent}/", [Path(folder.name, path).as_posix() for path in paths]
     for start in range(0, len(rows), _BATCH):
         images, annotations, categories = zip(*rows[start : start + _BATCH], strict=True)
         values: dict[str, Any] = {
@@ -96,4 +95,4 @@ def read_coco(reading: Reading) -> Iterator[Piece]:
         columns = path_columns(paths[start : start + _BATCH]) | {
             name: from_objects(own) for name, own in values.items()
         }
-        yield Piece(partial(iter, [table_of(columns)]), len(images), size=reading.file.size * len(images) // len(rows))
+        yield Piece.of_table(table_of(columns), reading.file.size * len(images) // len(rows))

@@ -11,7 +11,15 @@ import pyarrow as pa
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.encoding import simplified
-from splitlock.dataset.readers.pieces import BATCH_ROWS, Piece, Reading, batch_rows, column_names, in_memory
+from splitlock.dataset.readers.pieces import (
+    BATCH_ROWS,
+    Piece,
+    Reading,
+    batch_rows,
+    column_names,
+    in_memory,
+    with_clean_names,
+)
 from splitlock.dataset.revisions import Revisions, Rule
 from splitlock.dataset.sources.files import File
 
@@ -33,7 +41,7 @@ def _without_saved_index(table: Table) -> Table:
     """pandas stores an unnamed index as a column and does not show it as one."""
     hidden = [name for name in table.column_names if name.startswith("__index_level_")]
     table = table.drop_columns(hidden) if hidden else table
-    return table.rename_columns(column_names(table.column_names))
+    return with_clean_names(table)
 
 
 def _parquet(source: Any, metadata: Any = None, int96: str = "ns") -> Any:

@@ -95,7 +95,7 @@ def bodies(reading: Reading) -> Iterator[Body]:
         if not names:
             header, end = _header(reading, chunk, dialect)
             names = column_names(header)
-            optional = len(header) - len("".join("x" if cell else " " for cell in header).rstrip())
+            optional = len(header) - headers.used_width(header)
             swallowed.watch(chunk, quotes, len(names))
             line_end = match[0] if (match := re.compile(rb"\r\n?|\n").search(text, end)) else b"\n"
             head = bytes(chunk.content()[:end]) + line_end if end else b""
@@ -235,7 +235,7 @@ class _Swallowed:
 
 def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str], int]:
     """The column names, and where the rows start."""
-    text = bytes(chunk.content()[: 4 << 20]) if chunk.length > 4 << 20 else bytes(chunk.content())
+    text = bytes(chunk.content()[: 4 << 20])
     quotes = Quotes(_sample(text), dialect)
     starts, stops, _ = quotes.records()
     if stops[0] == len(quotes.bytes) < chunk.length:
@@ -243,7 +243,7 @@ def _header(reading: Reading, chunk: Chunk, dialect: Dialect) -> tuple[list[str]
         starts, stops, _ = quotes.records()
     rows: list[list[str]] = []
     lines = []
-    first_line = 1 + (chunk.line(0) - 1 if chunk.offset else 0)
+    first_line = chunk.line(0) if chunk.offset else 1
     for start, stop in zip(starts[: headers.SAMPLE_ROWS].tolist(), stops.tolist(), strict=False):
         if rows and (stop == len(quotes.bytes) < chunk.length or not text[start:stop].strip(b" ")):
             continue

@@ -12,7 +12,7 @@ import pyarrow.json
 
 from splitlock.dataset.canonical.buffers import Arrow, Table
 from splitlock.dataset.canonical.numbers import EXACT_BELOW
-from splitlock.dataset.readers.quotes import line_ends
+from splitlock.dataset.readers.quotes import filled_lines, line_ends
 from splitlock.limits import MAX_NESTING
 from splitlock.rows import Indices
 
@@ -32,9 +32,7 @@ def _depth(line: bytes) -> int:
 def _record_lines(text: bytes) -> tuple[Indices, Indices] | None:
     """The starts and stops of the lines. None unless each is between braces, so that no record can span two lines."""
     data = np.frombuffer(text, np.uint8)
-    ends = line_ends(data)
-    starts, stops = np.r_[0, ends + 1], np.r_[ends, len(data)]
-    starts, stops = starts[stops > starts], stops[stops > starts]
+    starts, stops = filled_lines(line_ends(data), len(data))
     is_odd = (data[starts] != ord("{")) | (data[stops - 1] != ord("}"))
     for line in np.flatnonzero(is_odd).tolist():
         spelled = text[starts[line] : stops[line]].strip(b" \t")

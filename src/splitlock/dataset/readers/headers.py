@@ -37,7 +37,12 @@ def sniff_separator(sample: bytes, quote: str | None, extension: str) -> str:
     return sep + " " if is_spaced and f"{sep} ".encode() in lines[0] else sep
 
 
-def _width(row: Sequence[str]) -> int:
+def _are_mostly_values(cells: Sequence[str]) -> bool:
+    return 2 * sum(_VALUE.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+
+def used_width(row: Sequence[str]) -> int:
+    """The number of cells without the empty ones at the end."""
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
@@ -62,7 +67,7 @@ def check_title(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str,
     if options.skip_rows is not None or options.header is not None or len(rows) < 2:
         return
     usual = Counter(map(len, rows[1:])).most_common(1)[0][0]
-    full = max(_width(row) for row in rows if len(row) == usual)
+    full = max(used_width(row) for row in rows if len(row) == usual)
     # Unnamed columns at the start are a saved index.
     named = "".join("x" if cell else " " for cell in rows[0][:full]).ljust(full)
     if len(rows[0]) == usual:
@@ -96,9 +101,7 @@ def _is_name_above(name: str, below: Sequence[str], is_declared: bool) -> bool:
     pattern = re.sub(r"\d+", r"\\d+", re.escape(name))
     if re.search(r"\d", name) and any(re.fullmatch(pattern, cell) for cell in below):
         return False
-    if " " in name:
-        return 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below)
-    return is_declared or 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below)
+    return (is_declared and " " not in name) or _are_mostly_values(below)
 
 
 def check_is_table(rows: Sequence[Sequence[str]], where: str, options: ReadOptions, extension: str) -> None:
@@ -152,7 +155,7 @@ def check_header(rows: Sequence[Sequence[str]], where: str, options: ReadOptions
     alike, values_below, words = [], [], 0
     for place, name in enumerate(header):
         below = [row[place] for row in body if place < len(row) and row[place] not in absent]
-        if name and 2 * sum(_VALUE.fullmatch(cell) is not None for cell in below) > len(below):
+        if name and _are_mostly_values(below):
             if _VALUE.fullmatch(name) or name in (*absent, "?"):
                 alike.append(name)
                 values_below += below

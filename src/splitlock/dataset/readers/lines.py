@@ -1,7 +1,6 @@
 """Text with one example a line, such as sentences or libsvm data."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.readers.objects import table_of
@@ -17,4 +16,4 @@ def example_lines(reading: Reading) -> Iterator[list[str]]:
 def read_lines(reading: Reading) -> Iterator[Piece]:
     for lines in filter(None, example_lines(reading)):
         table = table_of({"text": buffers.strings([line.rstrip("\r\n") for line in lines])})
-        yield Piece(partial(iter, [table]), len(lines), size=table.nbytes)
+        yield Piece.of_table(table, table.nbytes)

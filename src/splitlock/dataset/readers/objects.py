@@ -114,21 +114,11 @@ def from_objects(values: Sequence[Any], depth: int = 0) -> Arrow:
     rows: dict[str, list[int]] = {}
     for row, value in enumerate(values):
         rows.setdefault(_refined(families[type(value)], value), []).append(row)
-    codes, places = np.zeros(len(values), np.int8), np.zeros(len(values), np.int32)
-    nulls = rows.pop("null", [])
-    children = [_of_family(family, [values[row] for row in held], depth) for family, held in rows.items()]
-    for code, held in enumerate(rows.values()):
-        codes[held], places[held] = code, np.arange(len(held))
-    if len(children) == 1:
-        present = np.ones(len(values), bool)
-        present[nulls] = False
-        return buffers.take(children[0], places, present)
-    codes[nulls] = len(children)
-    return (
-        pa.UnionArray.from_dense(buffers.from_numpy(codes), buffers.from_numpy(places), [*children, pa.nulls(1)])
-        if children
-        else pa.nulls(len(values))
-    )
+    rows.pop("null", None)
+    parts = [
+        (np.array(held), _of_family(family, [values[row] for row in held], depth)) for family, held in rows.items()
+    ]
+    return buffers.merged(parts, len(values))
 
 
 def from_array(values: Array) -> Arrow:
@@ -138,7 +128,7 @@ def from_array(values: Array) -> Arrow:
         offsets = np.arange(len(values) + 1, dtype=np.int64) * values.shape[1]
         return pa.LargeListArray.from_arrays(buffers.from_numpy(offsets), items)
     if isinstance(values, np.ma.MaskedArray):
-        return buffers.take(from_array(values.data), np.arange(len(values)), ~np.ma.getmaskarray(values))
+        return buffers.masked(from_array(values.data), ~np.ma.getmaskarray(values))
     dtype = values.dtype
     if dtype.names:
         return pa.StructArray.from_arrays([from_array(values[name]) for name in dtype.names], dtype.names)

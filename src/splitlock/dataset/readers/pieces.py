@@ -59,6 +59,11 @@ class Piece:
     load_columns: Callable[[Collection[str]], Iterable[Table]] | None = None
     """Like `load`, but it may leave out the columns that are not named."""
 
+    @classmethod
+    def of_table(cls, table: Table, size: int = 0, typed: bool = True) -> Piece:
+        """Rows that are in memory already."""
+        return cls(partial(iter, [table]), len(table), typed, size=size)
+
     def __getstate__(self) -> dict[str, Any]:
         # A remote worker parses all lines.
         return {**vars(self), "unparsed": None}
@@ -67,7 +72,7 @@ class Piece:
         for table in self.load():
             for name, value in self.constants.items():
                 if name not in table.column_names:
-                    table = table.append_column(name, pa.repeat(buffers.strings([value])[0], len(table)))
+                    table = table.append_column(name, buffers.repeat(value, len(table)))
             yield table
 
     def is_typed(self, column: str) -> bool:
@@ -101,12 +106,12 @@ def batch_rows(rows: int, size: int) -> int:
 
 
 def in_memory(table: Table, size: int = 0) -> Iterator[Piece]:
-    table = table.rename_columns(column_names(table.column_names))
+    table = with_clean_names(table)
     # A slice reports the size of all that it was cut from.
     step = max(min(256, BATCH_ROWS), batch_rows(len(table), table.get_total_buffer_size()))
     for start in range(0, len(table) or 1, step):
         part = table.slice(start, step)
-        yield Piece(partial(iter, [part]), len(part), size=size * len(part) // max(len(table), 1))
+        yield Piece.of_table(part, size * len(part) // max(len(table), 1))
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -122,6 +127,10 @@ def column_names(header: Sequence[str]) -> list[str]:
             name = f"{base}.{repeats[base]}"
         names[name] = None
     return list(names)
+
+
+def with_clean_names(table: Table) -> Table:
+    return table.rename_columns(column_names(table.column_names)) if table.num_columns else table
 
 
 class _Watched:
@@ -205,6 +214,11 @@ def decoded_blocks(reading: Reading) -> Iterator[bytes]:
             raise DataError(
                 f"{file.shown} is not in {encoding}. Pass its own encoding to {flag('encoding')}."
             ) from None
+
+
+def changed_or_damaged() -> DataError:
+    """The error for pieces that do not hold the rows that were counted."""
+    return DataError("The data changed while it was read, or is damaged. Check it, then run again.")
 
 
 def not_utf8(file: File, line: int) -> DataError:

@@ -26,6 +26,12 @@ def line_ends(text: Array, quote_edges: Indices = NO_ROWS) -> Indices:
     return np.asarray(ends[is_end])
 
 
+def filled_lines(ends: Indices, length: int) -> tuple[Indices, Indices]:
+    """The start and stop of each line that is not empty, in a text of this length with these line ends."""
+    starts, stops = np.r_[0, ends + 1], np.r_[ends, length]
+    return starts[stops > starts], stops[stops > starts]
+
+
 @dataclass(frozen=True)
 class Dialect:
     sep: str
@@ -102,8 +108,7 @@ class Quotes:
         ends, separators = line_ends(self.bytes), self.separators()
         if quoted:
             ends, separators = ends[self.is_outside(ends)], separators[self.is_outside(separators)]
-        starts, stops = np.r_[0, ends + 1], np.r_[ends, len(self.bytes)]
-        starts, stops = starts[stops > starts], stops[stops > starts]
+        starts, stops = filled_lines(ends, len(self.bytes))
         return starts, stops, np.diff(np.searchsorted(separators, np.r_[0, stops])) + 1
 
     def cells(self, start: int, stop: int) -> list[bytes]:

@@ -1,6 +1,7 @@
 """JSON Lines, and JSON arrays of records."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -17,10 +18,10 @@ from splitlock.dataset.readers.pieces import (
     Piece,
     Reading,
     Unparsed,
-    column_names,
     not_utf8,
     text_blocks,
     whole_lines,
+    with_clean_names,
 )
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.layout import extension_of
@@ -29,7 +30,6 @@ from splitlock.limits import MAX_NESTING
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import NO_ROWS
 
-_BOM = b"\xef\xbb\xbf"
 _ARRAY_BATCH = 1 << 14
 
 
@@ -48,7 +48,7 @@ def _is_lone_line(reading: Reading, first: bytes) -> bool:
 def read_json(reading: Reading) -> Iterator[Piece]:
     blocks = text_blocks(reading)
     first = next(blocks, b"")
-    offset = len(_BOM) if first.startswith(_BOM) else 0
+    offset = len(BOM_UTF8) if first.startswith(BOM_UTF8) else 0
     first = first[offset:]
     file, options = reading.file, reading.options
     if not first.strip():
@@ -68,7 +68,7 @@ def read_json(reading: Reading) -> Iterator[Piece]:
 
 
 def read_document(reading: Reading) -> Any:
-    text = b"".join(text_blocks(reading)).removeprefix(_BOM)
+    text = b"".join(text_blocks(reading)).removeprefix(BOM_UTF8)
     return _loads(Chunk(reading.file, reading.options, 0, len(text), text), text, 0)
 
 
@@ -120,7 +120,7 @@ def _loads(chunk: Chunk, text: bytes, start: int) -> Any:
 def _table(records: list[dict[str, Any]]) -> list[Table]:
     # A table with no columns cannot tell its length, and records without keys are still rows.
     table = table_of_records(records) if any(records) else table_of({"": pa.nulls(len(records))}).select([])
-    return [table.rename_columns(column_names(table.column_names)) if table.num_columns else table]
+    return [with_clean_names(table)]
 
 
 def _read_array(chunk: Chunk) -> Iterator[Piece]:
@@ -134,7 +134,7 @@ def _read_array(chunk: Chunk) -> Iterator[Piece]:
 def _parse_lines(chunk: Chunk) -> list[Table]:
     text = bytes(chunk.content())
     if (table := parse_with_arrow(text)) is not None:
-        return [table.rename_columns(column_names(table.column_names))]
+        return [with_clean_names(table)]
     records = []
     start = 0
     # Bytes split at CR and LF alone; text would also split at U+2028.

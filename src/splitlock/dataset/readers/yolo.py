@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from splitlock.dataset.canonical import buffers
@@ -13,6 +12,7 @@ from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.sources.files import File
 from splitlock.dataset.sources.refusals import check_no_pointer
 from splitlock.dataset.sources.source import Source
+from splitlock.dataset.sources.yolo import text_of
 from splitlock.errors import DataError
 from splitlock.phrases import quoted
 
@@ -31,10 +31,8 @@ def _annotations(label: File | None, classes: dict[int, str]) -> list[dict[str, 
     """An image without a label file shows only background."""
     if label is None:
         return []
-    with label.open() as stream:
-        lines = stream.read().decode("utf-8-sig").splitlines()
     annotations = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text_of(label).splitlines(), 1):
         if not line.strip():
             continue
         numbers = _numbers(line)
@@ -64,4 +62,4 @@ def read_yolo(source: Source, sha256: bool) -> Iterator[tuple[int, Piece]]:
             "classes": from_objects([sorted({one["name"] for one in own}) for own in annotations]),
             "annotations": from_objects(annotations),
         }
-        yield 0, Piece(partial(iter, [table_of(columns)]), len(samples))
+        yield 0, Piece.of_table(table_of(columns))

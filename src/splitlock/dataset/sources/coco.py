@@ -3,13 +3,14 @@
 import json
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 
 from splitlock.dataset.formats import COCO
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.sources.files import File, natural_order, shown
-from splitlock.dataset.sources.layout import extension_of
+from splitlock.dataset.sources.files import File, shown
+from splitlock.dataset.sources.layout import extension_of, in_natural_order
 from splitlock.dataset.sources.named_files import ELSEWHERE
 from splitlock.errors import DataError
 
@@ -18,7 +19,7 @@ _USUAL_NAME = re.compile(r"(^|/)_annotations\.coco\.json$|^annotations/instances
 
 def _is_coco(file: File) -> bool:
     with file.open() as stream:
-        start = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
+        start = stream.read(4096).removeprefix(BOM_UTF8)
         if not start.lstrip().startswith(b"{") or re.search(rb"\}\s*\n\{", start):
             return False
         text = start + stream.read()
@@ -46,7 +47,7 @@ def coco_files(location: str, files: list[File], options: ReadOptions) -> list[F
     if is_asked and not documents:
         raise DataError(f"{shown(location)} holds no JSON file of COCO annotations. Name that file.")
     if is_asked or (usual and all(map(_is_coco, usual))):
-        return sorted(usual or documents, key=lambda file: natural_order(file.name))
+        return in_natural_order(usual or documents)
     return None
 
 

@@ -54,6 +54,10 @@ def partitions_of(file: File) -> dict[str, str]:
     }
 
 
+def in_natural_order(files: list[File]) -> list[File]:
+    return sorted(files, key=lambda file: natural_order(file.name))
+
+
 def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None:
     """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
     if "dataset_dict.json" in by_name:
@@ -108,7 +112,7 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
     if saved := _saved_dataset(location, {file.name: file for file in files}):
         return saved
     if options.files and not options.glob and "*" not in location:
-        return sorted(_tables_among_files(location, files), key=lambda file: natural_order(file.name))
+        return in_natural_order(_tables_among_files(location, files))
     if not options.format and not any(split_name(file.name)[1] in BY_EXTENSION for file in files):
         return None
     data = [file for file in files if not _is_beside_the_data(file)]
@@ -121,7 +125,7 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
                 f"{shown(location)} holds {names(others, 3)} beside its {options.format} files. Select the shards "
                 f"with {flag('glob')}, which can be repeated."
             )
-        return sorted(data or files, key=lambda file: natural_order(file.name))
+        return in_natural_order(data or files)
     extensions = {extension_of(file) for file in tables}
     if not tables or (len(tables) < len(data) and extensions <= _EITHER):
         return None
@@ -134,4 +138,4 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
             f"{counted(len(files), 'file')} of one row each. Pass {flag('format', reader.name)} or "
             f"{flag('format', 'files')}; {flag('glob')} selects among the files."
         )
-    return sorted(tables, key=lambda file: natural_order(file.name))
+    return in_natural_order(tables)

@@ -14,9 +14,7 @@ from splitlock.dataset.sources.coco import coco_files
 from splitlock.dataset.sources.descriptions import descriptions_among, is_cache
 from splitlock.dataset.sources.files import File, check_unchanged, find_files, is_litter, is_url, selects, shown
 from splitlock.dataset.sources.layout import shards_in
-from splitlock.dataset.sources.locations import locations_of as locations_of
-from splitlock.dataset.sources.locations import named_locations as named_locations
-from splitlock.dataset.sources.locations import tables_by_part
+from splitlock.dataset.sources.locations import locations_of, named_locations, tables_by_part
 from splitlock.dataset.sources.named_files import NamedFiles
 from splitlock.dataset.sources.refusals import store_error
 from splitlock.dataset.sources.yolo import Layout, yolo_layout
@@ -61,9 +59,9 @@ class Source:
         if len(self.locations) > 1:
             self._check_distinct()
         is_by_part = Rule.PART_FOLDERS in self.revisions.applied or bool(named_locations(data))
-        self.has_part_folders = bool(self.row_file) and len(self.locations) > 1 and is_by_part
+        could_have = self.row_file is not None and len(self.locations) > 1 and is_by_part
+        self.has_part_folders = could_have and self.revisions.apply(Rule.PART_FOLDERS)
         """Whether each path starts with the folder of a part, which is then no class."""
-        self.has_part_folders = self.has_part_folders and self.revisions.apply(Rule.PART_FOLDERS)
 
     def _find(self, location: str) -> tuple[Reader | None, list[File]]:
         if layout := yolo_layout(location, self.options):
@@ -101,18 +99,25 @@ class Source:
             return file.location.partition("?")[0].rpartition("/")[0] + "/"
         return os.path.join(Path(file.location).parent if file else Path.cwd(), "")  # noqa: PTH118
 
-    def root(self, options: ReadOptions) -> str | None:
+    def _first_folder(self) -> str:
+        return self.folder_of(self.files[0] if self.files else None)
+
+    def start_of_names(self, options: ReadOptions, file: File | None) -> str:
+        """The folder that the file names in a table start from."""
+        return self._root(options) or self.folder_of(file)
+
+    def _root(self, options: ReadOptions) -> str | None:
         """Where --root is on this machine. A recorded one is relative to the first table's folder."""
         if options.root is None:
             return None
-        folder = self.folder_of(self.files[0] if self.files else None)
+        folder = self._first_folder()
         if is_url(options.root) or (is_url(folder) and not Path(options.root).is_absolute()):
             return (options.root if is_url(options.root) else folder + options.root).removesuffix(".").rstrip("/") + "/"
         return os.path.join(os.path.normpath(Path(folder, options.root)), "")  # noqa: PTH118
 
     def portable_root(self, options: ReadOptions) -> str | None:
         """--root as a manifest records it. None if no relative path leads there from the table."""
-        root, folder = self.root(options), self.folder_of(self.files[0] if self.files else None)
+        root, folder = self._root(options), self._first_folder()
         if root is None or is_url(root) or is_url(folder):
             return root.removeprefix(folder).rstrip("/") or "." if root and root.startswith(folder) else None
         try:
