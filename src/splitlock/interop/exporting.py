@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -169,14 +170,13 @@ def _table(export: _Export, draft: Path) -> None:
     for place, (name, values) in enumerate(export.id_columns.items()):
         is_plain = not _OWN_COLUMN.fullmatch(name) and as_text_cell(name) == name
         ids[name if is_plain else f"key{place or ''}"] = buffers.strings(list(map(spell, values)))
-    writer = None
-    for rows, columns in (_wide_lines if export.is_wide else _long_lines)(export):
-        numbers = {ROW_COLUMNS[export.base]: buffers.from_numpy(rows + export.base)}
-        table = table_of(numbers | columns | {name: buffers.take(values, rows) for name, values in ids.items()})
-        writer = writer or _writer(draft, suffix, table.schema)
-        writer.write_table(table)
-    if writer:
-        writer.close()
+    with ExitStack() as stack:
+        writer = None
+        for rows, columns in (_wide_lines if export.is_wide else _long_lines)(export):
+            numbers = {ROW_COLUMNS[export.base]: buffers.from_numpy(rows + export.base)}
+            table = table_of(numbers | columns | {name: buffers.take(values, rows) for name, values in ids.items()})
+            writer = writer or stack.enter_context(_writer(draft, suffix, table.schema))
+            writer.write_table(table)
 
 
 def _writer(path: Path, suffix: str, schema: Any) -> Any:

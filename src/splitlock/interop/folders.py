@@ -12,7 +12,7 @@ from splitlock.dataset.formats import COCO
 from splitlock.dataset.sources.byte_hash import hash_file
 from splitlock.dataset.sources.files import check_unchanged, find_files
 from splitlock.dataset.sources.layout import split_name
-from splitlock.errors import OptionError, OutputError
+from splitlock.errors import DataError, OptionError, OutputError
 from splitlock.interop.detection import SplitWriter, coco_writer, yolo_writer
 from splitlock.interop.links import Tree, is_absolute, plain_name
 from splitlock.interop.tables import partitions_of_rows, table_writer
@@ -103,7 +103,10 @@ def _table_and_files_writer(dataset: Dataset, tree: Tree, total: int) -> SplitWr
     start = Path(source.start_of_names(dataset.options, source.files[0] if source.files else None))
     base = "/".join(start.parts[1:][len(start.parts) - 1 - depth :]) or "."
     absolute = [plain for plain in every.values() if is_absolute(plain)]
-    common = os.path.commonpath([Path(plain).parent for plain in absolute]) if absolute else ""
+    try:
+        common = os.path.commonpath([Path(plain).parent for plain in absolute]) if absolute else ""
+    except ValueError:
+        raise DataError(f"The files that {source.shown} names lie on different drives. Move them to one.") from None
     places = {
         name: os.path.relpath(plain, common) if is_absolute(plain) else f"{base}/{plain}"
         for name, plain in every.items()

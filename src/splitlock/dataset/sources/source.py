@@ -14,7 +14,7 @@ from splitlock.dataset.sources.coco import coco_files
 from splitlock.dataset.sources.descriptions import descriptions_among, is_cache
 from splitlock.dataset.sources.files import File, check_unchanged, find_files, is_litter, is_url, selects, shown
 from splitlock.dataset.sources.layout import shards_in
-from splitlock.dataset.sources.locations import locations_of, named_locations, tables_by_part
+from splitlock.dataset.sources.locations import below, locations_of, named_locations, tables_by_part
 from splitlock.dataset.sources.named_files import NamedFiles
 from splitlock.dataset.sources.refusals import store_error
 from splitlock.dataset.sources.yolo import Layout, yolo_layout
@@ -147,13 +147,12 @@ class Source:
 
     def _would_change(self, location: str, target: Path, is_folder: bool) -> bool:
         real = Path(os.path.realpath(location))
-        if real.is_relative_to(target):
+        if below(real, target) is not None:
             return True
         if not real.exists():
             return any(fnmatch(str(target), pattern) for pattern in (location, location.replace("**/", "")))
-        if not target.is_relative_to(real):
+        if (name := below(target, real)) is None:
             return False
-        name = target.relative_to(real).as_posix()
         return (is_folder or not self.options.glob or selects(self.options.glob, name)) and not any(
             map(is_litter, name.split("/"))
         )

@@ -133,7 +133,12 @@ def _layout(folder: Path, file: File | None, options: ReadOptions) -> Layout:
     top = os.path.join(folder, "")  # noqa: PTH118
 
     def named(found: File) -> File:
-        name = found.location[len(top) :] if found.location.startswith(top) else os.path.relpath(found.location, top)
+        try:
+            name = (
+                found.location[len(top) :] if found.location.startswith(top) else os.path.relpath(found.location, top)
+            )
+        except ValueError:
+            raise DataError(f"{found.shown} and {shown(top)} lie on different drives. Move them to one.") from None
         return found._replace(name=unicodedata.normalize("NFC", name.replace(os.sep, "/")))
 
     samples = []
