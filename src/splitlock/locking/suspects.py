@@ -11,14 +11,15 @@ from splitlock.dataset.canonical.numbers import parse_numbers
 from splitlock.dataset.canonical.values import Levels
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.phrases import names, quoted
+from splitlock.rows import Array
 
 _TOTAL = re.compile(r"\s*(grand\s+)?(totals?|sum)\s*:?\s*", re.IGNORECASE)
 
 
-def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
-    """Values that differ only in letter case or width, or by a full stop, or as 7 from 7.0 and 007."""
+def twin_codes(levels: Levels) -> Array | None:
+    """A code for each level, which near twins share. None if folding changes no value."""
     if levels.numbers is not None:
-        return []
+        return None
     text = levels.text
     is_ascii = buffers.to_bytes(text)[1].max(initial=0) < 128
     folded = pc.utf8_rtrim(pc.utf8_lower(text if is_ascii else pc.utf8_normalize(text, "NFKD")), ".")
@@ -26,9 +27,13 @@ def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
         folded = pc.replace_substring_regex(folded, r"^(-?[0-9]+)\.0$", r"\1")
     if pc.any(pc.starts_with(folded, "0")).as_py():
         folded = pc.replace_substring_regex(folded, r"^0+([0-9]+)$", r"\1")
-    if folded.equals(text):
+    return None if folded.equals(text) else buffers.to_numpy(folded.dictionary_encode().indices, np.int32)
+
+
+def near_twins(levels: Levels, noun: str, column: str) -> list[str]:
+    """Values that differ only in letter case or width, or by a full stop, or as 7 from 7.0 and 007."""
+    if (codes := twin_codes(levels)) is None:
         return []
-    codes = buffers.to_numpy(folded.dictionary_encode().indices, np.int32)
     twins = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes) > 1)[:1]]
     return [
         f"The {noun} {quoted(levels.name(int(one)))} and {quoted(levels.name(int(other)))} in {quoted(column)} "

@@ -11,6 +11,7 @@ import numpy as np
 from splitlock.errors import ManifestError
 from splitlock.manifest import bits, models
 from splitlock.manifest.models import Bitmask, InnerSplit, Label, Packed, Ranges, RowList, Same, SplitRecord
+from splitlock.manifest.text import Json
 from splitlock.rows import Array, Indices, Mask, complement, count_codes, label_type, runs_of, stable_order
 
 # With more labels than this, one sort is cheaper than a pass over all rows for each label.
@@ -90,6 +91,11 @@ class SplitSet:
     def of(cls, document: models.Document) -> SplitSet:
         rows = document.dataset.rows
         return cls(document.splits, rows, decode_list(document.dataset.dropped, rows))
+
+    @classmethod
+    def of_packed(cls, packed: Sequence[Json], rows: int, dropped: Indices) -> SplitSet:
+        """The splits that `pack_splits` gave, before they are in a manifest."""
+        return cls([SplitRecord.model_validate(split) for split in packed], rows, dropped)
 
     def inner(self, position: int) -> SplitSet | None:
         split = self.splits[position]

@@ -7,7 +7,7 @@ from splitlock.drawing.recipe import DrawResult, draw, recipe_of
 from splitlock.errors import DataError, OptionError
 from splitlock.manifest.indices import SplitSet
 from splitlock.manifest.integrity import RESTORE
-from splitlock.manifest.models import SplitRecord, StrategyRecord
+from splitlock.manifest.models import StrategyRecord
 from splitlock.manifest.packing import pack_splits
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import quoted
@@ -51,7 +51,7 @@ def check_replay(stored: StoredManifest, found: Scan) -> tuple[Check, DrawResult
     if StrategyRecord.model_validate(drawn.strategy) != document.strategy:
         difference = "its strategy is not recorded as the draw records it"
     elif splits != stored.raw["splits"]:
-        redrawn = SplitSet([SplitRecord.model_validate(split) for split in splits], found.rows, found.dropped)
+        redrawn = SplitSet.of_packed(splits, found.rows, found.dropped)
         difference = _first_difference(stored.splits, redrawn)
     if difference:
         return failed(

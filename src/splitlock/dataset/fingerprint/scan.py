@@ -19,7 +19,7 @@ from splitlock.dataset.sources.byte_hash import submit_hashing
 from splitlock.dataset.tasks import Future, Runner, running
 from splitlock.errors import DataError
 from splitlock.limits import MAX_ROWS
-from splitlock.rows import NO_ROWS, Hashes, Indices
+from splitlock.rows import NO_ROWS, Hashes, Indices, complement
 
 # Pieces below these sizes share a task.
 _SMALL_TASK = 4 << 20
@@ -52,6 +52,11 @@ class Scan:
     values: dict[str, Values]
     hashes: dict[str, Hashes]
     observed: list[Any]
+
+    @property
+    def pool(self) -> Indices | None:
+        """The rows in play, or None if that is all of them."""
+        return complement(self.rows, [self.dropped]) if len(self.dropped) else None
 
     @property
     def digest(self) -> str:
