@@ -12,7 +12,7 @@ from splitlock.diffing.pairing import committed, paired, vanished
 from splitlock.diffing.report import Diff, Diffs
 from splitlock.diffing.same_rows import same_rows
 from splitlock.errors import ManifestError, OptionError
-from splitlock.git import Revision
+from splitlock.git import Revision, from_here
 from splitlock.manifest.folders import is_folder, manifests_in
 from splitlock.manifest.integrity import check_integrity
 from splitlock.manifest.moves import moves, paired_splits
@@ -92,9 +92,7 @@ def _against(path: StrPath | None, name: str, given: StoredManifest | None = Non
     else:
         now = {os.fspath(path): given or read(path)} if given or place.exists() or not files else {}
     then = {
-        os.path.relpath(file): stored
-        for file in files
-        if (stored := committed(revision, file, is_named=not are_several))
+        from_here(file): stored for file in files if (stored := committed(revision, file, is_named=not are_several))
     }
     if not then and not now:
         raise ManifestError(f"There are no manifests in {path}, nor were there at {quoted(name)}. Check the path.")

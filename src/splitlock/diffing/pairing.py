@@ -1,13 +1,12 @@
 """Which earlier manifest a manifest replaces, when it may have been renamed."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from splitlock.errors import ManifestError
-from splitlock.git import Revision
+from splitlock.git import Revision, from_here
 from splitlock.manifest.lineage import ancestors
 from splitlock.manifest.side_file import side_suffix
 from splitlock.manifest.stored import NotAManifestError, StoredManifest, from_bytes
@@ -36,7 +35,7 @@ def vanished(revision: Revision) -> dict[str, StoredManifest]:
     for path in revision.files(revision.root):
         if path.suffix.lower() == ".json" and not path.exists():
             with suppress(ManifestError):
-                found[os.path.relpath(path)] = committed(revision, path)
+                found[from_here(path)] = committed(revision, path)
     return {name: stored for name, stored in found.items() if stored}
 
 

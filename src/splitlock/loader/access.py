@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from splitlock.columns import find_column, require_column
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.options import ReadOptions
-from splitlock.dataset.sources.files import File, check_unchanged
+from splitlock.dataset.sources.files import STAMPS_SHOW_EVERY_EDIT, File, check_unchanged
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, SplitlockError
 from splitlock.identity.columns import Identity
@@ -94,7 +94,7 @@ class DataAccess:
         data = state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
         source = locate(stored, data, options, None, self.remedy)
         files = files_to_stamp(stored, source) if source.files else None
-        if isinstance(state, Verified) and files and all(file.stamp for file in files):
+        if STAMPS_SHOW_EVERY_EDIT and isinstance(state, Verified) and files and all(file.stamp for file in files):
             # The source that passed holds the hashes of the files that its rows name, which read() needs again.
             checked = self._stamped or [*state.source.files, *state.source.named_files.files]
             if set(files) == set(checked):
@@ -162,11 +162,11 @@ class DataAccess:
 
     def dataset(self) -> Dataset:
         """The verified data, open for reading."""
-        from splitlock.dataset.dataset import Dataset
+        from splitlock.locking.rereading import open_verified
 
         source = self.verify(use_cache=False)
         assert isinstance(self.state, Verified)
-        return Dataset(source, self.state.options, ignored=self.stored.document.dataset.ignore, allow_ambiguous=True)
+        return open_verified(self.stored.document.dataset, source, self.state.options)
 
     def reader(self, columns: Sequence[str] | None) -> RowReader:
         """For these columns of the verified data, or for all."""
