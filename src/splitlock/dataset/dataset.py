@@ -50,6 +50,7 @@ def _function(reader: Reader) -> Callable[..., Any]:
 
 
 def _lies_in(name: str, outer: str) -> bool:
+    """Whether the nested field `name` is within the column or field `outer`."""
     return ITEM.sub("[]", name).startswith((f"{outer}.", f"{outer}[")) or ITEM.sub("[]", name) == outer != name
 
 
@@ -64,6 +65,8 @@ def _with_wide_start_loaded(pieces: Iterator[tuple[int, Piece]]) -> Iterator[tup
 
 
 class Dataset:
+    """A source with its read options. Each pass reads the files again, and only the first rows are kept."""
+
     def __init__(
         self,
         source: Source,
@@ -89,7 +92,7 @@ class Dataset:
         ]
         self.spelling = Spelling(options.decimal if self.takes("decimal") else None, options.missing)
         self.separators: dict[str, None] = {}
-        """Those of the files that have been read so far."""
+        """The separators of the files that have been read so far."""
         self.unreadable: Unreadable = {}
         """The named files that could not be read so far."""
         self._started: Iterator[tuple[int, Piece]] | None = None
@@ -193,6 +196,7 @@ class Dataset:
         return self.readers[0].pattern_column if self.readers else None
 
     def _completed(self, table: Table, piece: Piece, start: int) -> Table:
+        """The table with its added columns. `start` is the number of its first row."""
         for column in self.file_columns if self.names_files else ():
             cells = file_names_in(table, column.path, self.options.missing)
             table = with_contents(table, column, cells, piece.folder, self.source.named_files, start, self.unreadable)

@@ -28,6 +28,7 @@ _SMALL = 16 << 20
 _MANY_ROWS = 1 << 16
 
 Survey = dict[str, Seen]
+"""What has been seen in each column, which settles its type."""
 
 
 @dataclass

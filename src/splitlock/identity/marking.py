@@ -1,4 +1,4 @@
-"""From a scan to the marks that recognise its rows."""
+"""Building a ledger from a scan. A mark is a hash that recognises a row, such as that of its key."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -50,6 +50,7 @@ def _group_hashes(scan: Scan, columns: Sequence[str]) -> Hashes:
 
 
 def copy_marks(scan: Scan, identity: Identity, columns: Collection[str]) -> Hashes:
+    """A hash for each row that its copies share. It is 0 for a file that is no sample."""
     if identity.files:
         return scan.hashes[identity.files[0].content] * sample_rows(scan, identity)
     return hashes_of(scan, columns)

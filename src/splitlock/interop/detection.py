@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.readers.coco import images_of
@@ -21,14 +21,21 @@ SplitWriter = Callable[[Path, Mapping[str, Indices]], None]
 """Writes the parts of one split into a folder of the export."""
 
 
-def _with_distinct_ids(rows: list[tuple[Any, ...]]) -> tuple[list[Any], list[Any]]:
+class _Image(NamedTuple):
+    record: dict[str, Any]
+    annotations: list[dict[str, Any]]
+    file: int
+    """The place of the annotation file that lists it."""
+
+
+def _with_distinct_ids(rows: list[_Image]) -> tuple[list[Any], list[Any]]:
     """The images and annotations of some rows. Rows from several files are numbered anew if their ids clash."""
-    images, annotations = [row[0] for row in rows], [one for row in rows for one in row[1]]
+    images, annotations = [row.record for row in rows], [one for row in rows for one in row.annotations]
     ids = [str(one["id"]) for one in annotations if "id" in one]
-    is_mixed = len({row[2] for row in rows}) > 1
+    is_mixed = len({row.file for row in rows}) > 1
     if not is_mixed or (len({image["id"] for image in images}) == len(images) and len(set(ids)) == len(ids)):
         return images, annotations
-    owners = [number for number, row in enumerate(rows, 1) for _ in row[1]]
+    owners = [number for number, row in enumerate(rows, 1) for _ in row.annotations]
     return [{**image, "id": number} for number, image in enumerate(images, 1)], [
         {**one, "image_id": owner, **({"id": number} if "id" in one else {})}
         for number, (one, owner) in enumerate(zip(annotations, owners, strict=True), 1)
@@ -42,7 +49,7 @@ def coco_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
     if any(document.get("categories") != documents[0].get("categories") for document in documents):
         raise OptionError(f"The files of {dataset.source.shown} list different categories. Use {flag('to', 'table')}.")
     rows = [
-        (image, annotations, place)
+        _Image(image, annotations, place)
         for place, document in enumerate(documents)
         for image, annotations, _ in images_of(document, files[place].shown)
     ]
@@ -54,7 +61,7 @@ def coco_writer(dataset: Dataset, tree: Tree) -> SplitWriter:
             if locations and len({image["file_name"] for image in images}) < len(images):
                 # Two source files each have an image of one name.
                 images = [
-                    {**image, "file_name": f"{rows[row][2] + 1}/{image['file_name']}"}
+                    {**image, "file_name": f"{rows[row].file + 1}/{image['file_name']}"}
                     for row, image in zip(chosen.tolist(), images, strict=True)
                 ]
             document = {**documents[0], "images": images}

@@ -62,13 +62,12 @@ def lock_of(record: DatasetRecord, found: Scan) -> LockOptions:
     # Layout 1 does not say whether a folder's side file was asked for, so it counts as the default.
     is_old_folder = bool(Identity.of_record(record).files) and record.ledger is None
     has_grown = "*" in record.drop_missing and len(found.columns) > len(columns)
+    is_default = record.ledger == "masked" or (is_old_folder and record.tracked)
     return LockOptions(
         key=record.key,
         ignore=tuple(record.ignore),
         drop_missing=tuple(columns if has_grown else record.drop_missing),
-        track_rows=None
-        if record.ledger == "masked" or (is_old_folder and record.tracked)
-        else record.tracked is not None,
+        track_rows=None if is_default else record.tracked is not None,
     )
 
 
@@ -80,7 +79,7 @@ def lock_dataset(
 
 
 def checked_dataset(found: Scan, lock: LockOptions, roles: Roles) -> LockedDataset:
-    """A scan that is fit to be locked."""
+    """Refuse a scan that cannot be locked, and note what is odd in one that can."""
     dataset = found.dataset
     if len(found.dropped) == found.rows:
         raise DataError(
@@ -122,7 +121,7 @@ def unordered_digest(found: Scan) -> str:
 
 
 def _bytes(source: Source, are_listed: bool) -> Json:
-    """The hashes of files that mask a side file are its secret, so they are not listed."""
+    """The record of the files' bytes. Hashes that mask a side file are its secret, so then they are not listed."""
     hashes = source.hashed(sha256=True)
     listing = listing_hash(source.files, hashes)
     files = {"files": [found._asdict() for found in hashes]} if are_listed and len(hashes) <= _MOST_LISTED_FILES else {}
@@ -161,7 +160,7 @@ def seal_splits(
     packed: list[Json] | None = None,
     ledger: Ledger | None = None,
 ) -> StoredManifest:
-    """An update passes its `ledger`, and the draws already `packed`."""
+    """The manifest of these draws. An update passes its own `ledger`, and the draws already `packed`."""
     found, lock, source = locked.scan, locked.lock, locked.scan.dataset.source
     identity = locked.roles.identity
     side_file, layout, cached = _ledger_files(locked, ledger)

@@ -84,6 +84,7 @@ def _signature(dataset: Dataset, by_shard: bool) -> object:
 
 
 def plan_for(record: DatasetRecord, dataset: Dataset) -> ScanPlan:
+    """The plan whose digests and row hashes can be compared with the record's."""
     kinds = record.content.kinds
     plan = ScanPlan(
         kinds,

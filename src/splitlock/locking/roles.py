@@ -111,7 +111,7 @@ class Roles:
         )
 
     def under(self, strategy: Strategy, params: Options) -> Roles:
-        """With what the strategy declares."""
+        """These roles, with what the strategy declares of links, series and purging."""
         is_refused = getattr(params, "group_duplicates", None) is False
         return replace(
             self,
@@ -163,7 +163,7 @@ class Roles:
 
 
 def roles_of(document: Document, arrays: Mapping[str, Values] | None = None) -> Roles:
-    """`arrays` are those of a manifest that was drawn in this process."""
+    """The roles in a manifest's recipe. Only one that was drawn in this process still has its `arrays`."""
     columns, arrays = document.dataset.content.kinds, arrays or {}
     parents = [recorded_strategy(rule)[1] for rule in document.origin.rules]
     strategy, params = recorded_strategy(document.strategy)

@@ -98,7 +98,7 @@ def same_bytes(stored: StoredManifest, source: Source, how: str = "") -> Check:
 
 
 def strictly(check: Check) -> Check:
-    """What a match of content comes to when the same bytes are demanded."""
+    """The check as --strict has it: a pass by content alone becomes a failure."""
     if check.status != "passed" or check.code == "same_bytes":
         return check
     code = "bytes_differ" if check.code == "same_content" else check.code

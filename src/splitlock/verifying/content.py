@@ -27,6 +27,7 @@ def check_content(
     old: Any = None,
     hashing: bool = False,
 ) -> DataCheck:
+    """Compare the cells with the record. `extend` keeps more in the scan, and `old` data helps name changed rows."""
     record = stored.document.dataset
     if extend is None:
         # Digests alone settle a match. The hashes that explain a mismatch cost a second pass, only then.

@@ -33,7 +33,7 @@ def _first_difference(stored: SplitSet, redrawn: SplitSet) -> str | None:
 
 
 def check_replay(stored: StoredManifest, found: Scan) -> tuple[Check, DrawResult | None]:
-    """`found` must hold the locked content, with the recipe's columns kept."""
+    """Draw again and compare. `found` must hold the locked content, with the recipe's columns kept."""
     document = stored.document
     if document.origin.kind != "drawn":
         return not_run("replay", "not_drawn", f"The splits were {document.origin.kind}, so no seed gives them."), None

@@ -117,6 +117,7 @@ def uuids_as_text(array: Arrow) -> Arrow:
 
 
 def encode(array: Arrow, kind: str, spelling: Spelling) -> Cells:
+    """The canonical cells of an array. `kind` says which texts count as numbers, times or booleans."""
     # A manifest that recorded a column of UUIDs as binary goes on reading it so.
     array = simplified(array if kind in ("binary", _NESTED) else uuids_as_text(array))
     if array.null_count == len(array):

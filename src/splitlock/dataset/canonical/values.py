@@ -126,6 +126,8 @@ def _text_ranks(text: Arrow, as_numbers: bool) -> Indices:
 
 
 class Values:
+    """A column that a scan kept. Each batch holds its distinct cells once, so work is done by cell and not by row."""
+
     def __init__(self, name: str, kind: str, parts: list[Kept]) -> None:
         self.name = name
         self.kind = kind
@@ -133,7 +135,7 @@ class Values:
         self._parts = parts
 
     def spread(self, per_cell: Array) -> Array:
-        """From one value for each of `cells` to one for each row."""
+        """Turn an array with one value for each of `cells` into one with a value for each row."""
         rows = np.empty(sum(len(part.codes) for part in self._parts), per_cell.dtype)
         start = first = 0
         for part in self._parts:
@@ -149,7 +151,7 @@ class Values:
 
     @cached_property
     def text(self) -> Arrow:
-        """`cells` as ids."""
+        """Each of `cells` as trimmed text in NFC, which is how ids are compared."""
         return normalised(spell(self.cells))
 
     @cached_property

@@ -25,10 +25,13 @@ class Blocks:
     def __init__(self, start: int) -> None:
         self.start = self.stop = start
         self.lead: list[Cells] = []
+        """The cells of a block that began before `start`, which only the run before this one can finish."""
         self.digests = bytearray()
         self.open: list[Cells] = []
+        """The cells of the last block, while it is not full."""
 
     def add(self, cells: Cells, copy: bool = True) -> None:
+        """Append cells. Without `copy`, they must not go past the end of the block that they start in."""
         first = min(-self.stop % BLOCK_ROWS, len(cells))
         if first:
             in_lead = self.stop - self.stop % BLOCK_ROWS < self.start

@@ -110,6 +110,7 @@ def _power(exponent: int) -> int:
 
 
 def shifted(sequence: int, start: int) -> int:
+    """What a `sequence_sum` comes to if its hashes start at this position."""
     return sequence * _power(start) % MODULUS
 
 

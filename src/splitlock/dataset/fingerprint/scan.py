@@ -75,7 +75,10 @@ def _drained(parts: list[Hashes]) -> Hashes:
 
 
 def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: list[int]) -> Iterator[Future]:
-    """A piece is parsed first where only that tells how many rows come before the next one."""
+    """Submit the tasks of one pass in row order, and add each location's rows to `counts`.
+
+    A task must know its first row, so a piece of unknown length is parsed before the next one is submitted.
+    """
     parsing = (
         (origin, piece, runner.submit(Piece.loaded, piece) if piece.rows is None else None)
         for origin, piece in dataset.pieces()
@@ -119,7 +122,7 @@ def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
 
 
 def scan(dataset: Dataset, plan: ScanPlan) -> Scan:
-    """Columns that the plan gives no kind are settled here."""
+    """Read the whole dataset as `plan` says. A column that has no kind in the plan gets one from its first rows."""
     try:
         found = _scan(dataset, replace(plan, arrays={}))
         found.values.update(plan.arrays)

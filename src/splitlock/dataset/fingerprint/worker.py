@@ -38,6 +38,8 @@ _NO_HASHES: Hashes = np.empty(0, np.uint64)
 
 @dataclass(frozen=True)
 class ScanPlan:
+    """How a pass reads the cells, and what it keeps besides the digests."""
+
     kinds: Mapping[str, str]
     spelling: Spelling
     ignore: frozenset[str] = frozenset()
