@@ -1,4 +1,4 @@
-"""Time `update` against `create`, and `diff` of many splits: python benchmarks/changes.py [--rows N]."""
+"""Time `update` against `create`, `diff` of many splits, and `import`: python benchmarks/changes.py [--rows N]."""
 
 import argparse
 import os
@@ -23,6 +23,17 @@ csv.write_csv(table[: rows * 9 // 10], sys.argv[2], options)
 labels = np.where(rng.random(rows) < 0.01, "class_0", table["label"].to_numpy())
 table = table.set_column(table.column_names.index("label"), "label", pa.array(labels))
 csv.write_csv(table.take(rng.permutation(rows)[rows // 100 :]), sys.argv[3], options)
+"""
+LISTS = """
+import sys, numpy as np, polars as pl
+rows, rng = int(sys.argv[1]), np.random.default_rng(0)
+table = pl.DataFrame({"id": rng.permutation(rows), "x": rng.random(rows).round(3)})
+table = table.with_columns(id="image_" + pl.col("id").cast(str).str.zfill(9))
+table.write_csv(f"ids-{rows}.csv")
+parts = table.select("id", part=pl.Series(np.where(rng.random(rows) < 0.8, "train", "test")))[rng.permutation(rows)]
+for part in ("train", "test"):
+    parts.filter(part=part).select("id").write_csv(f"{part}-{rows}.txt", include_header=False)
+parts.write_csv(f"parts-{rows}.csv")
 """
 
 
@@ -66,14 +77,26 @@ def diffs(rows):
         print(f"| {name} | {spelled(min(measure(f'splitlock diff {pair}') for _ in range(RUNS)))} |", flush=True)
 
 
+def imports(rows):
+    print(f"\n| import of {rows:,} text ids | Time (target: 2 s) |\n|---|--:|")
+    if not Path(f"parts-{rows}.csv").exists():
+        subprocess.run([sys.executable, "-c", LISTS, str(rows)], check=True)
+    sources = {"Two text files": f"train=train-{rows}.txt test=test-{rows}.txt", "A table": f"parts-{rows}.csv"}
+    for name, source in sources.items():
+        line = f"splitlock import {source} --data ids-{rows}.csv --key id -o out.json --force"
+        print(f"| {name} | {spelled(min(measure(line) for _ in range(RUNS)))} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000, help="update is also timed on four times as many")
     parser.add_argument("--folder", type=Path, default=HERE / "data", help="where generated data is kept")
+    parser.add_argument("--only", choices=["update", "diff", "import"], help="time one command")
     asked = parser.parse_args()
     asked.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(asked.folder)
     os.environ["SPLITLOCK_CACHE"] = str(Path("cache").resolve())
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    updates([asked.rows, 4 * asked.rows])
-    diffs(asked.rows)
+    for name, job in {"update": lambda rows: updates([rows, 4 * rows]), "diff": diffs, "import": imports}.items():
+        if asked.only in (None, name):
+            job(asked.rows)

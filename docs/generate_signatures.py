@@ -14,7 +14,7 @@ from splitlock.strategies.registry import STRATEGIES
 HEAD = """# Generated from the functions and their option models by `python docs/generate.py`.
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, SupportsIndex, TypeAlias, overload
 
 from splitlock.auditing.report import AuditReport
 from splitlock.diffing.report import Diff
@@ -24,6 +24,7 @@ from splitlock.manifest.stored import ManifestOrPath, StrPath
 from splitlock.manifest.view import Summary
 from splitlock.report import Report
 
+Whole: TypeAlias = SupportsIndex
 Text: TypeAlias = str | int
 Amount: TypeAlias = str | float | timedelta
 Several: TypeAlias = str | float | date | Iterable[Any]

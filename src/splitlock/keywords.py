@@ -44,7 +44,7 @@ def _accepted(field: FieldInfo) -> str:
         return "Several"
     if any(isinstance(mark, BeforeValidator) for mark in marks):
         return "Amount"
-    return "Text" if kind is str else str(kind.__name__)
+    return {str: "Text", int: "Whole"}.get(kind, kind.__name__)
 
 
 def parameters_of(models: Iterable[type[Options]]) -> list[inspect.Parameter]:

@@ -121,6 +121,14 @@ def test_a_column_that_rises_with_a_new_key_does_not_prove_it(ids, change):
     assert import_splits(two_steps(changed), data, key="id").test.tolist() == [*two_steps(changed.index)["test"]]
 
 
+def test_a_panel_whose_blocks_traded_places_does_not_prove_its_index():
+    data = pd.DataFrame({"site": np.repeat([f"s{n:02}" for n in range(30)], 12), "year": [*range(1950, 1962)] * 30})
+    data["x"] = np.random.default_rng(0).random(360)
+    moved = data.sort_values("site", ascending=False, kind="stable")
+    test = train_test_split(moved.reset_index(drop=True), random_state=3)[1]
+    assert import_splits({"test": test}, data, rest="train").test.tolist() == [*moved.index[test.index]]
+
+
 def test_positions_within_a_part_are_not_taken_for_positions_in_the_data(frame):
     train = two_steps(frame)["train"]
     pairs = list(KFold(3).split(train))

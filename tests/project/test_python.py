@@ -99,6 +99,7 @@ def test_a_notebook_completes_the_keywords_and_the_reference_s_classes_can_be_im
 RIGHT = """
 m = splitlock.create("d.csv", "kfold", folds=5, test=0.2, stratify=np.zeros(3), group=["a", "b"], shuffle=False)
 splitlock.create(None, "time", from_=(m, "train"), horizon=timedelta(days=7), root=Path("x"))
+splitlock.create("d.csv", "kfold", seed=np.int64(1))
 assert_type(m.take([1.5], "train"), list[float])
 assert_type(splitlock.load(m), splitlock.Manifest)
 status: str = splitlock.verify(m, replay=True, sep=";")["data"].status
@@ -144,7 +145,8 @@ def test_the_notebook_goes_from_an_existing_split_to_a_test_score():
     git("config", "user.email", "test@example.com")
     notebook = NotebookClient(nbformat.read(ROOT / "examples/adopt.ipynb", 4), timeout=120).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert [output for output in outputs if output.get("name") == "stderr"] == []
+    (warning,) = (output["text"] for output in outputs if output.get("name") == "stderr")
+    assert (warning.count("Warning"), "The parent's parts already share" in warning) == (1, True)
     assert any("patient" in output.get("data", {}).get("text/html", "") for output in outputs)
     assert float(outputs[-1]["data"]["text/plain"]) > 0.7
     committed = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", "HEAD"], text=True).split()

@@ -16,7 +16,8 @@ from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.rows import Indices, Mask
 from splitlock.similarity.choosing import choose_contents
 from splitlock.similarity.connected import lowest_connected
-from splitlock.similarity.contents import Content, Images
+from splitlock.similarity.contents import Content
+from splitlock.similarity.doubts import doubts_of
 from splitlock.similarity.row_matches import RowMatches
 from splitlock.similarity.scope import involving
 
@@ -67,14 +68,10 @@ class SimilarGroups:
 
     def doubts(self) -> list[str]:
         """Notes on the rows of which the search cannot speak."""
-        unread, crowded, notes = {}, 0, []
-        for content, found in self.searches:
-            files = content.locations if isinstance(content, Images) else None
-            for value, reason in sorted(found.matches.unreadable.items()):
-                unread[quoted(files[value][-80:]) if files else f"row {found.rows[value]:,}"] = reason
-            crowded += int(found.rows_with(found.matches.crowded).sum())
+        (unread, crowded), notes = doubts_of(self.searches), []
         if unread:
-            which = listed((f"{place} ({reason})" for place, reason in unread.items()), len(unread), 3)
+            places = (f"{quoted(file[-80:]) if file else f'row {row:,}'} ({reason})" for row, file, reason in unread)
+            which = listed(places, len(unread), 3)
             notes.append(f"{counted(len(unread), 'file')} could not be decoded, and so joined no group: {which}.")
         if crowded:
             notes.append(

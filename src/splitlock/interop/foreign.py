@@ -31,7 +31,7 @@ from splitlock.identity.hashes import id_hashes, id_values
 from splitlock.interop.options import ROW_COLUMNS
 from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import flag, names, quoted
-from splitlock.rows import NO_ROWS, Array, is_part_name, part_name, repeated
+from splitlock.rows import NO_ROWS, Array, Indices, Mask, is_part_name, part_name, repeated
 from splitlock.strategies.params import check_split_count
 from splitlock.strategies.sample import Codes
 
@@ -155,7 +155,12 @@ class _Column:
     @classmethod
     def of_values(cls, values: Values, rows: Array) -> _Column:
         cells = values.spread(np.arange(len(values.cells)))[rows]
-        return cls.of(buffers.take(values.text, cells))
+        # Ids that are all different need no dictionary, which costs several times as much as seeing that they are.
+        if 2 * len(values.cells) > len(rows) and not len(repeated(id_hashes(values)[rows])):
+            return cls(np.arange(len(rows)), buffers.take(values.text, cells))
+        used = Codes.dense(cells, len(values.cells))
+        column = cls.of(buffers.take(values.text, np.flatnonzero(np.bincount(cells))))
+        return cls(column.codes[used.values], column.distinct)
 
     @cached_property
     def values(self) -> list[str]:
@@ -170,21 +175,40 @@ class _Column:
         order = sorted(range(len(self.values)), key=lambda place: natural_order(self.values[place]))
         return Codes(np.argsort(order)[self.codes], len(order))
 
-    def spelled(self, spell: Callable[[str], object]) -> Array:
-        return np.array(list(map(spell, self.values)))[self.codes]
+    def marked(self, test: Callable[[str], bool]) -> Mask:
+        return np.array(list(map(test, self.values)), bool)[self.codes]
+
+    def parts(self, name: Callable[[str], str]) -> _Parts:
+        distinct, codes = np.unique(list(map(name, self.values)), return_inverse=True)
+        return _Parts(codes[self.codes], distinct.tolist())
 
 
-def _assigned(ids: Array, folds: Array, parts: Array, repeat: int | None) -> list[Listed]:
-    """One line for each row, with its fold. Fold -1 is always train, and parts other than train are set aside."""
-    aside = {str(name): ids[parts == name] for name in np.unique(parts) if name != "train"}
+@dataclass
+class _Parts:
+    """The part of each line, as a place in `names`."""
+
+    codes: Array
+    names: list[str]
+
+    def lines_of(self, lines: Indices) -> dict[str, Indices]:
+        """These lines by their part."""
+        codes = self.codes[lines]
+        return {self.names[code]: lines[codes == code] for code in np.flatnonzero(np.bincount(codes))}
+
+
+def _assigned(pool: Array, folds: Array, aside: dict[str, Array], repeat: int | None) -> list[Listed]:
+    """The splits of a pool in which each id has one fold. Fold -1 is always train."""
     held = "val" if aside else "test"
     if held in aside:
         raise DataError("The table has both folds and a val part. Keep one of the two.")
-    pool, folds = ids[parts == "train"], folds[parts == "train"]
     return [
         Listed({"train": pool[folds != code], held: pool[folds == code], **aside}, repeat, fold)
         for fold, code in enumerate(np.unique(folds[folds >= 0]))
     ]
+
+
+def _lines_by(codes: Codes) -> list[Indices]:
+    return [np.arange(len(codes.values))] if codes.count == 1 else np.split(codes.order, codes.starts[1:])
 
 
 def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, where: str) -> Foreign:
@@ -196,35 +220,36 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
     folds, repeats = fold.numbered() if fold else none, repeat.numbered() if repeat else none
     check_split_count(repeats.crossed(folds).count, where)
     if part is not None:
-        parts = part.spelled(lambda value: valid_part(value, where))
+        parts = part.parts(lambda value: valid_part(value, where))
     else:
         # A word among fold numbers is a part; words alone, such as A and B, are folds.
         assert fold is not None
         is_numbered = any(re.search("[0-9]", value) for value in fold.values)
         is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else _USUAL_PARTS.__contains__
-        parts = fold.spelled(lambda value: valid_part(value, where) if is_part(value.lower()) else "train")
-    no_fold = fold.spelled(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
+        parts = fold.parts(lambda value: valid_part(value, where) if is_part(value.lower()) else "train")
+    no_fold = fold.marked(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
+    numbers = np.where(no_fold, -1, folds.values)
 
     listed = []
-    for number in range(repeats.count):
-        lines, name = repeats.rows_of(np.array([number])), number if repeats.count > 1 else None
-        is_once = not len(repeated(ids.codes[lines].astype(np.uint64)))
-        numbers = np.where(no_fold[lines], -1, folds.values[lines])
+    for number, lines in enumerate(_lines_by(repeats)):
+        name = number if repeats.count > 1 else None
+        is_once = len(ids.codes) == len(ids.distinct) or not len(repeated(ids.codes[lines].astype(np.uint64)))
         if folds.count > 1 and (is_once or part is None):
             # The part whose lines are in several folds is the one that is cross-validated, whatever its name.
-            folded = [str(one) for one in np.unique(parts[lines]) if len(set(numbers[parts[lines] == one]) - {-1}) > 1]
+            by_part = parts.lines_of(lines)
+            folded = [one for one, own in by_part.items() if np.count_nonzero(np.bincount(numbers[own] + 1)[1:]) > 1]
             if len(folded) > 1 and "train" not in folded:
                 raise DataError(f"{where} has folds in each of {names(folded)}. Name the one to cross-validate train.")
             if folded:
-                pool = "train" if "train" in folded else folded[0]
-                listed += _assigned(
-                    ids.codes[lines], numbers, np.where(parts[lines] == pool, "train", parts[lines]), name
-                )
+                pool = by_part.pop("train" if "train" in folded else folded[0])
+                if "train" in by_part:
+                    pool = np.sort(np.r_[pool, by_part.pop("train")])
+                aside = {one: ids.codes[own] for one, own in by_part.items()}
+                listed += _assigned(ids.codes[pool], numbers[pool], aside, name)
                 continue
         within = Codes.dense(none.values[lines] if is_once else folds.values[lines], folds.count)
-        for code in range(within.count):
-            held = lines[within.rows_of(np.array([code]))]
-            lists = {str(part): ids.codes[held[parts[held] == part]] for part in np.unique(parts[held])}
+        for code, held in enumerate(_lines_by(within)):
+            lists = {one: ids.codes[own] for one, own in parts.lines_of(lines[held]).items()}
             listed.append(Listed(lists, name, code if within.count > 1 else None))
     names_ = {name for split in listed for name in split.parts}
     for split in listed:

@@ -57,6 +57,14 @@ def _counts_along(column: Column, places: Array) -> bool:
         return bool(np.abs(numbers - numbers[low] - step * (places - places[low])).max() < abs(step) / 8)
 
 
+def _lies_in_blocks(column: Column) -> bool:
+    """Whether each value fills one run of rows. Blocks look the same after they have traded places."""
+    if not column.is_flat or (array := column.arrow) is None or pa.types.is_union(array.type):
+        return False
+    codes = buffers.to_numpy(array.dictionary_encode(null_encoding="encode").indices, np.int32)
+    return bool((np.diff(codes) >= 0).all() and 2 * codes.max(initial=0) < len(codes))
+
+
 def _counter(column: Column, rows: Indices, total: int) -> Array | None:
     """Its numbers, if they could have been made by counting at most `total` rows."""
     numbers = _numbers(column)
@@ -112,8 +120,11 @@ class FrameMatcher:
         """
         order = np.argsort(places, kind="stable")
         order = order[rows[order] >= 0]
-        telling = table.keeping(column for column in table.columns if not _counts_along(column, places))
-        return self.selector.order.check(telling.at(order), rows[order], allows_lags).verdict
+        table = table.keeping(column for column in table.columns if not _counts_along(column, places)).at(order)
+        if len(order) < self.found.rows - len(self.found.dropped):
+            # Sampling makes even blocks uneven, and uneven ones would count as proof.
+            table = table.keeping(column for column in table.columns if not _lies_in_blocks(column))
+        return self.selector.order.check(table, rows[order], allows_lags).verdict
 
     def _check_others(self, table: Given, used: Collection[Column], rows: Indices) -> None:
         others = table.keeping(column for column in table.columns if column not in used)
