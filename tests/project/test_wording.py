@@ -58,6 +58,8 @@ PYTHON = [
     "create('visits.csv', 'kfold', flods=5)",
     "verify('m.json', colour=True)",
     "verify(5)",
+    "create('visits.csv', 'kfold', from_=__import__('splitlock').load('m.json'))",
+    "import_splits('label', 'visits.csv')",
     "load('moved.json')",
     "load('m.json').take([1, 2], 'train')",
     "load('m.json').take(range(600), 'val')",

@@ -10,13 +10,11 @@ import pyarrow.compute as pc
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
-from splitlock.dataset.canonical.cells import TEXT, Cells
 from splitlock.dataset.canonical.values import ITEM_SEPARATOR, normalised
-from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.sources.layout import split_name
 from splitlock.errors import DataError, OptionError
-from splitlock.identity.hashes import id_hashes, id_values
+from splitlock.identity.hashes import hash_texts, id_hashes, id_values
 from splitlock.identity.lookup import PathLookup, path_steps
 from splitlock.interop.foreign import Foreign, Listed
 from splitlock.interop.options import ImportOptions
@@ -51,10 +49,6 @@ class IdRows:
             replace(split, parts={part: self.of(places) for part, places in split.parts.items()})
             for split in foreign.splits
         ]
-
-
-def hash_texts(text: Arrow) -> Hashes:
-    return row_hashing.cell_hashes(Cells.of_bytes(TEXT, text))
 
 
 def _texts(ids: Arrow) -> Arrow:

@@ -116,12 +116,13 @@ class MemorySplits:
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
         foreign = from_table({"row": rows, "fold": values}, [], [])
-        if len(foreign.splits) > 1 and pa.types.is_signed_integer(values.type):
-            if unfolded := np.count_nonzero(buffers.to_numpy(values.cast(pa.int64()), np.int64) == -1):
-                self.notes.append(
-                    f"The fold -1 puts {counted(unfolded, 'row')} in train of every split. If they are test rows, as "
-                    "in what fold_of returns, write 'test' in place of -1."
-                )
+        is_signed = pa.types.is_signed_integer(values.type)
+        unfolded = int((buffers.to_numpy(values.cast(pa.int64()), np.int64) == -1).sum()) if is_signed else 0
+        if unfolded and len(foreign.splits) > 1:
+            self.notes.append(
+                f"The fold -1 puts {counted(unfolded, 'row')} in train of every split. If they are test rows, as "
+                "in what fold_of returns, write 'test' in place of -1."
+            )
         return foreign
 
     def _is_frame(self, value: Any) -> bool:
@@ -219,9 +220,10 @@ def _plain(value: Any) -> Any:
     """A set has no order of its own, and a MultiIndex is a frame of its levels."""
     value = taking.unwrapped(value)
     if isinstance(value, tuple) and value and all(getattr(member, "shape", ()) for member in value):
-        # np.where gives a tuple of one array. Several are members of the same rows, as in (X_train, y_train).
-        if len(value) == 1 or len({member.shape[1:] for member in value}) > 1:
-            return value[0] if len(value) == 1 else {f"member {at}": member for at, member in enumerate(value)}
+        if len(value) == 1:
+            return value[0]  # As np.where returns it.
+        if len({member.shape[1:] for member in value}) > 1:
+            return {f"member {at}": member for at, member in enumerate(value)}  # As in (X_train, y_train).
     if isinstance(value, set | frozenset):
         return sorted(value, key=lambda item: (str(type(item)), item))
     return value.to_frame(index=False) if _is_index(value) and value.nlevels > 1 else value
