@@ -3,8 +3,8 @@
 python benchmarks/run.py [NAME...]
 
 A name is one job of the main table, such as create-wide, or a suite: main (all those jobs), in-process, reading,
-changes, similar, strategies, quality, shapes or scale. All suites run by default, which needs about 15 GB of disk. BENCHMARK_SCALE=0.01 tries the
-main table's jobs on a hundredth of the rows.
+changes, similar, strategies, quality, shapes or scale. All suites run by default, which needs about 25 GB of disk.
+BENCHMARK_SCALE=0.01 tries the main table's jobs on a hundredth of the rows.
 This file imports nothing heavy, because a child's peak memory starts from its parent's.
 """
 
