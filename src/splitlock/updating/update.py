@@ -29,6 +29,7 @@ from splitlock.updating.following import follow
 from splitlock.updating.options import UpdateOptions
 from splitlock.updating.refusal import RefusedError
 from splitlock.updating.resealing import resealed
+from splitlock.updating.twins import twin_notes
 from splitlock.updating.versions import Versions
 from splitlock.verifying.byte_check import has_same_bytes
 
@@ -145,7 +146,7 @@ def _update(
         else:
             change = Change(versions, follow(versions))
             updated, notes = resealed(change, others)
-            outcome = _outcome(change, updated, notes)
+            outcome = _outcome(change, updated, [*notes, *twin_notes(change)])
     except RefusedError as refusal:
         return replace(
             report, checks=[*report.checks, failed("update", refusal.code, refusal.message, refusal.next_step)]
