@@ -5,9 +5,9 @@ is left, the order is proved, and any other column is derived: a lag, or a permu
 values lie in other rows is a reordering, if trading places within the ties could have brought that about.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Expected:
         whole, rows = self.load_columns(), self.rows
         if rows is None:
             return dict(whole)
-        return {name: Vector(name, column.values[rows], column.is_ordinal) for name, column in whole.items()}
+        return {name: column.at(rows) for name, column in whole.items()}
 
     def locked_name(self, column: Column) -> str | None:
         try:
@@ -84,6 +84,8 @@ class Judge:
     expected: Expected
     allows_lags: bool = False
     """Set where something else already vouches for the order, such as ids, so that a lag need not be refused."""
+    key_columns: Collection[str] = ()
+    """Set where the rows were placed by these locked ids, which may have been numbered anew after a sort."""
     _followers: dict[str, None] = field(default_factory=dict)
     _vectors: dict[str, Vector | None] = field(default_factory=dict)
 
@@ -140,8 +142,9 @@ class Judge:
             suspected = []
             for hashes, orders in self._hashes(column):
                 found = row_hashing.Order(hashes).hex()
-                if found in orders.values():
-                    if hashes.min() < hashes.max():
+                if equals := [name for name, order in orders.items() if order == found]:
+                    # Whatever the data was sorted by follows ids that were numbered after that sort.
+                    if hashes.min() < hashes.max() and not set(equals) & set(self.key_columns):
                         self._follow(column, hashes)
                     break
                 # The ranks of all columns without ties are the same numbers.
@@ -155,19 +158,32 @@ class Judge:
                 break
         return unordered
 
+    @cached_property
+    def _id_order(self) -> Indices | None:
+        """The rows in the order of the ids that placed them. None if no ids did, or if that is their order already."""
+        ids = [one.values for name, one in self.expected.columns.items() if name in self.key_columns and one.is_ordinal]
+        if not ids or (len(ids) == 1 and (ids[0][1:] >= ids[0][:-1]).all()):
+            return None
+        return np.lexsort(ids[::-1])
+
+    def _as_numbered(self, vector: Vector) -> Vector:
+        """A column that follows only because of a sort looks sorted in the order in which the ids were given out."""
+        return vector if self._id_order is None else vector.at(self._id_order)
+
     def _find_followers(self) -> None:
         """The test that needs no sorting comes first, since it usually unties all rows."""
-        locked, kinds = self.expected.columns, self.expected.kinds
+        locked, kinds, as_numbered = self.expected.columns, self.expected.kinds, cache(self._as_numbered)
         matched = set()
         for is_plain in (True, False):
             for column in self.columns if locked else []:
                 if column.label in matched or (vector := self._vector(column)) is None:
                     continue
                 for name, reference in sorted(locked.items(), key=lambda item: item[0] != vector.name):
+                    pair = as_numbered(vector), as_numbered(reference)
                     if (
-                        following.follows_plainly(vector, reference, kinds[name] == "time")
+                        following.follows_plainly(*pair, kinds[name] == "time")
                         if is_plain
-                        else following.follows_recoded(vector, reference)
+                        else following.follows_recoded(*pair)
                     ):
                         # What was filled into gaps could be anything, so such a value tells no rows apart.
                         is_fill = np.isin(vector.values, vector.values[reference.values != reference.values])

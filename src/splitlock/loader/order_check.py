@@ -49,9 +49,14 @@ class OrderCheck:
             self._last = token, Expected(rows, locked.kinds, locked.spelling, orders, locked.columns)
         return self._last[1]
 
-    def check(self, given: Given, rows: Indices | None, allows_lags: bool = False) -> Checked:
-        """Whether `given` is these locked rows, one by one. None stands for all rows."""
-        token, findings = _token(rows), self.findings
+    def check(self, given: Given, rows: Indices | None, allows_lags: bool = False, is_by_key: bool = False) -> Checked:
+        """Whether `given` is these locked rows, one by one. None stands for all rows.
+
+        `is_by_key` says that the key put them in this order, so that following the key proves nothing.
+        """
+        key_columns = self._locked.identity.key_columns if is_by_key else ()
+        of_rows, findings = _token(rows), self.findings
+        token = of_rows + (b"by key" if is_by_key else b"")
         by_label = {column.label: column for column in given.columns}
         for (known, labels), digests in findings.proofs.items():
             is_there = known == token and all(label in by_label for label in labels)
@@ -59,7 +64,7 @@ class OrderCheck:
                 return Checked(Verdict("holds", labels, tells_rows_apart=True))
         if given.index is not None and self._locked.had_index(given.index, rows):
             given = replace(given, index=None)
-        expected = self._expected(rows, token)
+        expected = self._expected(rows, of_rows)
         columns = examined_columns(given, expected)
         rest = f"{len(given.columns)} {given.has_more} {allows_lags} {[] if columns else given.origin}".encode()
 
@@ -68,7 +73,7 @@ class OrderCheck:
 
         # The digest reads every examined column, where a proof usually needs only one or two.
         remembered = findings.verdicts.get(digest()) if findings.verdicts else None
-        verdict = remembered or Judge(given, columns, expected, allows_lags).verdict()
+        verdict = remembered or Judge(given, columns, expected, allows_lags, key_columns).verdict()
         if verdict.tells_rows_apart:
             proving = digest_of([by_label[label] for label in verdict.labels])
             findings.proofs.setdefault((token, verdict.labels), set()).add(proving)

@@ -188,7 +188,7 @@ class Selector:
             raise hidden_rows_error(len(request.wanted), self.locked.record.rows, given.length)
         raise VerificationError(problem)
 
-    def _check_against(self, given: Given, placement: Placement) -> Checked:
+    def _check_against(self, given: Given, placement: Placement, is_by_key: bool = True) -> Checked:
         """Whether the values are those of the rows that ids say they are."""
         rows = placement.rows
         if rows is not None and placement.by is None and not placement.is_in_order:
@@ -197,7 +197,7 @@ class Selector:
             given, rows = given.at(places), None if len(places) == placement.total else rows[places]
         elif rows is not None and (rows < 0).any():
             given, rows = given.at(np.flatnonzero(rows >= 0)), rows[rows >= 0]
-        return self.order.check(given, rows, allows_lags=True)
+        return self.order.check(given, rows, allows_lags=True, is_by_key=is_by_key)
 
     def _place_by_column(self, given: Given, name: str, request: Request) -> Placement | None:
         locked = self.locked
@@ -256,7 +256,8 @@ class Selector:
         if not request.check_order or placement.representatives is not None:
             return placement
         checks = [
-            self._check_against(table.keeping(table.columns) if leaders else table, placement) for table in tables
+            self._check_against(table.keeping(table.columns) if leaders else table, placement, bool(leaders))
+            for table in tables
         ]
         for checked in checks:
             self.refuse_disorder(checked, request)

@@ -66,6 +66,9 @@ class Vector:
             values[start : start + BATCH] = floats_of(encode(array.slice(start, BATCH), kind, spelling), kind)
         return cls(name, values, kind in ORDINAL_KINDS)
 
+    def at(self, rows: Indices) -> Vector:
+        return Vector(self.name, self.values[rows], self.is_ordinal)
+
     @cached_property
     def order(self) -> Indices:
         """The rows that have a value, by that value."""
