@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pandas as pd
 import pytest
 from sklearn.model_selection import train_test_split
 from support import lists, lock
@@ -82,3 +83,9 @@ def test_a_parent_that_is_not_saved_can_be_carved(frame):
     parent = create(frame, "holdout")
     child = create(None, "holdout", from_=(parent, "train"), val=0.2)
     assert sorted([*child.train, *child.val]) == sorted(parent.train)
+
+
+def test_a_long_list_of_names_is_columns_and_no_array():
+    labels = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 40))).add_prefix("label_")
+    for columns in (list(labels), labels.columns):
+        assert splitlock.create(labels, "holdout", stratify=columns).recipe["stratify"] == list(labels)

@@ -129,6 +129,12 @@ def test_a_panel_whose_blocks_traded_places_does_not_prove_its_index():
     assert import_splits({"test": test}, data, rest="train").test.tolist() == [*moved.index[test.index]]
 
 
+def test_a_sorted_column_does_not_keep_scaled_frames_with_gaps_from_their_index():
+    data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=600), "year": np.repeat([2007, 2008, 2009], 200)})
+    data.loc[[3, 500], "x"] = np.nan
+    assert parts_of(import_splits(two_steps(scaled(data)), data)) == expected()
+
+
 def test_positions_within_a_part_are_not_taken_for_positions_in_the_data(frame):
     train = two_steps(frame)["train"]
     pairs = list(KFold(3).split(train))
@@ -317,3 +323,11 @@ def test_a_wide_or_one_based_export_comes_back_with_no_option(recipe, options, v
     again = import_splits("s.csv", visits)
     for part in ("train", "test"):
         assert list(map(sorted, lists(again, part))) == list(map(sorted, lists(manifest, part)))
+
+
+def test_folds_beside_an_inherited_val_come_back_from_a_wide_export(visits):
+    folds = splitlock.create(visits, "kfold", from_=(splitlock.create(visits, "holdout", val=0.2), "train"))
+    splitlock.export(folds, "table", "s.csv", wide=True, base=1)
+    again = import_splits("s.csv", visits)
+    for part in ("train", "fold", "val", "test"):
+        assert list(map(sorted, lists(again, part))) == list(map(sorted, lists(folds, part)))

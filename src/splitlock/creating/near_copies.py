@@ -15,7 +15,6 @@ from splitlock.drawing.similar_groups import SimilarGroups
 from splitlock.errors import OptionError
 from splitlock.locking.record import LockedDataset
 from splitlock.manifest.indices import SplitSet
-from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.packing import pack_splits
 from splitlock.rows import Indices, complement
 
@@ -31,7 +30,7 @@ def draw_with_similar(recipe: Recipe, found: Scan, similar: SimilarGroups) -> Dr
 
     def fits(drawn: DrawResult) -> bool:
         packed = pack_splits(drawn.draws, found.rows, found.dropped, plain=False)
-        splits = SplitSet(list(map(SplitRecord.model_validate, packed)), found.rows, found.dropped)
+        splits = SplitSet.of_packed(packed, found.rows, found.dropped)
         return not check_sizes(drawn.asked, splits).warnings and not uneven_folds(drawn, recipe, splits)
 
     def would_fit(lowest: Indices) -> bool:

@@ -104,7 +104,7 @@ def _from_id_files(files: list[tuple[str, str]]) -> Foreign:
     parts = {}
     for part, own in texts.items():
         lines = pc.utf8_trim_whitespace(pc.split_pattern(buffers.strings(own), "\n").flatten())
-        parts[part] = buffers.take(lines, np.flatnonzero(np.diff(buffers.to_bytes(lines)[0])))
+        parts[part] = buffers.take(lines, np.flatnonzero(buffers.lengths(lines)))
     return from_lists("ids", [parts])
 
 
@@ -168,7 +168,7 @@ class _Column:
 
     @property
     def has_empty(self) -> bool:
-        return not np.diff(buffers.to_bytes(self.distinct)[0]).all()
+        return not buffers.lengths(self.distinct).all()
 
     def numbered(self) -> Codes:
         """Values in natural order, so that 1-based folds and Fold01 work too."""
@@ -198,9 +198,7 @@ class _Parts:
 
 def _assigned(pool: Array, folds: Array, aside: dict[str, Array], repeat: int | None) -> list[Listed]:
     """The splits of a pool in which each id has one fold. Fold -1 is always train."""
-    held = "val" if aside else "test"
-    if held in aside:
-        raise DataError("The table has both folds and a val part. Keep one of the two.")
+    held = "fold" if "val" in aside else "val" if aside else "test"
     return [
         Listed({"train": pool[folds != code], held: pool[folds == code], **aside}, repeat, fold)
         for fold, code in enumerate(np.unique(folds[folds >= 0]))
@@ -244,6 +242,8 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
                 pool = by_part.pop("train" if "train" in folded else folded[0])
                 if "train" in by_part:
                     pool = np.sort(np.r_[pool, by_part.pop("train")])
+                if (numbers[by_part.get("val", NO_ROWS)] >= 0).any() or "fold" in by_part:
+                    raise DataError("The table has both folds and a val part. Keep one of the two.")
                 aside = {one: ids.codes[own] for one, own in by_part.items()}
                 listed += _assigned(ids.codes[pool], numbers[pool], aside, name)
                 continue

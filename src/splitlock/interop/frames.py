@@ -15,6 +15,7 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.memory import converting
 from splitlock.errors import DataError
+from splitlock.loader.evidence.following import is_irregular
 from splitlock.loader.evidence.recorded import value_hashes
 from splitlock.loader.evidence.vectors import kind_of
 from splitlock.loader.findings import Verdict
@@ -165,6 +166,13 @@ class FrameMatcher:
             return None
         rows = np.concatenate([rows for rows in found if rows is not None])
         verdict = self._verdict(table, rows, rows, allows_lags=False)
+        if verdict.outcome == "cannot tell":
+            # A sorted column proves nothing, so it must not stand in the way of those that do.
+            order = np.argsort(rows)
+            table = table.keeping(
+                one for one in table.columns if (numbers := _numbers(one)) is None or is_irregular(numbers[order])
+            )
+            verdict = self._verdict(table, rows, rows, allows_lags=False)
         if verdict.outcome != "holds":
             return None
         if verdict.tells_rows_apart:

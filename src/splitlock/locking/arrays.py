@@ -24,7 +24,8 @@ from splitlock.options import items_of
 from splitlock.phrases import quoted
 from splitlock.rows import Array, Hashes, Indices, complement, sorted_hashes
 
-_MOST_NAMES = 32
+_MOST_NAMES = 20_000
+_MOST_NUMBERED = 32
 _FEW_VALUES = 20
 
 
@@ -84,7 +85,7 @@ def _is_name(value: object) -> bool:
 
 
 def _names_and_arrays(value: Any) -> list[Any]:
-    """A short list without repeats names columns. Any other sequence has a value for each row."""
+    """A list without repeats names columns, if it is of texts or is short. Any other has a value for each row."""
     if _is_name(value) or isinstance(value, set | frozenset) or getattr(value, "ndim", 1) == 0:
         return [value]
     if getattr(value, "ndim", 1) == 2 or hasattr(value, "columns"):
@@ -94,7 +95,8 @@ def _names_and_arrays(value: Any) -> list[Any]:
         return [value]
     items = items_of(value)
     has_repeats = len(items) > 2 and all(map(_is_name, items)) and len(set(map(str, items))) < len(items)
-    return [value] if has_repeats else items
+    is_long = len(items) > _MOST_NUMBERED and not all(isinstance(item, str) for item in items)
+    return [value] if has_repeats or is_long else items
 
 
 def take_arrays(given: MutableMapping[str, Any], options: Iterable[str]) -> dict[str, Any]:
