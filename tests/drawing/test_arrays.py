@@ -1,8 +1,8 @@
 """Arrays in place of column names, as scikit-learn takes them."""
 
 import numpy as np
-import polars as pl
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.model_selection import train_test_split
 from support import lists, lock
