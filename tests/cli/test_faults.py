@@ -22,7 +22,8 @@ left = int(sys.argv.pop(1))
 def hook(event, arguments):
     global left
     is_draft = event == "open" and ".splitlock-" in str(arguments[0])
-    if is_draft or event in ("os.rename", "os.link", "os.remove", "os.mkdir"):
+    is_new_folder = event == "os.mkdir" and not os.path.exists(arguments[0])
+    if is_draft or is_new_folder or event in ("os.rename", "os.link", "os.remove"):
         left -= 1
         if left < 0:
             {DIE}
