@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from splitlock.auditing import page, pairs_file
-from splitlock.auditing.checking import Checked, check_splits
+from splitlock.auditing.checking import CheckedSplits, check_splits
 from splitlock.auditing.crossings import DETAILED_SPLITS
 from splitlock.auditing.methods import methods_paragraph
 from splitlock.auditing.options import SPLIT_CHECKS, AuditOptions
 from splitlock.auditing.parts import is_manifest_path, open_parts, scan_parts
+from splitlock.auditing.planning import Planner
 from splitlock.auditing.report import AuditReport
-from splitlock.auditing.scanning import Planner, Scanned
+from splitlock.auditing.scanning import Scanned
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.errors import OptionError, OutputError, UnsupportedVersionError
@@ -22,6 +23,7 @@ from splitlock.locking.roles import roles_of
 from splitlock.manifest.integrity import RESTORE, after_failure, check_integrity
 from splitlock.manifest.stored import StoredManifest, StrPath, stored_of
 from splitlock.manifest.summary import strips, summarise
+from splitlock.output import write_file
 from splitlock.phrases import counted, flag
 from splitlock.report import Check, failed, not_run, passed
 from splitlock.verifying.byte_check import has_same_bytes, same_bytes
@@ -39,7 +41,7 @@ class _Request:
     executor: Any
 
 
-_Outcome = tuple[AuditReport, Scanned | None, Checked | None]
+_Outcome = tuple[AuditReport, Scanned | None, CheckedSplits | None]
 
 
 def _checked_data(stored: StoredManifest, source: Source, check: Check) -> Check:
@@ -174,12 +176,12 @@ def audit(
     report, scanned, checked = _audit(path, data, request)
     if checked:
         report.checks += checked.checks
-        report.methods = methods_paragraph(report, report.summary)
+        report.methods = methods_paragraph(report)
     if absent := [name for name in asked.fail_on if all(check.name != name for check in report.checks)]:
         raise OptionError(f"{flag('fail_on', absent[0])} needs a manifest, and none was given. Leave it out.")
     report.checks = [_strictly(check) if check.name in asked.fail_on else check for check in report.checks]
     if pairs and scanned and checked:
         pairs_file.write_pairs(Path(pairs), replaces[Path(pairs)], checked.searches, checked.views, scanned)
     if html:
-        page.write_page(Path(html), replaces[Path(html)], report, checked.closest if checked else [])
+        write_file(Path(html), page.rendered(report, checked.closest if checked else []), replaces[Path(html)])
     return report

@@ -15,19 +15,18 @@ from splitlock.auditing.similar import Closest, Search, check_similar, run_searc
 from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.drawing.groups import groups_of
 from splitlock.drawing.recipe import DrawResult
-from splitlock.drawing.sampling import sample_of
+from splitlock.drawing.sampling import ungrouped_sample
 from splitlock.identity.copies import sample_rows
 from splitlock.locking.roles import Roles
 from splitlock.manifest.models import Document
 from splitlock.phrases import flag
 from splitlock.report import Check, not_run
-from splitlock.rows import complement
 from splitlock.similarity.choosing import Chosen, choose_contents
 from splitlock.similarity.contents import Vectors
 
 
 @dataclass
-class Checked:
+class CheckedSplits:
     """The checks, and what the files that an audit writes need beyond them."""
 
     checks: list[Check]
@@ -68,7 +67,7 @@ def check_splits(
     is_search_asked: bool,
     drawn: DrawResult | None,
     document: Document | None,
-) -> Checked:
+) -> CheckedSplits:
     """`document` is the manifest and `drawn` is its replay, if there are such."""
     scanned.check_named_columns()
     found, roles, splits, given = scanned.scan, scanned.roles, scanned.splits, scanned.given
@@ -83,12 +82,11 @@ def check_splits(
         if embeddings is not None and isinstance(vectors := chosen.contents[0], Vectors):
             similar = replace(similar, warnings=[*similar.warnings, *order_doubts(vectors, views)])
 
-    pool = complement(found.rows, [found.dropped]) if len(found.dropped) else None
-    is_whole = drawn is not None and np.array_equal(drawn.sampled.pool, pool)  # type: ignore[arg-type]
+    is_whole = drawn is not None and np.array_equal(drawn.sampled.pool, found.pool)  # type: ignore[arg-type]
     if drawn is not None and is_whole and roles == scanned.planner.recorded:
         sampled = drawn.sampled
     else:
-        sampled = sample_of(found, replace(roles, groups=(), group_duplicates=False), pool, [])
+        sampled = ungrouped_sample(found, roles)
     groups = groups_of(found, replace(roles, group_duplicates=False), None, [])
     rows, cells = scanned.sample
     # A column that counts rows differs between any two files, and means nothing.
@@ -113,4 +111,4 @@ def check_splits(
         else _unasked("balance", "stratify", roles, has_recipe),
         evenness.check_distributions(rows, shared, splits, None if groups is None else groups.values[rows]),
     ]
-    return Checked(checks, views, searches, closest)
+    return CheckedSplits(checks, views, searches, closest)

@@ -21,7 +21,11 @@ from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, passed
 from splitlock.rows import NO_ROWS, Hashes, Indices, repeated
 from splitlock.similarity.row_matches import rows_joined_by
-from splitlock.similarity.text_fields import TextField, lies_in
+from splitlock.similarity.text_fields import TextField
+from splitlock.similarity.text_leaves import lies_in
+
+_Findings = dict[str, tuple[list[dict[str, Any]], int]]
+"""For "exact" and "folded" copies: the first splits in which they cross, and how many such splits there are."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class View:
 
     @cached_property
     def widest(self) -> Indices | None:
+        """The sets that hold every copy, whether exact or folded."""
         return self.exact if self.folded is None else self.folded
 
     def clusters(self, sets: Indices, count: int) -> Clusters:
@@ -150,8 +155,8 @@ def views_of(scanned: Scanned, fields: Sequence[TextField]) -> list[View]:
     return _views(scanned, fields if len(rows) and scanned.is_any_met([rows]) else [])
 
 
-def _findings(view: View, scanned: Scanned) -> dict[str, tuple[list[dict[str, Any]], int]]:
-    found: dict[str, tuple[list[dict[str, Any]], int]] = {}
+def _findings(view: View, scanned: Scanned) -> _Findings:
+    found: _Findings = {}
     for how, sets in (("exact", view.exact), ("folded", view.folded)):
         if sets is not None and (clusters := view.clusters(sets, scanned.scan.rows)).count:
             crossings, total = crossing_splits(clusters, scanned.splits)
@@ -162,7 +167,7 @@ def _findings(view: View, scanned: Scanned) -> dict[str, tuple[list[dict[str, An
     return found
 
 
-def _warning(view: View, found: dict[str, tuple[list[dict[str, Any]], int]], scanned: Scanned) -> str:
+def _warning(view: View, found: _Findings, scanned: Scanned) -> str:
     (first, *_), total = found.get("folded") or found["exact"]
     exact = found["exact"][0][0] if "exact" in found else None
     exactly = exact["count"] if exact and exact["split"] == first["split"] else 0

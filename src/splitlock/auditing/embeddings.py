@@ -1,24 +1,41 @@
 """The vectors that a user gives for the rows, and the signs that they belong to other rows."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from splitlock.auditing.duplicates import View
 from splitlock.auditing.scanning import Scanned
+from splitlock.dataset.sources.files import reading, shown
 from splitlock.dataset.sources.locations import named_locations
 from splitlock.errors import DataError, OptionError
 from splitlock.phrases import counted, flag, names
 from splitlock.rows import Array, in_part_order, part_name
-from splitlock.similarity.contents import Vectors, load_matrix
+from splitlock.similarity.contents import Vectors
 
 _JUDGED_COPIES = 1000
 _COSINE_OF_A_COPY = 0.9
 
 
+def _load_matrix(given: Any) -> Array:
+    """The vectors in a .npy file, an array or a tensor."""
+    if not isinstance(given, str | os.PathLike):
+        with reading("the embeddings"):
+            return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+    if Path(given).suffix.lower() != ".npy":
+        raise DataError(
+            f"{flag('embeddings')} takes a .npy file, and {shown(os.fspath(given))} is none. "
+            f"Save the matrix with numpy.save, or name a column of vectors with {flag('on')}."
+        )
+    with reading(os.fspath(given)):
+        return np.asarray(np.lib.format.open_memmap(given, "r"))
+
+
 def _matrices(given: Mapping[str, Any], sizes: Mapping[str, int]) -> dict[str, Array]:
-    found = {owner: load_matrix(given[owner]) for owner in sizes}
+    found = {owner: _load_matrix(given[owner]) for owner in sizes}
     for owner, matrix in found.items():
         if matrix.ndim != 2 or matrix.shape != (sizes[owner], next(iter(found.values())).shape[1]):
             raise DataError(

@@ -209,15 +209,8 @@ def check_entities(
     details = {"compared": columns, "sampled_rows": len(rows), "entities": [vars(entity) for entity in found]}
     compared = f"Compared: {counted(len(columns), 'column')}{scope}."
     if not found:
-        return passed(
-            "entities",
-            "no_entities",
-            f"No other group seems to be in two parts. {compared}"
-            if roles.groups
-            else f"No column looks like a group that is in two parts. {compared}",
-            (),
-            **details,
-        )
+        verdict = "No other group seems to be" if roles.groups else "No column looks like a group that is"
+        return passed("entities", "no_entities", f"{verdict} in two parts. {compared}", (), **details)
     named = [entity.column for entity in found]
     if is_timed:
         message = f"Values of {names(named)} recur in later parts, as they may in a split by time. {compared}"

@@ -8,14 +8,14 @@ import numpy as np
 from splitlock.auditing.crossings import crossing_splits, which_splits
 from splitlock.auditing.places import Places
 from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.drawing.groups import id_codes, lone_groups
+from splitlock.drawing.groups import id_codes, lone_groups, value_name
 from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
 from splitlock.manifest.crossing import Clusters
 from splitlock.manifest.indices import SplitSet
 from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, failed, passed
-from splitlock.rows import complement, in_part_order
+from splitlock.rows import in_part_order
 
 _COUNTED_SPLITS = 10
 
@@ -35,13 +35,13 @@ def check_groups(found: Scan, roles: Roles, splits: SplitSet, places: Places) ->
     said, findings = [], []
     counts: list[dict[str, Any]] = []
     for columns in roles.groups:
-        name, levels = "+".join(columns), [found.values[column].levels for column in columns]
+        name = "+".join(columns)
         clusters = Clusters(id_codes(found, columns, None).values.astype(np.int32))
         crossings, total = crossing_splits(clusters, splits)
         counts += _by_part(name, clusters, splits)
         for finding in crossings:
             firsts = (next(iter(rows.values()))[0] for rows in finding["examples"])
-            finding["groups"] = ["+".join(column.name(int(column.codes[row])) for column in levels) for row in firsts]
+            finding["groups"] = [value_name(found, columns, row) for row in firsts]
             finding["places"] = places.of_examples(finding["examples"])
             findings.append({"group": name, **finding})
         for first in crossings[:1]:
@@ -64,7 +64,7 @@ def check_groups(found: Scan, roles: Roles, splits: SplitSet, places: Places) ->
         for column in dict.fromkeys(column for columns in roles.groups for column in columns)
         for twins in near_twins(found.values[column].levels, "groups", column)
     ]
-    lone = lone_groups(found, roles, complement(found.rows, [found.dropped]) if len(found.dropped) else None)
+    lone = lone_groups(found, roles, found.pool)
     nothing = f"Every value of {names(lone)} is seen in one {noun} only, so no group could be in two parts."
     if not (tested := [name for name in map("+".join, roles.groups) if name not in lone]):
         step = f"Name the column that several {noun}s share with {flag('group')}."

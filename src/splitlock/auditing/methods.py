@@ -1,12 +1,15 @@
 """A paragraph on how the data was split and checked, to paste into a paper. It states only what the report holds."""
 
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any
 
 from splitlock import __version__
+from splitlock.auditing.report import AuditReport
 from splitlock.manifest.summary import recipe_line
 from splitlock.phrases import counted, names
-from splitlock.report import Check, Report
+from splitlock.report import Check
+from splitlock.similarity.images import most_bits_apart
 
 _MEASURES = {
     "text": "a Jaccard similarity of at least {threshold:g} between the sets of character 5-grams of normalised texts",
@@ -44,7 +47,7 @@ def _duplicates(check: Check, is_several: bool) -> Iterator[str]:
 def _similar(check: Check, is_several: bool) -> Iterator[str]:
     details = check.details
     measures = (
-        _MEASURES[one["what"]].format(threshold=one["threshold"], bits=int(round(40 * (1 - one["threshold"]), 6)))
+        _MEASURES[one["what"]].format(threshold=one["threshold"], bits=most_bits_apart(Fraction(str(one["threshold"]))))
         for one in details["compared"]
     )
     yield f"Near-duplicates were defined by {', or '.join(measures)}."
@@ -63,9 +66,9 @@ def _similar(check: Check, is_several: bool) -> Iterator[str]:
         yield f"{counted(details['unreadable_count'], 'file')} could not be decoded for this comparison."
 
 
-def methods_paragraph(report: Report, summary: Mapping[str, Any]) -> str:
-    checks, is_several = {check.name: check for check in report.checks}, len(summary["splits"]) > 1
-    said = [*_division(summary), f"Version {__version__} of splitlock was used to audit the parts."]
+def methods_paragraph(report: AuditReport) -> str:
+    checks, is_several = {check.name: check for check in report.checks}, len(report.summary["splits"]) > 1
+    said = [*_division(report.summary), f"Version {__version__} of splitlock was used to audit the parts."]
     duplicates, similar, groups, time = (checks[name] for name in ("duplicates", "similar", "groups", "time"))
     has_copies = "findings" in duplicates.details
     said += _duplicates(duplicates, is_several) if has_copies else ["Exact copies were not looked for."]

@@ -12,7 +12,6 @@ import numpy as np
 from splitlock.auditing.report import AuditReport
 from splitlock.auditing.similar import Closest
 from splitlock.manifest.summary import recipe_line
-from splitlock.output import write_file
 from splitlock.phrases import counted, printable
 from splitlock.rows import in_part_order
 from splitlock.similarity.contents import Content, Images
@@ -48,7 +47,7 @@ def _thumbnails(closest: Sequence[Closest]) -> list[list[str]]:
     return [[found.get((pair.search.content, value), "") for value in pair.values] for pair in closest]
 
 
-def rendered(report: AuditReport, closest: Sequence[Closest] = ()) -> bytes:
+def rendered(report: AuditReport, closest: Sequence[Closest]) -> bytes:
     import jinja2
 
     pages = jinja2.Environment(
@@ -64,7 +63,3 @@ def rendered(report: AuditReport, closest: Sequence[Closest] = ()) -> bytes:
     colours = {part: part if part in ("train", "val", "test") else f"other{at % 3}" for at, part in enumerate(parts)}
     page = pages.get_template("page.html")
     return START + page.render(report=report, colours=colours, thumbnails=_thumbnails(closest)).encode()
-
-
-def write_page(path: Path, force: bool, report: AuditReport, closest: Sequence[Closest]) -> None:
-    write_file(path, rendered(report, closest), force)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from splitlock.auditing.options import AuditOptions
-from splitlock.auditing.scanning import Planner, Scanned
+from splitlock.auditing.planning import Planner
+from splitlock.auditing.scanning import Scanned
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.scan import Scan, scan
@@ -28,7 +29,6 @@ from splitlock.identity.columns import Identity
 from splitlock.limits import MAX_PARTS
 from splitlock.locking.roles import Roles
 from splitlock.manifest.indices import SplitSet
-from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.packing import pack_splits
 from splitlock.phrases import names, quoted
 from splitlock.rows import Array, Draw, Rows, Span, in_part_order, is_part_name, part_name
@@ -131,7 +131,7 @@ def _split(found: Scan, codes: Array, parts: list[str]) -> SplitSet:
             raise DataError(f"The part {quoted(part)} has no rows. Give it some, or leave it out.")
         rows[part] = Span(int(held[0]), int(held[-1]) + 1) if held[-1] - held[0] < len(held) else held
     packed = pack_splits([Draw("parts", rows)], found.rows, found.dropped, plain=False)
-    return SplitSet([SplitRecord.model_validate(split) for split in packed], found.rows, found.dropped)
+    return SplitSet.of_packed(packed, found.rows, found.dropped)
 
 
 def scan_parts(dataset: Dataset, parts: list[str], options: AuditOptions) -> Scanned:

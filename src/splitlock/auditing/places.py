@@ -17,7 +17,8 @@ from splitlock.rows import Array, Indices
 class Places:
     def __init__(self, scan: Scan, identity: Identity, parts: Sequence[str]) -> None:
         self._scan, self._identity, self._parts = scan, identity, parts
-        self._starts = np.cumsum([0, *scan.rows_by_location[:-1]])
+        self.starts = np.cumsum([0, *scan.rows_by_location[:-1]])
+        """The first row of each file or table."""
 
     @cached_property
     def _paths(self) -> Array | None:
@@ -30,14 +31,14 @@ class Places:
         for depth in (1, 2, 3):
             if len(set(found := ["/".join(path.parts[-depth:]) for path in paths])) == len(paths):
                 break
-        return found or list(self._parts) or [""] * len(self._starts)
+        return found or list(self._parts) or [""] * len(self.starts)
 
     def _origins(self, rows: Indices) -> Indices:
-        return np.searchsorted(self._starts, rows, side="right") - 1
+        return np.searchsorted(self.starts, rows, side="right") - 1
 
     def own_rows(self, rows: Indices) -> Indices:
         """Each row's number within the file or table that it came from."""
-        own: Indices = rows - self._starts[self._origins(rows)]
+        own: Indices = rows - self.starts[self._origins(rows)]
         return own
 
     def files(self, rows: Indices) -> Array:
@@ -46,13 +47,13 @@ class Places:
 
     def parts_tell_files(self, parts: Sequence[str]) -> bool:
         """Whether a part and a row's own number are enough to find it."""
-        return self._paths is None and (len(self._starts) == 1 or sorted(self._parts) == sorted(parts))
+        return self._paths is None and (len(self.starts) == 1 or sorted(self._parts) == sorted(parts))
 
     def name(self, row: int, part: str | None = None) -> str:
         rows = np.array([row])
         file, own = str(self.files(rows)[0]), int(self.own_rows(rows)[0])
         if self._paths is None or not file:
-            if len(self._starts) == 1 or not file:
+            if len(self.starts) == 1 or not file:
                 return f"{part} row {row}" if part else f"row {row}"
             file = f"{file} row {own}"
         return file if part is None or part in re.split(r"[\W_]", file.lower()) else f"{file} ({part})"

@@ -17,7 +17,8 @@ from splitlock.phrases import counted, flag, listed, names, quoted
 from splitlock.report import Check, not_run, passed
 from splitlock.rows import Array, Mask, in_part_order
 from splitlock.similarity.choosing import Chosen
-from splitlock.similarity.contents import Content, Images, Texts, Vectors
+from splitlock.similarity.contents import Content, Texts, Vectors
+from splitlock.similarity.doubts import doubts_of
 from splitlock.similarity.row_matches import RowMatches
 
 _SHOWN_PAIRS = 10
@@ -49,9 +50,13 @@ class Closest(NamedTuple):
     values: tuple[int, int]
 
 
+def _is_one_split(splits: SplitSet) -> bool:
+    return len(splits.splits) == 1 and splits.inner(0) is None
+
+
 def sides_of(splits: SplitSet) -> tuple[Mask, Array | None]:
     """The rows to search, and their sides. Rows that one split has in the same part need not be compared."""
-    if len(splits.splits) == 1 and splits.inner(0) is None:
+    if _is_one_split(splits):
         parts = list(splits.splits[0].sizes)
         sides = splits.sides(0, parts)
         return sides < len(parts), sides
@@ -87,7 +92,8 @@ class _Neighbours:
             if counted_splits == DETAILED_SPLITS:
                 found.is_partial = True
                 break
-            counted_splits += any([found._add(search, parts, sides) for search in searches])  # noqa: C419
+            added = [found._add(search, parts, sides) for search in searches]
+            counted_splits += any(added)
         best: dict[tuple[int, int], Closest] = {}
         for pair in sorted(found.closest, key=lambda pair: (-pair.similarity, pair.row)):
             best.setdefault((min(pair.row, pair.other_row), max(pair.row, pair.other_row)), pair)
@@ -95,6 +101,7 @@ class _Neighbours:
         return found
 
     def _add(self, search: Search, parts: list[str], sides: Array) -> bool:
+        """Add the neighbours that one search found in one split. Returns whether there were any."""
         rows, is_any = search.found.rows, False
         sides = sides[rows]
         for earlier, other_part in enumerate(parts[:-1]):
@@ -132,14 +139,9 @@ def _passed_over(chosen: Chosen) -> tuple[list[str], str | None]:
 
 def _doubts(searches: Sequence[Search], scanned: Scanned) -> tuple[list[str], dict[str, Any]]:
     """Warnings and details on the rows of which the search cannot speak."""
-    failures: dict[object, tuple[int, str]] = {}
-    for content, found in searches:
-        files = content.locations if isinstance(content, Images) else None
-        for value, reason in sorted(found.matches.unreadable.items()):
-            failures.setdefault(files[value] if files else (content, value), (int(found.rows[value]), reason))
-    total, first = len(failures), list(failures.values())[:_MOST_NAMED_FILES]
-    unreadable = [{"row": row, "place": scanned.places.name(row), "reason": reason} for row, reason in first]
-    crowded = int(np.logical_or.reduce([found.rows_with(found.matches.crowded) for _, found in searches]).sum())
+    failures, crowded = doubts_of(searches)
+    total, first = len(failures), failures[:_MOST_NAMED_FILES]
+    unreadable = [{"row": row, "place": scanned.places.name(row), "reason": reason} for row, _, reason in first]
     warnings = []
     if total:
         which = listed((f"{file['place']} ({file['reason']})" for file in unreadable), total, 3)
@@ -175,7 +177,7 @@ def _count_lines(neighbours: _Neighbours, splits: SplitSet, noun: str) -> list[s
     for (part, other), held in neighbours.rows.items():
         count, size = int(held.sum()), splits.splits[0].sizes.get(part, 0)
         verb = f"{'has' if count == 1 else 'have'} a near-copy in {other}"
-        if len(splits.splits) == 1 and splits.inner(0) is None:
+        if _is_one_split(splits):
             lines.append(f"{count:,} of {counted(size, f'{part} {noun}')} ({count / size:.1%}) {verb}.")
         else:
             scope = f"the first {DETAILED_SPLITS} splits that have any" if neighbours.is_partial else "some split"
@@ -189,9 +191,10 @@ def check_similar(searches: Sequence[Search], chosen: Chosen, scanned: Scanned) 
         code = "extra_missing" if chosen.lacks_pillow else "too_large"
         return Check("similar", "not run", code, " ".join(skipped), step), []
     if not searches:
-        problem = f"The {flag('on')} columns hold no text, images or vectors of one length."
         problem = (
-            problem if scanned.given.on else f"The rows hold no text or images. {flag('on')} names a column to compare."
+            f"The {flag('on')} columns hold no text, images or vectors of one length."
+            if scanned.given.on
+            else f"The rows hold no text or images. {flag('on')} names a column to compare."
         )
         return not_run("similar", "nothing_to_compare", problem), []
 

@@ -11,7 +11,7 @@ from splitlock.manifest.lineage import ancestors
 from splitlock.manifest.side_file import side_suffix
 from splitlock.manifest.stored import NotAManifestError, StoredManifest, from_bytes
 
-Named = Mapping[str, StoredManifest]
+ByName = Mapping[str, StoredManifest]
 
 
 def committed(revision: Revision, path: Path, is_named: bool = False) -> StoredManifest | None:
@@ -54,7 +54,7 @@ def _likeness(old: StoredManifest, new: StoredManifest) -> tuple[bool, ...]:
 
 
 def paired(
-    then: Named, now: Named, place: Callable[[str], object], elsewhere: Callable[[], Named]
+    then: ByName, now: ByName, place: Callable[[str], object], elsewhere: Callable[[], ByName]
 ) -> list[tuple[str, StoredManifest | None, str]]:
     """Each earlier name and manifest, with its name now. A name is empty for a manifest that is new or gone.
 

@@ -1,1 +1,1 @@
-"""Between data and strategies: column roles, the sample that they give, and the record of the dataset."""
+"""Between data and strategies: from columns to a sample, and from a strategy's result to positions."""

@@ -22,11 +22,11 @@ def inherit(draws: list[Draw], parent: Parent, scan: Scan) -> dict[str, str]:
     """Add the parent's other parts. Returns the new names of the strategy's own parts."""
     own = draws[0].parts.keys()
     renamed = {"train": parent.part}
-    if parent.part != "train" and (len(draws) > 1 or draws[0].fold is not None or draws[0].repeat is not None):
+    is_several = draws[0].fold is not None or draws[0].repeat is not None
+    if parent.part != "train" and (len(draws) > 1 or is_several):
         raise OptionError(
             f"Folds and repeats are drawn from train, not from {parent.part}. Use {flag('from_', 'MANIFEST:train')}."
         )
-    is_several = draws[0].fold is not None or draws[0].repeat is not None
     if is_several and "test" in parent.inherited and "val" not in own:
         renamed["test"] = FOLD if "val" in parent.inherited else "val"
     final = [renamed.get(part, part) for part in own]

@@ -10,7 +10,7 @@ from splitlock.locking.roles import Roles
 from splitlock.locking.suspects import near_twins
 from splitlock.phrases import counted, flag, quoted
 from splitlock.rows import Indices
-from splitlock.similarity.connected import lowest_connected
+from splitlock.similarity.connected import first_rows, lowest_connected
 from splitlock.strategies.sample import Codes
 
 
@@ -43,11 +43,7 @@ def linked(one: Codes, other: Codes) -> Codes:
 
 def codes_of_sets(sets: Indices) -> Codes:
     """A code for each set, and for each row in none. Codes follow first rows, so no hash value decides a draw."""
-    firsts, rows = np.arange(len(sets)), np.flatnonzero(sets >= 0)
-    lowest = np.full(int(sets.max()) + 1, len(sets))
-    np.minimum.at(lowest, sets[rows], rows)
-    firsts[rows] = lowest[sets[rows]]
-    return Codes.dense(firsts, len(firsts))
+    return Codes.dense(first_rows(sets), len(sets))
 
 
 def duplicate_codes(scan: Scan, roles: Roles, pool: Indices | None) -> Codes:

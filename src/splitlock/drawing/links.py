@@ -54,7 +54,7 @@ class Links:
             return None
         names = buffers.strings(self.sample_names)
         codes = buffers.to_numpy(names.dictionary_encode().indices, np.int32)
-        is_paired = (np.bincount(codes) > 1)[codes] & (np.diff(buffers.to_bytes(names)[0]) > 0)
+        is_paired = (np.bincount(codes) > 1)[codes] & (buffers.lengths(names) > 0)
         return np.where(is_paired, codes, -1) if is_paired.any() else None
 
     def joined(self, groups: Codes | None, pool: Indices | None, *, copies: bool, pairs: bool) -> Codes | None:

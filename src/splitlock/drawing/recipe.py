@@ -18,7 +18,7 @@ from splitlock.manifest.indices import decode_list
 from splitlock.manifest.stored import StoredManifest
 from splitlock.manifest.text import Json
 from splitlock.phrases import flag, quoted
-from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, Rest, Shared, complement, expand, label_type
+from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, Rest, Shared, expand, label_type
 from splitlock.strategies.declaration import Linking, Strategy
 from splitlock.strategies.params import Params
 from splitlock.strategies.registry import recorded_strategy
@@ -40,6 +40,10 @@ class Recipe:
     anchor: Mapping[str, str] = field(default_factory=dict)
     is_recorded: bool = False
     """Whether it comes from a manifest, which has already settled the strategy's version."""
+
+    def pool(self, scan: Scan) -> Indices | None:
+        """The rows that are split, or None if that is all of them."""
+        return self.parent.pool if self.parent else scan.pool
 
 
 @dataclass
@@ -135,22 +139,16 @@ def _run(
     return recipe.strategy.draw(recipe.params, sample, untouched), untouched
 
 
-def _pool_of(recipe: Recipe, scan: Scan) -> Indices | None:
-    if recipe.parent:
-        return recipe.parent.pool
-    return complement(scan.rows, [scan.dropped]) if len(scan.dropped) else None
-
-
 def linked_sample(recipe: Recipe, scan: Scan) -> tuple[Sample, Indices | None]:
     """The classes and groups that a draw would see, and the rows that they stand for (None for all)."""
-    pool = _pool_of(recipe, scan)
+    pool = recipe.pool(scan)
     sample = sample_of(scan, recipe.roles, pool, []).sample
     return _with_links(sample, recipe, Links(scan, recipe.roles), pool, Context(recipe.seed)), pool
 
 
 def draw(recipe: Recipe, scan: Scan) -> DrawResult:
     strategy, params, parent = recipe.strategy, recipe.params, recipe.parent
-    pool = _pool_of(recipe, scan)
+    pool = recipe.pool(scan)
     if parent and parent.part != "train" and strategy.in_time_order:
         raise OptionError(
             f"A time split keeps train earliest, so it cannot carve {parent.part}. Draw it with {flag('val')}."

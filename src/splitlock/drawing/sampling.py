@@ -1,7 +1,7 @@
 """From the columns that were kept to the arrays that a strategy sees."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -110,3 +110,8 @@ def sample_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str]) 
     )
     purge = roles.purge if roles.purge and roles.purge.time == roles.time else None
     return PreparedSample(sample, pool, classes, timeline, purge)
+
+
+def ungrouped_sample(scan: Scan, roles: Roles) -> PreparedSample:
+    """The classes and times of all rows in play, without the cost of finding their groups."""
+    return sample_of(scan, replace(roles, groups=(), group_duplicates=False), scan.pool, [])

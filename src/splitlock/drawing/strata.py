@@ -77,7 +77,7 @@ def _label_sets(column: _Column, separator: str) -> Classes:
     names = items.unique().sort()
     labels = buffers.to_numpy(pc.index_in(items, value_set=names), np.int32)
     owners = buffers.to_numpy(pc.list_parent_indices(lists), np.int64)
-    is_label = np.diff(buffers.to_bytes(items)[0]) > 0
+    is_label = buffers.lengths(items) > 0
     owners, labels = np.divmod(np.unique((owners * len(names) + labels)[is_label]), len(names))
     counts = np.bincount(owners, minlength=len(column.levels))
     places = runs_of((np.cumsum(counts) - counts)[column.codes], counts[column.codes])
@@ -96,13 +96,16 @@ def _indicators(columns: Sequence[_Column]) -> list[Indices] | None:
     return found
 
 
+def _as_labels(classes: Classes) -> Labels:
+    if (strata := classes.strata) is not None:
+        return Labels(np.arange(len(strata.values)), strata.values, strata.count)
+    assert classes.labels is not None
+    return classes.labels
+
+
 def _together(parts: Sequence[Classes]) -> Classes:
     """Several sets of labels or classes as one set of labels."""
-    sets = [
-        part.labels or Labels(np.arange(len(strata.values)), strata.values, strata.count)
-        for part in parts
-        for strata in [part.strata or Codes(np.empty(0, np.int64), 0)]
-    ]
+    sets = list(map(_as_labels, parts))
     firsts = np.cumsum([0, *(labels.count for labels in sets)])
 
     def name(code: int) -> str:

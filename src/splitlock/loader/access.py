@@ -89,9 +89,15 @@ class DataAccess:
     def _options(self) -> ReadOptions:
         return recorded_options(self.stored, self.overrides)
 
+    @property
+    def data(self) -> Any:
+        """The data that the manifest was made from or loaded with. None stands for wherever its hint leads."""
+        state = self.state
+        return state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
+
     def verify(self, use_cache: bool) -> Source:
         stored, state, options = self.stored, self.state, self._options
-        data = state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
+        data = self.data
         source = locate(stored, data, options, None, self.remedy)
         files = files_to_stamp(stored, source) if source.files else None
         if STAMPS_SHOW_EVERY_EDIT and isinstance(state, Verified) and files and all(file.stamp for file in files):

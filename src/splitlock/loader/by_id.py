@@ -15,7 +15,7 @@ from splitlock.identity.lookup import UNKNOWN, hash_ids, id_texts
 from splitlock.loader.evidence.recorded import order_of
 from splitlock.loader.evidence.renumbering import sizes_were_traded, values_were_traded
 from splitlock.loader.evidence.vectors import Vector, kind_of
-from splitlock.loader.given import Column, Given
+from splitlock.loader.given import WIDEST, Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.order_check import digest_of
 from splitlock.loader.placement import Placement
@@ -35,6 +35,7 @@ class Keyed:
     is_serial: bool = False
     """Whether ids like these could have been numbered anew."""
     counts_rows: bool = False
+    """Whether they rise by one from row to row."""
 
 
 class IdMatcher:
@@ -71,9 +72,11 @@ class IdMatcher:
     def key_columns(self, given: Given) -> list[Column] | None:
         """The key by its name. A key of text is recognised by its values too, as in a list or a bare index."""
         locked, key = self._locked, self._locked.identity.key
-        if key is None or (named := self.named_columns(given, key)):
-            return None if key is None else named
-        for column in given.columns[:512] if locked.kinds.get(key) == "text" else []:
+        if key is None:
+            return None
+        if named := self.named_columns(given, key):
+            return named
+        for column in given.columns[:WIDEST] if locked.kinds.get(key) == "text" else []:
             some = column.glimpse
             if (
                 column.name not in locked.kinds

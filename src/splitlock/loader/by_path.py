@@ -9,7 +9,7 @@ from splitlock.dataset.canonical.encoding import is_text
 from splitlock.errors import MissingDataError, VerificationError
 from splitlock.identity.lookup import DROPPED, UNKNOWN, PathLookup, path_steps
 from splitlock.loader.evidence.recorded import order_of
-from splitlock.loader.given import Column, Given
+from splitlock.loader.given import WIDEST, Column, Given
 from splitlock.loader.locked import LockedData
 from splitlock.loader.placement import Placement
 from splitlock.phrases import command, counted, names
@@ -22,7 +22,7 @@ def _suffix(path: str) -> str:
 
 def _text_columns(given: Given) -> list[Column]:
     """Hugging Face keeps the path of an image or a sound in a field of its column."""
-    columns = (column.subfield("path") or column for column in given.columns[:512])
+    columns = (column.subfield("path") or column for column in given.columns[:WIDEST])
     return [column for column in columns if column.glimpse is not None and is_text(column.glimpse)]
 
 

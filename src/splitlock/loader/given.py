@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +29,28 @@ from splitlock.loader.listings import listings_of
 from splitlock.phrases import quoted
 from splitlock.rows import Array, Indices
 
-_WIDEST_MATRIX = 512
+WIDEST = 512
+"""The most columns of one object that are looked at."""
 _GLIMPSE = 256
+_ORIGINS: dict[int, int] = {}
+
+T = TypeVar("T")
+
+
+def at_both_ends(items: Sequence[T], most: int, last: int) -> list[T]:
+    """At most `most` of the items: the `last` last ones, and the others from the start."""
+    return list(items) if len(items) <= most else [*items[: most - last], *items[-last:]]
+
+
+def _origin_of(data: object) -> list[int]:
+    """A number that no other object has had. An address is not one, since it is used again once its object is gone."""
+    if id(data) not in _ORIGINS:
+        try:
+            weakref.finalize(data, _ORIGINS.pop, id(data))
+        except TypeError:
+            return [uuid4().int]
+        _ORIGINS[id(data)] = uuid4().int
+    return [_ORIGINS[id(data)]]
 
 
 def _to_arrow(values: Any) -> Arrow | None:
@@ -116,7 +138,7 @@ class Given:
     lists_files: bool = False
     """Whether it is a dataset of files, so that it must not be taken by position."""
     origin: list[int] = field(default_factory=list)
-    """Tells apart objects that show no column."""
+    """Tells apart objects that show no column, so that each gets its own warning."""
     rivals: tuple[str, str] | None = None
     """Two of a dataset's lists that disagree on the order of its items."""
 
@@ -161,8 +183,7 @@ def _single(values: Any, name: str | None) -> list[Column]:
 
 def _of_matrix(matrix: Any, width: int, column_at: Callable[[int], Any], places: Iterable[int] | None = None) -> Given:
     """Of a wide matrix, the columns at both ends are seen: other features are usually joined to embeddings there."""
-    half = _WIDEST_MATRIX // 2
-    places = sorted({*range(min(half, width)), *range(max(0, width - half), width)} if places is None else places)
+    places = at_both_ends(range(width), WIDEST, WIDEST // 2) if places is None else sorted(places)
     columns = [Column(f"column {place}", None, partial(column_at, place)) for place in places]
     return Given(matrix.shape[0], columns, has_more=len(columns) < width)
 
@@ -175,7 +196,7 @@ def _of_array(array: Any, name: str | None) -> Given:
 
 def _of_sparse(matrix: Any) -> Given:
     by_column = (matrix if matrix.ndim == 2 else matrix.reshape(-1, 1)).tocsc()
-    fullest = np.argsort(-np.diff(by_column.indptr), kind="stable")[: _WIDEST_MATRIX // 8].tolist()
+    fullest = np.argsort(-np.diff(by_column.indptr), kind="stable")[: WIDEST // 8].tolist()
     return _of_matrix(by_column, by_column.shape[1], lambda place: by_column[:, [place]].toarray()[:, 0], fullest)
 
 
@@ -207,7 +228,7 @@ def _of_hugging_face(dataset: Any) -> Given:
 
 def _of_list(items: Sequence[Any], name: str | None) -> Given:
     width = len(items[0]) if len(items) and isinstance(items[0], list | tuple) else 0
-    if not 0 < width <= _WIDEST_MATRIX or any(not isinstance(row, list | tuple) or len(row) != width for row in items):
+    if not 0 < width <= WIDEST or any(not isinstance(row, list | tuple) or len(row) != width for row in items):
         return Given(len(items), _single(items, name))
     return _of_matrix(np.empty((len(items), 0)), width, lambda place: [row[place] for row in items])
 
@@ -268,7 +289,7 @@ def _of_dataset(dataset: Any, length: int) -> Given:
     if type(dataset).__name__ != "TensorDataset":
         given.has_more, given.rivals = True, given.rivals or _rivals(members, length)
     given.lists_files = any(name.endswith("samples") for name in members)
-    given.origin = [id(dataset)]
+    given.origin = _origin_of(dataset)
     return given
 
 
@@ -300,7 +321,7 @@ def given_of(data: Any, name: str | None = None) -> Given:
     if framework == "scipy":
         return _of_sparse(data)
     if framework == "torch" and hasattr(data, "detach"):
-        return Given(length, [], has_more=True, origin=[id(data)]) if data.is_sparse else _of_array(data, name)
+        return Given(length, [], has_more=True, origin=_origin_of(data)) if data.is_sparse else _of_array(data, name)
     if (columns := columns_of(data)) is not None:
         return Given(length, [_named(name, values) for name, values in columns.items()])
     if framework in ("polars", "pyarrow"):

@@ -16,10 +16,10 @@ from splitlock.dataset.canonical.encoding import Spelling, is_text
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.errors import DataError, OptionError
 from splitlock.loader.evidence import displacement, following, recorded
-from splitlock.loader.evidence.ties import Ties
+from splitlock.loader.evidence.ties import TiedRows
 from splitlock.loader.evidence.vectors import Vector, bits_of, kind_of
 from splitlock.loader.findings import Orders, Verdict
-from splitlock.loader.given import Column, Given
+from splitlock.loader.given import WIDEST, Column, Given, at_both_ends
 from splitlock.rows import Array, Hashes, Indices
 
 # These bound the work: how many given columns are examined, and how many of those are searched for moved values.
@@ -68,16 +68,18 @@ def examined_columns(given: Given, expected: Expected) -> list[Column]:
         return -(8 * len(np.unique(words)) // (len(words) + 1)), is_text(glimpse), column.name not in expected.kinds
 
     # Of a very wide frame, the columns at both ends are looked at.
-    columns = given.columns if len(given.columns) <= 512 else [*given.columns[:256], *given.columns[-256:]]
+    columns = at_both_ends(given.columns, WIDEST, WIDEST // 2)
     readable = [column for column in columns if column.is_flat or (has_nested and column.glimpse is not None)]
     ranked = sorted(readable, key=rank)
     most = min(_EXAMINED, max(_SUSPECTS, _CELLS // max(1, given.length)))
     # Columns without variety are no proof, but they are the ones that hold labels.
-    return ranked if len(ranked) <= most else [*ranked[: most - 4], *ranked[-4:]]
+    return at_both_ends(ranked, most, 4)
 
 
 @dataclass
 class Judge:
+    """Gives one verdict on whether the given rows are the expected ones, in their order."""
+
     given: Given
     columns: Sequence[Column]
     """The examined columns."""
@@ -90,7 +92,7 @@ class Judge:
     _vectors: dict[str, Vector | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._ties = Ties(self.given.length)
+        self._ties = TiedRows(self.given.length)
 
     def verdict(self) -> Verdict:
         with np.errstate(all="ignore"):
@@ -199,12 +201,10 @@ class Judge:
             return None
         if not len(self._ties.rows):
             return Verdict("holds", tuple(self._followers), tells_rows_apart=True)
-        is_whole = not self.given.has_more and len(self.given.columns) <= 512
-        return (
-            Verdict("holds", tuple(self._followers))
-            if is_whole and all(map(self._is_tied, self.given.columns))
-            else None
-        )
+        is_whole = not self.given.has_more and len(self.given.columns) <= WIDEST
+        if is_whole and all(map(self._is_tied, self.given.columns)):
+            return Verdict("holds", tuple(self._followers))
+        return None
 
     def _is_tied(self, column: Column) -> bool:
         """Whether tied rows are equal in this column, or it is the dataset's own row counter."""
@@ -241,8 +241,7 @@ class Judge:
     def _displaced_column(self) -> str | None:
         locked, whole = self.expected.columns, self.expected.load_columns()
         vectors = {column.label: vector for column in self.columns if locked and (vector := self._vector(column))}
-        suspects = [label for label in vectors if label not in self._followers]
-        suspects = suspects if len(suspects) <= _SUSPECTS else [*suspects[: _SUSPECTS - 4], *suspects[-4:]]
+        suspects = at_both_ends([label for label in vectors if label not in self._followers], _SUSPECTS, 4)
         for is_paired in (False, True):
             for label in suspects:
                 vector = vectors[label]
@@ -279,14 +278,12 @@ class Judge:
 
     def _displaced_index(self) -> str | None:
         index, rows = self.given.index, self.expected.rows
-        if index is None:
+        if index is None or (rows is not None and np.array_equal(index, rows)):
             return None
         # Frames that were joined end to end repeat an index too, but in a few rising runs.
         is_scattered = 4 * np.count_nonzero(index[1:] <= index[:-1]) > len(index) > 20
         for own in (np.arange(len(index)), *([] if rows is None else [rows])):
             is_reordered = np.array_equal(np.sort(index), np.sort(own)) or (is_scattered and np.isin(index, own).all())
-            if rows is not None and np.array_equal(index, rows):
-                return None
             if is_reordered and self._is_reordering(np.flatnonzero(index != own), index * 1.0, own * 1.0):
                 return "its index"
         return None

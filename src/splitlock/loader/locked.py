@@ -29,6 +29,7 @@ from splitlock.identity.hashes import id_hashes, id_values
 from splitlock.identity.ledger_files import ledger_of
 from splitlock.identity.lookup import IdLookup, PathLookup, group_ids
 from splitlock.loader.evidence.vectors import ORDINAL_KINDS, Vector, floats_of
+from splitlock.loader.given import at_both_ends
 from splitlock.locking.rereading import reread, unchanged_columns
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import names
@@ -53,6 +54,8 @@ class Reachable(Protocol):
 
 
 class _UnreadFiles(NamedFiles):
+    """Stands in for the files that rows name, in a pass that needs none of their contents."""
+
     def contents(self, folder: str, names: Iterable[str]) -> tuple[dict[str, str], dict[str, DataError]]:
         return {}, {}
 
@@ -147,7 +150,7 @@ class LockedData:
         contents = {file.content for file in self.identity.files}
         names = [name for name in self.kinds if name not in contents]
         most = min(_MOST_COLUMNS, max(8, _MOST_CELLS // self.record.rows))
-        names = names if len(names) <= most else [*names[: most // 2], *names[-most // 2 :]]
+        names = at_both_ends(names, most, most - most // 2)
         with suppress(SplitlockError):
             if (scan := self._scan(names, observer=_Converter(self.kinds, as_hashes))) is not None:
                 batches = scan.observed

@@ -43,7 +43,7 @@ class Selector:
                 self._note_arrangement(placement, chosen)
             return taking.select(data, chosen)
         placements = self._place_members(data, request)
-        positions = {placement: placement.positions(part) for placement in set(placements.values())}
+        positions = {placement: placement.positions(part) for placement in dict.fromkeys(placements.values())}
         return taking.rebuilt(data, {key: taking.select(data[key], positions[placements[key]]) for key in data})
 
     def _note_arrangement(self, placement: Placement, chosen: Indices) -> None:
@@ -91,7 +91,7 @@ class Selector:
         if request.wanted is not None and placement.rows is not request.wanted:
             rows = np.arange(placement.total) if placement.rows is None else placement.rows
             if not np.isin(rows, request.wanted).all():
-                raise hidden_rows_error(len(request.wanted), placement.total, length)
+                raise _hidden_rows_error(len(request.wanted), placement.total, length)
         return placement
 
     def _lengths(self, request: Request) -> tuple[int, ...]:
@@ -107,7 +107,7 @@ class Selector:
                 return Placement(total, request.wanted)
             return Placement(total, None if length == total else self.locked.in_play)
         if request.wanted is not None:
-            raise hidden_rows_error(len(request.wanted), total, length)
+            raise _hidden_rows_error(len(request.wanted), total, length)
         allowed = f"{total:,}" + (f", or {total - dropped:,} without its dropped rows" if dropped else "")
         cause = "filtered or cut" if length < total else "extended or joined"
         raise VerificationError(
@@ -185,7 +185,7 @@ class Selector:
             if self.order.check(others, by_position.rows).verdict.tells_rows_apart:
                 return by_position
         elif request.wanted is not None:
-            raise hidden_rows_error(len(request.wanted), self.locked.record.rows, given.length)
+            raise _hidden_rows_error(len(request.wanted), self.locked.record.rows, given.length)
         raise VerificationError(problem)
 
     def _check_against(self, given: Given, placement: Placement, is_by_key: bool = True) -> Checked:
@@ -226,7 +226,7 @@ class Selector:
     def _place_members(self, data: Mapping[Any, Any], request: Request) -> dict[Any, Placement]:
         """Each table in a dict is checked by itself, and its single columns together, as a table of their own."""
         if not data:
-            taking.length_of(data)
+            taking.length_of(data)  # This raises the error for data that has no rows to take.
         members = {key: given_of(value, str(key)) for key, value in data.items()}
         singles = tuple(key for key, member in members.items() if _is_single(data[key], member))
         for key in singles:
@@ -239,8 +239,7 @@ class Selector:
         found = {group: self._place_by_ids(table, request) for group, table in tables.items()}
         leaders = [placement for placement in found.values() if placement is not None]
         if rest := [tables[group] for group in groups if found[group] is None]:
-            common = self._follow(rest, leaders, request)
-            leaders.append(common)
+            leaders.append(self._follow(rest, leaders, request))
         return {key: found[group] or leaders[-1] for group in groups for key in group}
 
     def _follow(self, tables: list[Given], leaders: list[Placement], request: Request) -> Placement:
@@ -308,7 +307,7 @@ def _renumbered(columns: list[Column], witness: str, request: Request) -> str:
     )
 
 
-def hidden_rows_error(visible: int, total: int, length: int) -> VerificationError:
+def _hidden_rows_error(visible: int, total: int, length: int) -> VerificationError:
     return VerificationError(
         f"This splitter may see {visible:,} of the {total:,} rows, and X has {length:,}. The others are "
         "set aside and must not reach tuning or refit. Pass cv.take(X) and cv.take(y)."

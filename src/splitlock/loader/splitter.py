@@ -120,7 +120,7 @@ def splitter_of(access: DataAccess, splits: SplitSet, positions: Sequence[int]) 
     hidden = [
         (at, part)
         for at, entry in zip(positions, entries, strict=True)
-        for part in entry.sizes.keys() - {"train", held}
+        for part in sorted(entry.sizes.keys() - {"train", held})
     ]
     available = splits.rows - len(splits.excluded)
     from splitlock.strategies.registry import recorded_strategy

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from splitlock.dataset.fingerprint.row_hashing import GOLDEN
 from splitlock.rows import NO_ROWS, Array, Hashes, Indices
 from splitlock.similarity.batches import in_threads, members_of_ranges
 from splitlock.similarity.scope import ANY
@@ -13,7 +14,6 @@ from splitlock.similarity.shortlist import Shortlist
 
 T = TypeVar("T")
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _BATCH = 1 << 15
 
 
@@ -45,7 +45,7 @@ def search_tables(
 
     def search(table: T) -> tuple[Indices, Indices]:
         keys = keys_of(table)
-        keys *= _ODD
+        keys *= np.uint64(GOLDEN)
         keys &= ~low
         keys |= places
         keys.sort()

@@ -11,7 +11,8 @@ from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.phrases import counted
 from splitlock.rows import Mask
 from splitlock.similarity.contents import Content, Images, SampleFiles, Texts, holds_images, stored_vectors
-from splitlock.similarity.text_fields import TextField, lies_in, read_text_fields
+from splitlock.similarity.text_fields import TextField, read_text_fields
+from splitlock.similarity.text_leaves import lies_in
 
 # Past these sizes a search takes minutes or gigabytes, so it runs only when it is asked for.
 MOST_TEXTS = 1_000_000

@@ -15,3 +15,12 @@ def lowest_connected(count: int, left: Indices, right: Indices) -> Indices:
             roots = above
         left, right = roots[left], roots[right]
     return roots
+
+
+def first_rows(sets: Indices) -> Indices:
+    """Return, for each row, the lowest row of its set. A row whose set is -1 is alone."""
+    firsts, rows = np.arange(len(sets)), np.flatnonzero(sets >= 0)
+    lowest = np.full(int(sets.max(initial=-1)) + 1, len(sets))
+    np.minimum.at(lowest, sets[rows], rows)
+    firsts[rows] = lowest[sets[rows]]
+    return firsts

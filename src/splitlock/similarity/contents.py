@@ -4,12 +4,10 @@ Each kind knows the row of each of its values, and has `search`. `sides` gives e
 `among` marks the rows to search.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import chain
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,9 +21,9 @@ from splitlock.dataset.canonical.encoding import alternatives, is_text, simplifi
 from splitlock.dataset.canonical.numbers import NUMBER_PATTERN
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fields import pick, values_in
-from splitlock.dataset.sources.files import File, is_url, reading, shown
+from splitlock.dataset.sources.files import File, is_url
 from splitlock.errors import DataError
-from splitlock.phrases import flag, quoted
+from splitlock.phrases import quoted
 from splitlock.rows import Array, Indices, Mask
 from splitlock.similarity import images, text, vectors
 from splitlock.similarity.decoding import Source, UndecodableError
@@ -69,7 +67,7 @@ class Texts:
         fields, start = [], 0
         for texts in self.fields:
             kept = among[self.rows[start : start + len(texts)]]
-            fields.append(texts if kept.all() else buffers.take(texts, np.arange(len(texts)), kept))
+            fields.append(texts if kept.all() else buffers.masked(texts, kept))
             start += len(texts)
         threshold = threshold or text.DEFAULT_THRESHOLD
         found = text.similar_texts(fields, threshold, sides=None if sides is None else sides[self.rows])
@@ -121,7 +119,7 @@ class Images:
         for name, own in zip(self.names, np.split(kept, len(self.names)), strict=True):
             for start, table in numbered_tables(self.dataset):
                 held = own[start : start + len(table)]
-                yield buffers.take(_stored_bytes(table, name), np.arange(len(table)), held).to_pylist()
+                yield buffers.masked(_stored_bytes(table, name), held).to_pylist()
 
     def _hashes(self, kept: Mask) -> ImageHashes:
         if self.locations is None:
@@ -146,6 +144,7 @@ class Images:
 
     def search(self, among: Mask, threshold: Fraction | None = None, sides: Array | None = None) -> RowMatches:
         threshold = threshold or images.DEFAULT_THRESHOLD
+        # A bad threshold is refused before any image is decoded.
         check_threshold(threshold, images.LOWEST_THRESHOLD, "images")
         hashed = self._hashes(among[self.rows])
         found = similar_images(hashed, threshold, sides=None if sides is None else sides[self.rows])
@@ -224,11 +223,11 @@ def _number_lists(values: Arrow) -> tuple[Indices, Array] | None:
     if values.null_count == len(values):
         return np.zeros(len(values), np.int64), np.empty(0, np.float32)
     if is_text(values):
-        present = np.diff(buffers.to_bytes(values)[0]) > 0
+        present = buffers.lengths(values) > 0
         if not buffers.matches(values, _SPELLED_VECTOR)[present].all():
             return None
         spaced = pc.ascii_trim_whitespace(pc.replace_substring_regex(values, r"[\[\],]", " "))
-        values = pc.ascii_split_whitespace(buffers.take(spaced, np.arange(len(values)), present))
+        values = pc.ascii_split_whitespace(buffers.masked(spaced, present))
         values = values.cast(pa.large_list(pa.float64()))
     if not (types.is_nested(values.type) and hasattr(values.type, "value_type")):
         return None
@@ -240,7 +239,7 @@ def _number_lists(values: Arrow) -> tuple[Indices, Array] | None:
             numbers[places] = np.where(buffers.validity(part), floats, np.nan)
         elif part.null_count < len(part):
             return None
-    lengths = buffers.to_numpy(pc.list_value_length(values).cast(pa.int64()), np.int64) * buffers.validity(values)
+    lengths = buffers.list_lengths(values)
     return lengths, numbers
 
 
@@ -259,17 +258,3 @@ def stored_vectors(dataset: Dataset, name: str, rows: int) -> Vectors | None:
                 return None
             matrix[start + present] = numbers.reshape(len(present), -1)
     return None if matrix is None else Vectors([name], matrix)
-
-
-def load_matrix(given: Any) -> Array:
-    """The vectors in a .npy file, an array or a tensor."""
-    if not isinstance(given, str | os.PathLike):
-        with reading("the embeddings"):
-            return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
-    if Path(given).suffix.lower() != ".npy":
-        raise DataError(
-            f"{flag('embeddings')} takes a .npy file, and {shown(os.fspath(given))} is none. "
-            f"Save the matrix with numpy.save, or name a column of vectors with {flag('on')}."
-        )
-    with reading(os.fspath(given)):
-        return np.asarray(np.lib.format.open_memmap(given, "r"))

@@ -106,6 +106,10 @@ def hash_images(sources: Sequence[Source | None]) -> ImageHashes:
     return ImageHashes(hashes, detail, usable, {row: why for batch in reasons for row, why in batch.items()})
 
 
+def most_bits_apart(threshold: Fraction) -> int:
+    return int(_BITS_AT_ZERO * (1 - threshold))
+
+
 def _tables(count: int, radius: int) -> list[np.uint64]:
     """Return masks of bits, such that two hashes within `radius` bits agree in the whole of at least one.
 
@@ -153,7 +157,7 @@ def similar_images(
     hashed = images if isinstance(images, ImageHashes) else hash_images(images)
     sides = checked_sides(sides, len(hashed.usable))
     items, rows = distinct_rows(np.hstack([hashed.hashes.view(np.int8), hashed.detail]), hashed.usable)
-    count, radius = len(rows), int(_BITS_AT_ZERO * (1 - threshold))
+    count, radius = len(rows), most_bits_apart(threshold)
 
     hashes = hashed.hashes[rows].ravel()
     entries = Entries(

@@ -9,7 +9,7 @@ import numpy as np
 
 from splitlock.rows import Array, Indices, Mask
 from splitlock.similarity.batches import even_batches, members_of_ranges
-from splitlock.similarity.connected import lowest_connected
+from splitlock.similarity.connected import first_rows, lowest_connected
 from splitlock.similarity.scope import ANY
 
 
@@ -125,11 +125,7 @@ class Matches:
             raise ValueError("the search kept no pair below its own threshold")
         links = self.links.at(self.links.similarity >= float(threshold or self.threshold))
         roots = self._of_rows(lowest_connected(len(self.crowded_items), links.left, links.right), -1)
-        rows = np.flatnonzero(roots >= 0)
-        lowest = np.full(len(self.crowded_items), len(roots))
-        np.minimum.at(lowest, roots[rows], rows)
-        firsts = np.arange(len(roots))
-        firsts[rows] = lowest[roots[rows]]
+        firsts = first_rows(roots)
         codes: Indices = (np.cumsum(firsts == np.arange(len(roots))) - 1)[firsts]
         return codes
 

@@ -117,6 +117,6 @@ def normal_form(*columns: Arrow) -> Arrow:
     pieces = []
     for chunk in (chunk for texts in columns for chunk in getattr(texts, "chunks", [texts])):
         chunk = chunk.cast(pa.large_string())
-        lengths = np.diff(buffers.to_bytes(chunk)[0])
+        lengths = buffers.lengths(chunk)
         pieces += [chunk[batch] for batch in batches(lengths + 2, 1 << 19)]
     return pa.concat_arrays([buffers.strings([]), *in_threads("Reading texts", _normalised, pieces)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from splitlock.dataset.fingerprint.row_hashing import GOLDEN
 from splitlock.errors import DataError
 from splitlock.rows import NO_ROWS, Array, Indices, Mask
 from splitlock.similarity.connected import lowest_connected
@@ -9,7 +10,6 @@ from splitlock.similarity.connected import lowest_connected
 MAX_ITEMS = 100_000_000
 """A pair is stored as one integer, which must hold its lower item, its higher item and its distance."""
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _BEYOND_ANY_DISTANCE = 256
 
 
@@ -72,7 +72,7 @@ class Shortlist:
 
     def _thin(self, left: Indices, right: Indices, distance: Indices, costs: Array) -> None:
         # Pairs are taken closest first. Ties go by a hash of the pair, or else the first rows would get them all.
-        ties = (self._kept.view(np.uint64) * _ODD >> np.uint64(56)).astype(np.uint16)
+        ties = (self._kept.view(np.uint64) * np.uint64(GOLDEN) >> np.uint64(56)).astype(np.uint16)
         order = np.argsort(distance.astype(np.uint16) << 8 | ties, kind="stable")
         left, right, distance, costs = left[order], right[order], distance[order], costs[order]
         ranks = np.minimum(_earlier_equals(left), _earlier_equals(right))

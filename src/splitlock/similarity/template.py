@@ -92,4 +92,4 @@ def without_template(texts: Arrow, template: tuple[str, ...]) -> Arrow:
         # The normal form has no character that means something in a regular expression.
         is_anchored = passage != passage.strip("^$")
         rests = (pc.replace_substring_regex if is_anchored else pc.replace_substring)(rests, passage, " ")
-    return pc.if_else(buffers.from_numpy(np.diff(buffers.to_bytes(rests)[0]) > 1), rests, texts)
+    return pc.if_else(buffers.from_numpy(buffers.lengths(rests) > 1), rests, texts)

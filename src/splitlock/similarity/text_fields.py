@@ -1,43 +1,40 @@
-"""Finding the text in a dataset's rows, nested text too, and telling it from labels, dates and stock phrases."""
+"""Reading a dataset's fields of text, and telling text from labels, dates and stock phrases."""
 
-import ast
-import json
 import math
-import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import types
 
 from splitlock.columns import column_holding
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
-from splitlock.dataset.canonical.cells import NA_SPELLINGS
-from splitlock.dataset.canonical.encoding import alternatives, is_text, simplified, text_cells
+from splitlock.dataset.canonical.encoding import text_cells
 from splitlock.dataset.dataset import Dataset
-from splitlock.dataset.fields import ITEM, pick, values_in
+from splitlock.dataset.fields import ITEM, values_in
 from splitlock.dataset.fingerprint.row_hashing import cell_hashes
-from splitlock.dataset.readers.objects import from_objects
-from splitlock.errors import DataError
 from splitlock.rows import Hashes, Indices, Mask
 from splitlock.similarity.batches import batches, in_threads
 from splitlock.similarity.folding import folded
+from splitlock.similarity.text_leaves import (
+    Leaf,
+    in_row_order,
+    joined_texts,
+    leaves_of,
+    lies_in,
+    parsed_records,
+    without_short_turns,
+)
 
 _JUDGED_VALUES = 1000
 _LONG_VALUE = 12
 _SENTENCE_WORDS = 5
 _MOST_CATEGORIES = 20
 _MOST_REPEATS = 10
-_SHORTEST_LATER_TURN = 32
-_RECORD_STARTS = ('[{"', "[{'", '{"', "{'")
-_SPEAKER_MEMBERS = ("role", "from")
-_USERS, _SYSTEMS = ("user", "human", "prompter"), ("system", "developer")
 
 
 @dataclass(frozen=True)
@@ -68,117 +65,14 @@ class TextField:
         return replace(self, rows=self.rows[kept], exact=self.exact[kept], folded=self.folded[kept], texts=texts)
 
 
-class _Leaf(NamedTuple):
-    name: str
-    is_user: bool
-    """A user's turns are a field apart from the replies, which have other habits and another template."""
-    rows: Indices
-    texts: Arrow
-    is_list: bool = False
-
-
 class _Look(NamedTuple):
+    """What a field's first values look like. Long codes, such as URLs, are neither prose nor sentences."""
+
     is_prose: bool
     is_sentences: bool
 
 
-def _holds_text(type: Any) -> bool:
-    if isinstance(type, pa.BaseExtensionType):
-        return _holds_text(type.storage_type)
-    if types.is_dictionary(type):
-        return _holds_text(type.value_type)
-    is_plain = type in (pa.string(), pa.large_string(), pa.string_view())
-    return is_plain or any(_holds_text(type.field(place).type) for place in range(type.num_fields))
-
-
-def _joined(items: Arrow, lengths: Indices) -> Arrow:
-    items = buffers.from_bytes(*buffers.to_bytes(items)).cast(pa.large_string())
-    lists = pa.LargeListArray.from_arrays(buffers.from_numpy(buffers.offsets_of(lengths)), items)
-    return pc.binary_join(lists, buffers.strings([" "])[0])
-
-
-def _members(name: str, structs: Arrow, rows: Indices, is_user: bool) -> Iterator[_Leaf]:
-    members = {member: pick(structs, f".{member}") for member in structs.type.names}
-    said_by = next((one for one in _SPEAKER_MEMBERS if one in members and is_text(members[one])), None)
-    turns = [(np.ones(len(rows), bool), is_user)]
-    if said_by and name.endswith("[]"):
-        speakers = pc.ascii_lower(members.pop(said_by))
-        users = buffers.is_in(speakers, _USERS)
-        turns = [(users, True), (~users & ~buffers.is_in(speakers, _SYSTEMS), False)]
-    for chosen, by_user in turns:
-        places = np.flatnonzero(chosen)
-        for member, values in members.items():
-            if _holds_text(values.type):
-                held = values if chosen.all() else buffers.take(simplified(values), places)
-                yield from _leaves(f"{name}.{member}", held, rows[places], by_user)
-
-
-def _leaves(name: str, array: Arrow, rows: Indices, is_user: bool = False) -> Iterator[_Leaf]:
-    """Yield the texts at every depth of these values. A list of plain texts, such as tokens, is one text."""
-    if not len(array) or not _holds_text(array.type):
-        return
-    array = simplified(array)
-    if is_text(array):
-        present = (np.diff(buffers.to_bytes(array)[0]) > 0) & ~buffers.is_in(array, NA_SPELLINGS)
-        if present.any():
-            texts = array if present.all() else array.filter(buffers.from_numpy(present))
-            yield _Leaf(name, is_user, rows[present], texts.cast(pa.large_string()))
-    elif types.is_union(array.type):
-        for places, child in alternatives(array):
-            yield from _leaves(name, child, rows[places], is_user)
-    elif types.is_struct(array.type):
-        # The name that is stored beside a file's bytes is not what the row says.
-        yield from () if "bytes" in array.type.names else _members(name, array, rows, is_user)
-    elif hasattr(array, "flatten"):
-        lengths = buffers.to_numpy(pc.list_value_length(array).cast(pa.int64()), np.int64) * buffers.validity(array)
-        if is_text(items := simplified(array.flatten())):
-            yield from (leaf._replace(is_list=True) for leaf in _leaves(name, _joined(items, lengths), rows, is_user))
-        else:
-            yield from _leaves(f"{name}[]", items, np.repeat(rows, lengths), is_user)
-
-
-def _record(text: str | None) -> Any:
-    for parse in (json.loads, ast.literal_eval) if text and text.startswith(_RECORD_STARTS) else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            # NumPy puts no comma between the records of an array.
-            return parse(str(text).replace("}\n {", "},\n {") if parse is ast.literal_eval else str(text))
-    return text
-
-
-def _unspelled(values: Arrow) -> Arrow:
-    """A CSV file spells a conversation as JSON or as Python prints it. It is read as if it had been stored nested."""
-    if not is_text(plain := simplified(values)):
-        return values
-    glanced = plain[:: 1 + len(plain) // 20].to_pylist()
-    if not any(text and text.startswith(_RECORD_STARTS) for text in glanced):
-        return values
-    with warnings.catch_warnings(action="ignore"), suppress(DataError):
-        return from_objects(list(map(_record, plain.to_pylist())))
-    return values
-
-
-def _in_row_order(leaves: Sequence[_Leaf]) -> _Leaf:
-    if len(leaves) == 1:
-        return leaves[0]
-    rows = np.concatenate([leaf.rows for leaf in leaves])
-    order = np.argsort(rows, kind="stable")
-    texts = buffers.take(pa.concat_arrays([leaf.texts for leaf in leaves]), order)
-    return leaves[0]._replace(rows=rows[order], texts=texts)
-
-
-def _without_short_turns(leaf: _Leaf) -> _Leaf:
-    """Later turns such as "Thank you" say nothing about which conversation they are from."""
-    kept = (np.diff(leaf.rows, prepend=-1) > 0) | (np.diff(buffers.to_bytes(leaf.texts)[0]) >= _SHORTEST_LATER_TURN)
-    return (
-        leaf if kept.all() else leaf._replace(rows=leaf.rows[kept], texts=leaf.texts.filter(buffers.from_numpy(kept)))
-    )
-
-
-def lies_in(name: str, outers: Iterable[str]) -> bool:
-    return any(name == outer.removesuffix("[]") or name.startswith((f"{outer}.", f"{outer}[")) for outer in outers)
-
-
-def _look_of(leaf: _Leaf) -> _Look | None:
+def _look_of(leaf: Leaf) -> _Look | None:
     """Judge a field by its first values. None if they are labels, dates or short codes."""
     values = leaf.texts[:_JUDGED_VALUES]
     count, distinct, size = len(values), len(values.unique()), len(buffers.to_bytes(values)[1])
@@ -200,7 +94,7 @@ def _look_of(leaf: _Leaf) -> _Look | None:
 def holds_sentences(dataset: Dataset, name: str) -> bool:
     """Whether a column's first values are sentences."""
     leaves = (
-        leaf for table, _ in dataset.head for leaf in _leaves(name, values_in(table, name), np.arange(len(table)))
+        leaf for table, _ in dataset.head for leaf in leaves_of(name, values_in(table, name), np.arange(len(table)))
     )
     look = next(map(_look_of, leaves), None)
     return look is not None and look.is_sentences
@@ -259,28 +153,28 @@ class _Finder:
     def is_asked_for(self, name: str) -> bool:
         return self.joins or any(name == wanted.removesuffix("[]") for wanted in self.wanted)
 
-    def _all_leaves(self, start: int, table: Table) -> Iterator[_Leaf]:
+    def _all_leaves(self, start: int, table: Table) -> Iterator[Leaf]:
         rows = np.arange(start, start + len(table))
         for name in self.wanted or self.columns:
             # The way to every item is walked from the column, so that the speaker of each turn is seen.
             root = name if any(ITEM.findall(name)) else column_holding(name, self.columns)
-            for leaf in _leaves(root, _unspelled(values_in(table, root)), rows):
+            for leaf in leaves_of(root, parsed_records(values_in(table, root)), rows):
                 if lies_in(leaf.name, [name]) and not lies_in(leaf.name, self.ignored):
                     yield leaf
 
-    def leaves(self, start: int, table: Table) -> Iterator[_Leaf]:
-        found: dict[tuple[str, bool], list[_Leaf]] = defaultdict(list)
+    def leaves(self, start: int, table: Table) -> Iterator[Leaf]:
+        found: dict[tuple[str, bool], list[Leaf]] = defaultdict(list)
         for leaf in self._all_leaves(start, table):
             found[(" + ".join(self.wanted), False) if self.joins else (leaf.name, leaf.is_user)].append(leaf)
         for key, leaves in found.items():
-            leaf = _in_row_order(leaves)
+            leaf = in_row_order(leaves)
             if self.joins:
                 rows, lengths = np.unique(leaf.rows, return_counts=True)
-                leaf = _Leaf(*key, rows, _joined(leaf.texts, lengths))
+                leaf = Leaf(*key, rows, joined_texts(leaf.texts, lengths))
             if key not in self.looks:
                 self.looks[key] = _Look(True, True) if self.is_asked_for(leaf.name) else _look_of(leaf)
             if self.looks[key]:
-                yield _without_short_turns(leaf)
+                yield without_short_turns(leaf)
 
 
 def read_text_fields(
@@ -314,7 +208,7 @@ def read_text_fields(
     count = size = 0
     for start, table in numbered_tables(dataset):
         for name, is_user, rows, texts, _ in finder.leaves(start, table):
-            lengths = np.diff(buffers.to_bytes(texts)[0])
+            lengths = buffers.lengths(texts)
             runs = batches(lengths, 1 << 20)
             hashed = in_threads("Reading texts", _hashes, [texts[run] for run in runs])
             pieces[name, is_user] += [(rows[run], *hashes) for run, hashes in zip(runs, hashed, strict=True)]

@@ -14,7 +14,7 @@ from splitlock.strategies.time_params import Bounds, Time
 
 
 def offset(axis: Ruler[Boundary], origin: Boundary, near: Length, far: Length) -> Boundary:
-    """Two lengths on from `origin`: in one go where the units allow, so that ties and short months do not add up."""
+    """Move `origin` by two lengths. Those of one unit are added first, so that no rounding happens twice."""
     both = Length(near.rows + far.rows, near.ticks + far.ticks, near.months + far.months)
     if sum(map(bool, (both.rows, both.ticks, both.months))) <= 1:
         return axis.moved(origin, both)
@@ -103,6 +103,7 @@ def _saved(axis: Axis, bounds: Bounds) -> str:
 
 def _first_anchor(sample: Sample, params: Time, context: Context, only_full: bool) -> dict[str, str]:
     """What the backtest was, worked out from the rows that it had."""
+    # The notes of the first draw were given then, so this context is thrown away.
     unheard = Context(context.seed)
     axis = Axis(sample, context.is_locked, unheard if only_full else None)
     if not axis.rows:

@@ -54,6 +54,14 @@ class Units:
         return cls(np.ones_like(rows) if by_groups else rows, rows, owners, classes, counts)
 
 
+def classes_of_groups(sample: Sample) -> Array:
+    """A group counts as its commonest class; of equals, the last."""
+    units = Units.of(sample, by_groups=False)
+    order = np.lexsort((units.counts, units.owners))
+    last = np.diff(units.owners[order], append=-1) != 0
+    return np.asarray(units.classes[order][last])
+
+
 def _sums(keys: Array, weights: Indices, length: int) -> Indices:
     # Row counts are far below 2**53, so these float sums are exact.
     return np.bincount(keys, weights, length).astype(np.int64)

@@ -10,8 +10,8 @@ import numpy as np
 from splitlock.errors import OptionError
 from splitlock.options import option
 from splitlock.phrases import counted, flag
-from splitlock.rows import Array, Draw, Indices, complement
-from splitlock.strategies.balance import Units
+from splitlock.rows import Draw, Indices, complement
+from splitlock.strategies.balance import classes_of_groups
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count
 from splitlock.strategies.partition import RandomState, quotas
@@ -47,14 +47,6 @@ def _count(option: str, amount: Fraction, total: int, unit: str, replace: bool) 
     return math.floor(amount)
 
 
-def classes_of_groups(sample: Sample) -> Array:
-    """A group counts as its commonest class; of equals, the last."""
-    units = Units.of(sample, by_groups=False)
-    order = np.lexsort((units.counts, units.owners))
-    last = np.diff(units.owners[order], append=-1) != 0
-    return np.asarray(units.classes[order][last])
-
-
 def _draw_units(total: int, count: int, strata: Codes | None, replace: bool, rng: RandomState) -> Indices:
     if strata is None:
         return _pick(total, count, replace, rng)
@@ -70,7 +62,7 @@ def draw_bootstrap(params: Bootstrap, sample: Sample, context: Context) -> list[
     if params.replace_features and not params.features:
         raise OptionError(f"{flag('replace_features', True)} needs {flag('features')}, the number of columns to draw.")
     groups, strata, rng = sample.groups, sample.strata, context.rng
-    total, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
+    total, unit = sample.units
     amount = exact(params.samples, total)
     if groups is not None:
         strata = strata and Codes.dense(classes_of_groups(sample), strata.count)

@@ -53,7 +53,7 @@ Duration = Annotated[str, BeforeValidator(parse_duration)]
 
 @dataclass(frozen=True)
 class Length:
-    """One of the three is set."""
+    """A length in rows, in ticks of the time column, or in calendar months. Only one of the three is set."""
 
     rows: int = 0
     ticks: int = 0

@@ -103,7 +103,7 @@ def _largest_to_lightest(sizes: Array, folds: int) -> Array:
 def fold_labels(sample: Sample, folds: int, by_groups: bool, rng: RandomState | None) -> Array:
     """A fold for each row."""
     groups = sample.groups
-    units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
+    units, unit = sample.units
     if folds > units:
         raise OptionError(f"{folds:,} folds need as many {unit}, and there are {units:,}. Ask for fewer folds.")
     if groups is None and sample.labels is None:

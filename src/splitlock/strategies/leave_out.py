@@ -1,6 +1,5 @@
 """Every choice of p rows, or of p groups, as a test part."""
 
-import math
 from dataclasses import replace
 from itertools import combinations
 from typing import Annotated
@@ -13,7 +12,7 @@ from splitlock.options import option
 from splitlock.phrases import flag
 from splitlock.rows import NO_ROWS, REST, Draw, Labelled, Labelling, Rows
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
-from splitlock.strategies.params import Grouped, check_split_count
+from splitlock.strategies.params import Grouped, checked_choices
 from splitlock.strategies.sample import Context, Sample
 
 
@@ -29,11 +28,10 @@ class LeaveOut(Grouped):
 
 def draw_leave_out(params: LeaveOut, sample: Sample, context: Context) -> list[Draw]:
     groups, p = sample.groups, params.p
-    units, unit = (sample.rows, "rows") if groups is None else (groups.count, "groups")
+    units, unit = sample.units
     if p >= units:
         raise OptionError(f"Leaving out {p:,} of {units:,} {unit} leaves nothing to train on. Lower {flag('p')}.")
-    # Past 200 the count only has to be known as too large, and would take long to compute.
-    check_split_count(math.comb(units, min(p, units - p, 200)), f"Leaving out {p:,} of {units:,} {unit}")
+    checked_choices(units, p, f"Leaving out {p:,} of {units:,} {unit}")
     choices = np.array(list(combinations(range(units), p)), np.int64)
     draws, by_group = [], Labelling(groups.values if groups else NO_ROWS)
     for number, chosen in enumerate(choices):

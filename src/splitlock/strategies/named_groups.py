@@ -41,7 +41,7 @@ class NamedGroups(Balanced, Parted):
                 f"{flag('test_groups')} and {flag('val_groups')} name values of a column. Name the column with "
                 f"{flag('group')}."
             )
-        for part in self.named.keys() & self.sizes().keys():
+        for part in in_part_order(self.named.keys() & self.sizes().keys()):
             raise ValueError(f"{flag(part + '_groups')} says which rows are {part}, so leave out {flag(part)}.")
         return self
 

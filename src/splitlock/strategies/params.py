@@ -1,5 +1,6 @@
 """The options that several strategies share, each declared once."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -171,6 +172,13 @@ def check_split_count(count: int, what: str) -> None:
         raise OptionError(
             f"{what} makes {shown} splits, over the limit of {MAX_SPLITS:,}. Ask for fewer, or use kfold."
         )
+
+
+def checked_choices(count: int, chosen: int, what: str) -> int:
+    """The number of ways to hold out `chosen` of `count` things, unless that makes too many splits."""
+    # Past 200 the number only has to be known as too large, and would take long to compute.
+    check_split_count(ways := math.comb(count, min(chosen, count - chosen, 200)), what)
+    return ways
 
 
 def check_draw_count(draws: int, rows: int, bytes_a_row: int) -> None:

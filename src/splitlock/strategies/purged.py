@@ -1,6 +1,5 @@
 """`kfold --time`: blocks of consecutive times, with the training rows around each held-out block purged."""
 
-import math
 from itertools import accumulate, combinations, pairwise
 from typing import Annotated, Self
 
@@ -14,7 +13,7 @@ from splitlock.phrases import flag
 from splitlock.rows import Draw, Mask
 from splitlock.strategies.declaration import Purge, Strategy
 from splitlock.strategies.durations import Duration, Length, widened
-from splitlock.strategies.params import FOLDS, Params, check_draw_count, check_split_count
+from splitlock.strategies.params import FOLDS, Params, check_draw_count, checked_choices
 from splitlock.strategies.sample import Context, Sample, Times
 from splitlock.strategies.sizes import apportion
 from splitlock.strategies.time_axis import Axis
@@ -61,8 +60,8 @@ def _with_gap(axis: Axis, first: int, last: int, gap: Length) -> tuple[int, int]
 def draw_purged(params: PurgedFolds, sample: Sample, context: Context) -> list[Draw]:
     assert sample.times is not None
     axis, times, folds, held = Axis(sample), sample.times, params.folds, params.test_folds
-    gap, splits = axis.length("gap", params.gap), math.comb(folds, min(held, folds - held, 200))
-    check_split_count(splits, f"Holding out {held:,} of {folds:,} folds")
+    gap = axis.length("gap", params.gap)
+    splits = checked_choices(folds, held, f"Holding out {held:,} of {folds:,} folds")
     check_draw_count(splits, sample.rows, 8)
     sizes = apportion([1] * min(folds, sample.rows), sample.rows)
     edges = [axis.at_place(place) for place in accumulate(sizes, initial=0)]

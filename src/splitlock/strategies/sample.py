@@ -120,6 +120,11 @@ class Sample:
     """The columns that the strategy reads by itself, by the option that names them."""
     features: int = 0
 
+    @property
+    def units(self) -> tuple[int, str]:
+        """How many things are placed whole, and what messages call them."""
+        return (self.rows, "rows") if self.groups is None else (self.groups.count, "groups")
+
     def subset(self, rows: Indices) -> Sample:
         """For a draw within a draw, which needs only strata and groups."""
         return replace(

@@ -104,12 +104,13 @@ class SeriesAxis:
     def labels(self, bounds: list[tuple[Marks, Marks]]) -> Array:
         """For each row, which of `bounds` holds it, from 1, or 0. Its label must be known before the next begins."""
         values, labels = self.series.values, np.zeros(len(self.ticks), np.uint8)
-        # One part's stop is often the next one's start, and is then looked up once.
-        reached: dict[int, Mask | np.bool_] = {id(self.start): np.True_, id(self.end): np.False_}
+        last_stop = self.start
+        has_stopped: Mask | np.bool_ = np.True_
         for label, (start, stop) in enumerate(bounds, 1):
-            for marks in (marks for marks in (start, stop) if id(marks) not in reached):
-                reached[id(marks)] = self.ticks >= marks.take(values)
-            held = reached[id(start)] & ~reached[id(stop)]
+            # One part's stop is often the next one's start, and is then looked up once.
+            has_started = has_stopped if start is last_stop else self.ticks >= start.take(values)
+            last_stop, has_stopped = stop, np.False_ if stop is self.end else self.ticks >= stop.take(values)
+            held = has_started & ~has_stopped
             if self.times and self.times.until is not None and label < len(bounds):
                 following = bounds[label][0]
                 firsts = np.where(following < self.end, self.rows_before(following, 0), _NEVER)

@@ -13,8 +13,7 @@ from splitlock.errors import OptionError
 from splitlock.options import items_of, option
 from splitlock.phrases import counted, flag, listed, quoted
 from splitlock.rows import Draw, Indices, Labelled, Labelling, Mask, runs_of
-from splitlock.strategies.balance import balance_rows
-from splitlock.strategies.bootstrap import classes_of_groups
+from splitlock.strategies.balance import balance_rows, classes_of_groups
 from splitlock.strategies.declaration import Linking, NewRows, Strategy
 from splitlock.strategies.params import Balanced, Repeats, check_draw_count, check_split_count
 from splitlock.strategies.partition import RandomState, quotas
@@ -54,7 +53,7 @@ class Subsets(Balanced):
 
 
 def _counts(params: Subsets, total: int, unit: str) -> list[int]:
-    """Largest first."""
+    """The size of each set, largest first."""
     counts: dict[int, str] = {}
     for size in params.sizes_ or params.per_class:
         count = math.floor(exact(size, total))
@@ -94,7 +93,7 @@ def _by_size(sample: Sample, counts: list[int], by_groups: bool, rng: RandomStat
         return
     rows, larger = np.arange(sample.rows), sample
     for count in counts:
-        units = larger.groups.count if larger.groups else larger.rows
+        units = larger.units[0]
         if (spare := (units if by_groups else larger.rows) - count) > 0 and units > 1:
             kept = np.flatnonzero(balance_rows(larger, [count, spare], by_groups, rng) == 0)
             rows, larger = rows[kept], larger.subset(kept)
@@ -125,7 +124,7 @@ def _classes_with_enough(sample: Sample, most: int, by_groups: bool) -> Codes:
 
 def draw_subsets(params: Subsets, sample: Sample, context: Context) -> list[Draw]:
     groups = sample.groups if params.size_by == "groups" else None
-    counts = _counts(params, *((groups.count, "groups") if groups else (sample.rows, "rows")))
+    counts = _counts(params, *(sample.units if groups else (sample.rows, "rows")))
     check_split_count(len(counts) * params.repeats, f"{params.repeats:,} x {len(counts):,} sizes")
     check_draw_count(len(counts) * params.repeats, sample.rows, 8)
     classes = _classes_with_enough(sample, counts[0], bool(groups)) if params.per_class else None

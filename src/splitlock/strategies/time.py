@@ -41,7 +41,7 @@ def _starts(axis: Axis, params: Time, context: Context, only_full: bool) -> dict
 
 
 def draw_time(params: Time, sample: Sample, context: Context, *, only_full: bool = False) -> list[Draw]:
-    """With `only_full`, no held-out window is shorter than asked because the data ends inside it."""
+    """Version 2 sets `only_full`: no held-out window is then shorter than asked because the data ends inside it."""
     axis = Axis(sample, refined=context if only_full else None)
     if not params.is_backtest:
         bounds = params.bounds(axis, _starts(axis, params, context, only_full), axis.end(Length()))

@@ -46,7 +46,7 @@ class Axis:
     def __init__(self, sample: Sample, only: Mask | None = None, refined: Context | None = None) -> None:
         """With `only`, boundaries are found as if the other rows were not there.
 
-        With `refined`, they follow version 2, and that context learns where this changes the rows.
+        Version 2 passes its context as `refined`. It is marked as departed if a boundary then differs from version 1.
         """
         self.times, self._refined = sample.times, refined
         self.waits_for_day_end = refined is not None

@@ -27,6 +27,8 @@ _MOST_LEVELS = 200
 
 @dataclass
 class Change:
+    """The locked rows against today's: which survive, which are gone, and which are new."""
+
     versions: Versions
     followed: Followed
 
@@ -52,6 +54,7 @@ class Change:
 
     @cached_property
     def is_aligned(self) -> bool:
+        """Whether every locked row is still at its locked position."""
         return np.array_equal(self.followed.sources[: len(self.targets)], np.arange(len(self.targets)))
 
     @cached_property
@@ -79,6 +82,7 @@ class Change:
 
     @cached_property
     def left(self) -> Former:
+        """The rows that this update removes, as the ledger will remember them."""
         return self._entries(self.removed, serials(self.versions.stored)[self.removed])
 
     @cached_property

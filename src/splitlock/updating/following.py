@@ -59,7 +59,7 @@ def _mixed(stored: StoredManifest, rows: Indices, hashes: Hashes) -> Indices:
 
 
 def _followed(versions: Versions, sources: Indices, removed: Indices = NO_ROWS) -> Followed:
-    """`sources` may go on past the locked rows, into the former entries `removed`."""
+    """A source past the locked rows is a place in `removed`, the rows that the ledger remembers."""
     rows, ledger = versions.record.rows, versions.ledger
     returned = np.append(removed, -1)[np.where(sources >= rows, sources - rows, -1)]
     sources = np.where(sources < rows, sources, -1)
@@ -95,6 +95,11 @@ def _in_place(versions: Versions) -> Followed | None:
     return None if could_be_new or len(_mixed(versions.stored, followed.edited, hashes[followed.edited])) else followed
 
 
+def _of_locked_rows(matching: Matching, rows: int) -> Matching:
+    """The matching without the removed rows, which are numbered after the `rows` locked ones."""
+    return Matching(np.where(matching.sources < rows, matching.sources, -1), rows)
+
+
 def _doubt_about_keys(versions: Versions, old: Marks, matching: Matching) -> str | None:
     """Why the keys may have been given out anew."""
     new, today, key = versions.marks, versions.today, versions.roles.identity.key or ""
@@ -105,7 +110,7 @@ def _doubt_about_keys(versions: Versions, old: Marks, matching: Matching) -> str
     rekeyed = rekeyed_rows(matching, old[VALUES], new[VALUES])
     if not len(rekeyed) and versions.old and versions.changed:
         others = versions.record.content.kinds.keys() - {*versions.changed, *versions.roles.identity.key_columns}
-        locked = Matching(np.where(matching.sources < versions.record.rows, matching.sources, -1), versions.record.rows)
+        locked = _of_locked_rows(matching, versions.record.rows)
         rekeyed = rekeyed_rows(locked, hashes_of(versions.old, others), hashes_of(today, others))
     if not len(rekeyed) and not is_edited.all():
         return None
@@ -192,7 +197,7 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
                 f"{found} Without a key, nothing shows whether they are the same rows, edited.",
                 f"{step} {_if_in_place()} {_give_key()}",
             )
-    locked = Matching(np.where(matching.sources < rows, matching.sources, -1), rows)
+    locked = _of_locked_rows(matching, rows)
     if not locked.is_in_order and not asked.no_edits and len(locked.removed):
         values = old[VALUES][:rows]
         shrunk = np.intersect1d(values[locked.removed], values[locked.targets >= 0])
@@ -206,27 +211,22 @@ def _by_content(versions: Versions, old: Marks, matching: Matching) -> Matching 
     return matching
 
 
+def _rows_unknown(versions: Versions) -> RefusedError:
+    diagnosis, step = versions.diagnosis, _give_old()
+    if versions.ledger is not None:
+        step = f"Leave out {flag('in_place', True)}, and leave the key out of {flag('changed')}."
+    if diagnosis.code == "columns_edited" and not versions.asked.in_place:
+        are_named = set(versions.edited_columns) <= set(versions.changed)
+        step = f"{_if_in_place()} {step}" if are_named else f"{diagnosis.next_step} Or: {step}"
+    return RefusedError("rows_unknown", f"{diagnosis.message} Nothing here shows which rows are the locked ones.", step)
+
+
 def follow(versions: Versions) -> Followed:
     record, identity, asked, ledger = versions.record, versions.roles.identity, versions.asked, versions.ledger
     if ledger is None or asked.in_place or set(identity.key_columns) & set(versions.changed):
         if (followed := _in_place(versions)) is not None:
             return followed
-        diagnosis, steps = (
-            versions.diagnosis,
-            [_give_old()]
-            if ledger is None
-            else [f"Leave out {flag('in_place', True)}, and leave the key out of {flag('changed')}."],
-        )
-        if diagnosis.code == "columns_edited" and not asked.in_place:
-            steps.insert(
-                0,
-                _if_in_place()
-                if set(versions.edited_columns) <= set(versions.changed)
-                else f"{diagnosis.next_step} Or:",
-            )
-        raise RefusedError(
-            "rows_unknown", f"{diagnosis.message} Nothing here shows which rows are the locked ones.", " ".join(steps)
-        )
+        raise _rows_unknown(versions)
     removed = ledger.former.removed
     old = joined_marks(ledger.marks, marks_of(ledger.former.marks, removed)) if len(removed) else ledger.marks
     matching = match(old, versions.marks, record.rows)

@@ -8,7 +8,7 @@ from splitlock.locking.record import LockedDataset
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import Array, Draw, Indices, in_part_order
 from splitlock.strategies.sizes import resolve
-from splitlock.updating.placing import Placer
+from splitlock.updating.placing import Placer, draw_like
 from splitlock.updating.refusal import REDRAW, RefusedError
 from splitlock.updating.ties import NEW, OUT
 
@@ -54,7 +54,7 @@ def splits_by_name(placer: Placer, locked: LockedDataset) -> list[Draw]:
     named, by_name = placer.strategy.named_sides(placer.params, named_ids(locked.scan, locked.roles.groups[0], None))
     draws, document = [], placer.stored.document
     for position, entry in enumerate(document.splits):
-        sides, draw = _sides(placer, position, named, by_name), Draw(entry.name, {}, entry.repeat, entry.fold)
+        sides, draw = _sides(placer, position, named, by_name), draw_like(entry, {})
         for side, part in enumerate(in_part_order(entry.sizes)):
             draw.parts[part] = rows = np.flatnonzero(sides == side)
             if part in document.origin.inherited:

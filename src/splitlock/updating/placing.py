@@ -9,9 +9,22 @@ from splitlock.errors import OptionError
 from splitlock.locking.roles import roles_of
 from splitlock.manifest.axes import ASIDE, aside_parts, aside_sides, fold_sides, folds_axis, inner_axis, repeats_of
 from splitlock.manifest.indices import SplitSet
+from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.stored import StoredManifest
 from splitlock.phrases import counted, flag, names, quoted
-from splitlock.rows import REST, Array, Draw, Indices, Labelled, Labelling, Mask, Shared, in_part_order, label_type
+from splitlock.rows import (
+    REST,
+    Array,
+    Draw,
+    Indices,
+    Labelled,
+    Labelling,
+    Mask,
+    Rows,
+    Shared,
+    in_part_order,
+    label_type,
+)
 from splitlock.strategies.balance import Units, balance
 from splitlock.strategies.declaration import NewRows
 from splitlock.strategies.registry import recorded_strategy
@@ -21,8 +34,16 @@ from splitlock.updating.refusal import RefusedError, no_sound_update
 from splitlock.updating.ties import NEW, OUT, Ties
 
 
+def draw_like(entry: SplitRecord, parts: Mapping[str, Rows]) -> Draw:
+    """A locked split with other rows."""
+    features = None if entry.features is None else np.array(entry.features, np.int64)
+    return Draw(entry.name, dict(parts), entry.repeat, entry.fold, features)
+
+
 @dataclass
 class Placer:
+    """Gives each of today's rows a side on each axis: the parts of a split, or the folds of a repeat."""
+
     stored: StoredManifest
     targets: Indices
     """For each locked row, its row of today, or -1."""
@@ -50,6 +71,7 @@ class Placer:
         self.counts_groups = getattr(self.params, "size_by", None) == "groups"
 
     def carried(self, splits: SplitSet, position: int, part: str) -> Indices:
+        """The surviving rows of a locked part, at today's positions."""
         rows = self.targets[splits.indices(position, part)]
         return rows[rows >= 0]
 
@@ -177,11 +199,10 @@ class Placer:
         splits, entry = self.stored.splits, self.stored.document.splits[position]
         parts = in_part_order(entry.sizes)
         sides = self.place(splits.sides(position, parts), parts, entry.name)
-        draw = Draw(entry.name, {}, entry.repeat, entry.fold)
+        draw = draw_like(entry, {})
         for side, part in enumerate(parts):
             is_rest = splits.form(position, part) is None and not (sides == len(parts)).any()
             draw.parts[part] = REST if is_rest else self._extended(position, part, sides == side)
-        draw.features = None if entry.features is None else np.array(entry.features, np.int64)
         return draw
 
     def folds(
@@ -206,9 +227,8 @@ class Placer:
         draws, labelling = [], Labelling(labels)
         for fold, position in enumerate(positions):
             entry, inner = splits.splits[position], splits.inner(position)
-            draw = Draw(
-                entry.name, {"train": REST, held: Labelled(labelling, fold), **shared}, entry.repeat, entry.fold
-            )
+            parts: dict[str, Rows] = {"train": REST, held: Labelled(labelling, fold), **shared}
+            draw = Draw(entry.name, parts, entry.repeat, entry.fold)
             if inner is not None or not is_whole:
                 train = (labels < count) & (labels != fold)
                 draw.parts["train"] = REST if is_whole else np.flatnonzero(train)

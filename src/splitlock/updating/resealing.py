@@ -10,13 +10,12 @@ from splitlock.auditing.time_order import check_time, untimed_parts
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import groups_of
 from splitlock.drawing.recipe import linked_sample, recipe_of
-from splitlock.drawing.sampling import PreparedSample, sample_of
+from splitlock.drawing.sampling import PreparedSample, ungrouped_sample
 from splitlock.errors import OptionError
 from splitlock.identity.ledger import Former
 from splitlock.locking.record import LockedDataset, checked_dataset, lock_of, seal_splits
 from splitlock.manifest.axes import axes, count_by_part, rows_by_part
 from splitlock.manifest.indices import SplitSet
-from splitlock.manifest.models import SplitRecord
 from splitlock.manifest.moves import moves
 from splitlock.manifest.packing import PLAIN_UP_TO, pack_list, pack_splits
 from splitlock.manifest.similar_rows import similar_record
@@ -33,6 +32,7 @@ from splitlock.updating.ties import Ties
 
 
 def _check_before(change: Change, is_beside: bool) -> None:
+    """Refuse to drop locked rows, or to lose track of removed ones. `is_beside` says that there is a side file."""
     versions, identity = change.versions, change.versions.roles.identity
     dropped, sources = versions.to_lock.dropped, change.followed.sources
     if len(lost := dropped[(sources[dropped] >= 0) & (change.targets[sources[dropped]] >= 0)]):
@@ -79,6 +79,7 @@ def _doubt(change: Change) -> RefusedError | None:
 
 
 def _check_no_moves(change: Change, updated: StoredManifest, former: Former, may_grow: bool) -> None:
+    """Refuse a result in which a surviving or returning row has another side, or a part has lost all its rows."""
     stored = change.versions.stored
     before, after = ([name for name, *_ in splits.walk()] for splits in (stored.splits, updated.splits))
     if before != (after[: len(before)] if may_grow else after):
@@ -137,12 +138,12 @@ def _parted_copies(updated: StoredManifest, ties: Ties) -> list[str]:
 def _placer(change: Change, locked: LockedDataset, ties: Ties) -> tuple[Placer, PreparedSample]:
     versions, found, document = change.versions, locked.scan, change.versions.stored.document
     in_play = complement(found.rows, [found.dropped])
-    pool, is_new = in_play if len(found.dropped) else None, np.zeros(found.rows, bool)
+    is_new = np.zeros(found.rows, bool)
     is_new[change.new] = True
-    prepared = sample_of(found, replace(locked.roles, groups=(), group_duplicates=False), pool, [])
+    prepared = ungrouped_sample(found, locked.roles)
     # The stream follows from the data alone, so that the rows are the same wherever the ledger is kept.
     rng = np.random.RandomState([document.seed, int(document.dataset.content.digest[:8], 16)])
-    groups = cache(lambda: groups_of(found, locked.roles, pool, []))
+    groups = cache(lambda: groups_of(found, locked.roles, prepared.pool, []))
     return Placer(
         versions.stored,
         change.targets,
@@ -155,6 +156,13 @@ def _placer(change: Change, locked: LockedDataset, ties: Ties) -> tuple[Placer, 
         rng,
         _doubt(change),
     ), prepared
+
+
+def _was_asked_plain(stored: StoredManifest) -> bool:
+    """Whether a manifest lists all its rows, although they are so many that it would do so only with --plain."""
+    forms = [form for split in stored.document.splits for form in split.indices.values()]
+    listed = [len(form) for form in forms if isinstance(form, list)]
+    return len(listed) == len(forms) and sum(listed) > PLAIN_UP_TO
 
 
 def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredManifest, list[str]]:
@@ -206,18 +214,12 @@ def resealed(change: Change, others: Iterable[StoredManifest]) -> tuple[StoredMa
             keep_similar_together(np.flatnonzero(outer == 0))
     draws, anchor = updated_draws(placer, locked, outer, len(change.removed))
 
-    listed = [len(form) for split in document.splits for form in split.indices.values() if isinstance(form, list)]
-    is_plain = sum(listed) > PLAIN_UP_TO and len(listed) == sum(len(split.indices) for split in document.splits)
-    is_ruled = placer.way in BY_RULE
+    is_plain, is_ruled = _was_asked_plain(stored), placer.way in BY_RULE
     is_unchanged = change.is_aligned and found.rows == versions.record.rows and not len(change.new) and not is_ruled
     splits = stored.raw["splits"] if is_unchanged else pack_splits(draws, found.rows, found.dropped, is_plain)
-    added = (
-        count_by_part(
-            rows_by_part(SplitSet(list(map(SplitRecord.model_validate, splits)), found.rows, found.dropped)), change.new
-        )
-        if len(change.new)
-        else {}
-    )
+    added = {}
+    if len(change.new):
+        added = count_by_part(rows_by_part(SplitSet.of_packed(splits, found.rows, found.dropped)), change.new)
     origin |= {"updates": [*origin.get("updates", []), change.step(added)], **({"anchor": anchor} if anchor else {})}
     ledger = change.ledger(is_beside) if is_beside or roles.identity.id else None
     updated = seal_splits(

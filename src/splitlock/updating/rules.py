@@ -12,7 +12,7 @@ from splitlock.phrases import counted, flag
 from splitlock.rows import REST, Draw, Indices, Rest, expand, in_part_order
 from splitlock.strategies.declaration import EmptyPartError, NewRows
 from splitlock.updating.named_groups import splits_by_name
-from splitlock.updating.placing import Placer
+from splitlock.updating.placing import Placer, draw_like
 from splitlock.updating.refusal import REDRAW, RefusedError, no_sound_update
 from splitlock.updating.ties import NEW, OUT
 
@@ -38,16 +38,13 @@ def _drawn_again(placer: Placer, locked: LockedDataset, outer: Indices | None) -
     )
 
 
-def _unplaced(placer: Placer) -> list[Draw]:
+def _carried_over(placer: Placer) -> list[Draw]:
     """The locked splits at today's positions, where a row may be in a part several times."""
     splits = placer.stored.splits
     return [
-        Draw(
-            entry.name,
+        draw_like(
+            entry,
             {part: REST if splits.form(at, part) is None else placer.carried(splits, at, part) for part in entry.sizes},
-            entry.repeat,
-            entry.fold,
-            None if entry.features is None else np.array(entry.features, np.int64),
         )
         for at, entry in enumerate(placer.stored.document.splits)
     ]
@@ -114,7 +111,7 @@ def updated_draws(
     if way is NewRows.BY_NAME:
         return splits_by_name(placer, locked), {}
     if way is NewRows.BY_SERIES:
-        draws = _by_series(placer, locked, outer) if new else _unplaced(placer)
+        draws = _by_series(placer, locked, outer) if new else _carried_over(placer)
         return _keeping_ties(placer, draws), {}
     if is_resampled and (new or removed):
         raise no_sound_update(placer.stored, "its sizes are exact, and hold only for the rows that it was drawn from")
@@ -131,5 +128,5 @@ def updated_draws(
     if document.strategy.cover:
         return placer.cross_validation(document.strategy.cover), {}
     if is_resampled or way is NewRows.REFUSED:
-        return _keeping_ties(placer, _unplaced(placer)), {}
+        return _keeping_ties(placer, _carried_over(placer)), {}
     return [placer.split(position) for position in range(len(document.splits))], {}

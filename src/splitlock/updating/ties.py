@@ -90,17 +90,18 @@ class Ties:
         ]
         return reduce(linked, found) if found else Codes(np.arange(count), count)
 
-    def _with_former(self, sides: Indices, axis: str, count: int | None) -> Indices:
-        earlier = self.former.side(axis)
-        return np.concatenate([sides, earlier if count is None else np.where(earlier < count, earlier, OUT)])
+    def _former_sides(self, axis: str, count: int | None) -> Indices:
+        sides = self.former.side(axis)
+        return sides if count is None else np.where(sides < count, sides, OUT)
 
     def follow(self, sides: Indices, axis: str, count: int | None = None) -> None:
         """Give each new row the side that it had, or that its ties have. With `count`, only sides below it exist."""
         back = self.new[self.returned[self.new] >= 0]
-        earlier = self._with_former(sides, axis, count)[len(sides) :][self.returned[back]]
+        former = self._former_sides(axis, count)
+        earlier = former[self.returned[back]]
         is_free = (sides[back] == NEW) & (earlier >= 0)
         sides[back[is_free]] = earlier[is_free]
-        everyone, bundles = self._with_former(sides, axis, count), self.bundles
+        everyone, bundles = np.concatenate([sides, former]), self.bundles
         low, high = np.zeros(bundles.count, np.int64), np.full(bundles.count, _HIGHEST)
         for tie in self.ties:
             if tie.is_similar:
@@ -153,10 +154,8 @@ class Ties:
 
     def parted(self, sides: Indices, axis: str, count: int) -> Mask:
         """The new rows that are in a part, and have a tie to a row in another. A rule may place them so."""
-        everyone, found = (
-            self._with_former(np.where(sides < count, sides, OUT), axis, count),
-            np.zeros(len(self.new), bool),
-        )
+        everyone = np.concatenate([np.where(sides < count, sides, OUT), self._former_sides(axis, count)])
+        found = np.zeros(len(self.new), bool)
         for tie in (tie for tie in self.ties if not tie.is_weak):
             (low, high), codes = tie.bounds(everyone), tie.codes[self.new]
             found |= (codes >= 0) & (low[codes] < high[codes]) & (everyone[self.new] >= 0)

@@ -12,7 +12,7 @@ from splitlock.dataset.sources.source import Source
 from splitlock.errors import DataError, ManifestError, OptionError, OutputError
 from splitlock.identity.ledger_files import side_ledger
 from splitlock.keywords import with_keywords
-from splitlock.loader.access import Unverified, Verified
+from splitlock.loader.access import Verified
 from splitlock.loader.manifest import Manifest
 from splitlock.locking.locating import locate, read_overrides, recorded_options
 from splitlock.manifest.folders import is_folder, manifests_in
@@ -116,12 +116,6 @@ def _write(
     )
 
 
-def _own_data(manifest: Manifest) -> Any:
-    """The data that a manifest object was made from or loaded with. None stands for wherever its hint leads."""
-    state = manifest._access.state
-    return state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
-
-
 def _update(
     target: ManifestOrPath, data: Any, old: Any, executor: Any, options: dict[str, Any], others: list[StoredManifest]
 ) -> Report:
@@ -130,7 +124,7 @@ def _update(
     stored, name = stored_of(target)
     is_named, overrides = data is not None, read_overrides(options)
     if isinstance(target, Manifest):
-        data, overrides = data if is_named else _own_data(target), target._access.overrides | overrides
+        data, overrides = data if is_named else target._access.data, target._access.overrides | overrides
     report = UpdateReport(**vars(check_integrity(stored, name)))
     if not report.ok:
         return replace(report, checks=[*report.checks, after_failure("update")])

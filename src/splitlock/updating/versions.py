@@ -123,6 +123,7 @@ class Versions:
 
     @cached_property
     def numbering(self) -> set[str]:
+        """The columns that only number the rows."""
         return numbering_columns(self.dataset, self.record.content.kinds)
 
     def hashes_in(self, found: Scan, columns: Collection[str]) -> Hashes:
@@ -134,6 +135,8 @@ class Versions:
 
     @cached_property
     def old(self) -> Scan | None:
+        """The locked version of the data, if it was given with --old."""
+
         def plan(dataset: Dataset, base: ScanPlan) -> ScanPlan:
             numbers = numbering_columns(dataset, self.record.content.kinds) if self.changed else set()
             return self._plan(dataset, replace(base, keep_hashes=base.keep_hashes | numbers))
@@ -142,6 +145,7 @@ class Versions:
 
     @cached_property
     def kept_ledger(self) -> Ledger | None:
+        """The ledger as the side file or the cache has it."""
         return ledger_of(self.stored)
 
     @cached_property
@@ -175,6 +179,7 @@ class Versions:
 
     @cached_property
     def telling(self) -> list[str]:
+        """The columns in which copies agree today. Empty where rows would be equal by chance."""
         return self.roles.telling_columns(self.today)
 
     @cached_property

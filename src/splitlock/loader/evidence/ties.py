@@ -15,7 +15,7 @@ def _count(hashes: Hashes) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
 
 
-class Ties:
+class TiedRows:
     """At first all rows are tied. Each column that is in order unties those that it tells apart."""
 
     def __init__(self, count: int) -> None:
@@ -47,9 +47,9 @@ class Ties:
         possible: Mask = (self.rows[places] == rows) & is_there
         return possible
 
-    def sample(self) -> "Ties":
+    def sample(self) -> "TiedRows":
         """A few of the ties, on which a column that is costly to read can be tried first."""
         chosen = np.sort(np.argsort(self._classes)[:16])
-        some = Ties(0)
+        some = TiedRows(0)
         some.rows, some._classes = self.rows[chosen], self._classes[chosen]
         return some
