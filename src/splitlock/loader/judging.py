@@ -88,6 +88,8 @@ class Judge:
     """Set where something else already vouches for the order, such as ids, so that a lag need not be refused."""
     key_columns: Collection[str] = ()
     """Set where the rows were placed by these locked ids, which may have been numbered anew after a sort."""
+    id_numbers: Callable[[str], Array | None] = lambda _: None
+    """The number in each id of a locked key column, such as 7 in V007."""
     _followers: dict[str, None] = field(default_factory=dict)
     _vectors: dict[str, Vector | None] = field(default_factory=dict)
 
@@ -163,7 +165,8 @@ class Judge:
     @cached_property
     def _id_order(self) -> Indices | None:
         """The rows in the order of the ids that placed them. None if no ids did, or if that is their order already."""
-        ids = [one.values for name, one in self.expected.columns.items() if name in self.key_columns and one.is_ordinal]
+        rows, numbered = self.expected.rows, (self.id_numbers(name) for name in self.key_columns)
+        ids = [numbers if rows is None else numbers[rows] for numbers in numbered if numbers is not None]
         if not ids or (len(ids) == 1 and (ids[0][1:] >= ids[0][:-1]).all()):
             return None
         return np.lexsort(ids[::-1])

@@ -10,8 +10,11 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from splitlock.columns import column_holding, id_columns
+from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.cells import Cells
 from splitlock.dataset.canonical.encoding import Spelling
 from splitlock.dataset.dataset import Dataset
@@ -175,6 +178,21 @@ class LockedData:
     def column_hashes(self) -> dict[str, Hashes]:
         """For the same columns, the hash of each value, from which the manifest's orders were made."""
         return self._converted(as_hashes=True)
+
+    def id_numbers(self, name: str) -> Array | None:
+        """For each row, the number that its id is, or that a text id ends in. None if there is none to be had."""
+        if (column := self.columns().get(name)) is not None and column.is_ordinal:
+            return column.values
+        if (scan := self._verified_scan([name])) is None:
+            return None
+        values = scan.values[name]
+        endings = pc.struct_field(pc.extract_regex(values.text, "(?P<number>[0-9]{1,15})$"), "number")
+        numbers = buffers.to_numpy(endings.cast(pa.float64()), np.float64)
+        return (
+            None
+            if endings.null_count == len(endings)
+            else values.spread(np.where(buffers.validity(endings), numbers, -1))
+        )
 
     def orders_of(self, rows: Indices | None) -> dict[str, str]:
         """What the manifest would have recorded for these rows."""

@@ -73,7 +73,9 @@ class OrderCheck:
 
         # The digest reads every examined column, where a proof usually needs only one or two.
         remembered = findings.verdicts.get(digest()) if findings.verdicts else None
-        verdict = remembered or Judge(given, columns, expected, allows_lags, key_columns).verdict()
+        verdict = (
+            remembered or Judge(given, columns, expected, allows_lags, key_columns, self._locked.id_numbers).verdict()
+        )
         if verdict.tells_rows_apart:
             proving = digest_of([by_label[label] for label in verdict.labels])
             findings.proofs.setdefault((token, verdict.labels), set()).add(proving)
