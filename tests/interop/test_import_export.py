@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import model_selection as sk
-from support import cli, forge, lists, lock, replace_in, write
+from support import HAS_SYMLINKS, cli, forge, lists, lock, replace_in, write
 
 import splitlock
 from splitlock import DataError, SplitlockError, export, import_splits
@@ -143,10 +143,14 @@ def test_files_hold_each_part_s_rows_as_they_were_spelled(frame):
     assert not Path("parts/train.csv").exists()
 
 
-def test_a_folder_is_exported_as_a_tree_of_links(images):
+def test_a_folder_is_exported_as_a_tree_of_links_or_else_of_copies(images):
     manifest = lock(images)
     export("m.json", "files", "deep/tree")
-    assert {path.resolve() for path in Path("deep/tree/test").glob("*/*.png")} == set(manifest.paths("test"))
+    exported, held = sorted(Path("deep/tree/test").glob("*/*.png")), sorted(manifest.paths("test"))
+    assert [(path.parts[-2:], path.read_bytes()) for path in exported] == [
+        (path.parts[-2:], path.read_bytes()) for path in held
+    ]
+    assert ([path.resolve() for path in exported] == held) == HAS_SYMLINKS
 
 
 def test_export_verifies_first_and_never_overwrites_unasked(visits):

@@ -117,7 +117,7 @@ COMBINATIONS = [
 def test_a_combination_holds_its_promises_or_is_refused(number, strategy, options, monkeypatch):
     options = {**options, "key": "id", "seed": number, **({"drop_missing": "hole"} if number % 2 else {})}
     if not is_valid(strategy, options):
-        with pytest.raises(splitlock.OptionError, match="--no-shuffle"):
+        with pytest.raises(splitlock.OptionError, match="shuffle=False"):
             splitlock.create(DATA, strategy, **options)
         return
     if number % 3:
@@ -171,5 +171,5 @@ def test_every_strategy_can_split_one_part_of_another_manifest(strategy):
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_an_option_of_another_strategy_is_an_error(strategy):
     foreign = {"p": 2} if strategy != "leave-out" else {"folds": 2}
-    with pytest.raises(splitlock.OptionError, match=f"{strategy} cannot honour --{next(iter(foreign))}"):
+    with pytest.raises(splitlock.OptionError, match=f"{strategy} cannot honour `{next(iter(foreign))}=`"):
         splitlock.create(DATA, strategy, **foreign)
