@@ -83,7 +83,9 @@ def floor(path, job):
     from blake3 import blake3
     from pyarrow import csv
 
-    import splitlock.cli.app  # noqa: F401
+    from splitlock.cli.app import program
+
+    program(job)
 
     def hash_bytes():
         hashers = [hashlib.sha256(), blake3()]

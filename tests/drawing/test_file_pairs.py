@@ -8,7 +8,7 @@ import pytest
 from support import cli, lists, lock, noted, write
 
 import splitlock
-from splitlock.identity.pairs import are_samples, sample_names
+from splitlock.identity.pairs import Samples
 from splitlock.manifest.stored import read
 
 
@@ -26,7 +26,7 @@ from splitlock.manifest.stored import read
     ids=lambda paths: paths[0],
 )
 def test_the_files_of_one_sample_share_a_name(paths):
-    assert len(set(sample_names(paths))) == 1
+    assert len(set(Samples(paths).names)) == 1
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_files_of_one_sample_share_a_name(paths):
     ids=lambda paths: paths[0],
 )
 def test_other_files_do_not(paths):
-    assert len(set(sample_names(paths))) == len(paths)
+    assert len(set(Samples(paths).names)) == len(paths)
 
 
 def test_annotations_and_descriptions_are_not_samples():
@@ -57,7 +57,7 @@ def test_annotations_and_descriptions_are_not_samples():
         "data.yaml",
         "labels.cache",
     ]
-    assert are_samples(samples + others).tolist() == [True] * len(samples) + [False] * len(others)
+    assert Samples(samples + others).is_sample.tolist() == [True] * len(samples) + [False] * len(others)
 
 
 def detections(count=54, blank=0):

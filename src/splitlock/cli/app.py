@@ -4,23 +4,25 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 import splitlock
 from splitlock.cli.arguments import FAILED, INTERRUPTED, UNUSABLE, error_json
-from splitlock.cli.commands import audit, changes, create, interop, verify
 from splitlock.cli.declare import Program, Subcommand
 from splitlock.cli.terminal import complain, say, say_json, set_up_streams
 from splitlock.errors import SplitlockError, VerificationError
 
-app = typer.Typer(
-    cls=Program,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# The module of each command, in the order of the help.
+_HOMES = {
+    "create": "create",
+    **dict.fromkeys(("verify", "show", "schema"), "verify"),
+    "audit": "audit",
+    **dict.fromkeys(("diff", "update"), "changes"),
+    **dict.fromkeys(("import", "export"), "interop"),
+}
 
 
 def _version(asked: bool) -> None:
@@ -29,7 +31,6 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def root(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
@@ -38,13 +39,26 @@ def root(
     """A lock file for dataset splits. Exit 0: holds. 1: a check failed. 2: bad usage or unreadable input."""
 
 
-for family in (create, verify, audit, changes, interop):
-    for command in family.commands.registered_commands:
-        command.cls = command.cls if command.cls and issubclass(command.cls, Subcommand) else Subcommand
-    app.add_typer(family.commands)
+def program(first_word: str = "") -> typer.Typer:
+    """The program. If its first word is a command, the others are not loaded, since start-up is most of a small job."""
+    app = typer.Typer(
+        cls=Program,
+        callback=root,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    wanted = {first_word: _HOMES[first_word]} if first_word in _HOMES else _HOMES
+    for home in dict.fromkeys(wanted.values()):
+        for command in import_module(f"splitlock.cli.commands.{home}").commands.registered_commands:
+            if (command.name or command.callback.__name__) in wanted:
+                command.cls = command.cls if command.cls and issubclass(command.cls, Subcommand) else Subcommand
+                app.registered_commands.append(command)
+    return app
 
 
 def _exit_code() -> int:
+    app = program(*sys.argv[1:2])
     try:
         # On Windows typer would expand every wildcard and variable, also in the values of --glob and --pattern.
         app(list(map(os.path.expanduser, sys.argv[1:])) if os.name == "nt" else None, prog_name="splitlock")

@@ -5,12 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from splitlock.dataset.canonical import buffers
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import codes_of_sets, linked
-from splitlock.identity.copies import Comparison, copy_sets, paths_of, sample_rows
+from splitlock.identity.copies import Comparison, copy_sets, sample_rows, samples_of
 from splitlock.identity.hashes import hashes_of
-from splitlock.identity.pairs import sample_names
 from splitlock.locking.roles import Roles
 from splitlock.rows import Indices, repeated
 from splitlock.strategies.sample import Codes
@@ -44,17 +42,17 @@ class Links:
     @cached_property
     def sample_names(self) -> list[str]:
         """Empty for a row that names no file."""
-        paths = paths_of(self.scan, self.roles.identity)
-        return [name if path else "" for path, name in zip(paths, sample_names(paths), strict=True)]
+        samples = samples_of(self.scan, self.roles.identity)
+        return [name if path else "" for path, name in zip(samples.paths, samples.names, strict=True)]
 
     @cached_property
     def pairs(self) -> Indices | None:
         """The files of one sample, and the rows of a table that name one file."""
         if not self.roles.identity.files:
             return None
-        names = buffers.strings(self.sample_names)
-        codes = buffers.to_numpy(names.dictionary_encode().indices, np.int32)
-        is_paired = (np.bincount(codes) > 1)[codes] & (buffers.lengths(names) > 0)
+        samples = samples_of(self.scan, self.roles.identity)
+        codes, has_file = samples.codes, np.fromiter(map(bool, samples.paths), bool)
+        is_paired = (np.bincount(codes, has_file) > 1)[codes] & has_file
         return np.where(is_paired, codes, -1) if is_paired.any() else None
 
     def joined(self, groups: Codes | None, pool: Indices | None, *, copies: bool, pairs: bool) -> Codes | None:

@@ -8,19 +8,22 @@ rules, so they never change.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from splitlock.dataset.canonical.encoding import spell
+from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.identity.columns import Identity
 from splitlock.identity.counters import first_cells, possible_counters
 from splitlock.identity.hashes import hashes_of, ids_of
 from splitlock.identity.matching import found_among
-from splitlock.identity.pairs import are_samples
+from splitlock.identity.pairs import Samples
 from splitlock.rows import Hashes, Indices, Mask, repeated
 
+_SAMPLES: WeakKeyDictionary[Values, Samples] = WeakKeyDictionary()
 _LONG_VALUE = 16
 _MOST_CATEGORIES = 20
 _MOST_REPEATS_OF_A_LONG_VALUE = 10
@@ -53,17 +56,16 @@ def tell_rows_apart(scan: Scan, columns: Sequence[str]) -> bool:
     """Whether these columns could tell most rows apart. The scan must have kept what `hashes_of` needs."""
     if not columns:
         return False
-    hashes = hashes_of(scan, columns)
     # The columns' values are counted in distinct rows, so that the copies themselves do not lower the count.
     first = sum(len(table) for table, _ in scan.dataset.head)
-    distinct = np.unique(hashes[:first], return_index=True)[1]
+    distinct = np.unique(hashes_of(scan, columns, first), return_index=True)[1]
     combinations = Fraction(1)
     for name in columns:
         values = row_hashing.cell_hashes(first_cells(scan.dataset, name, scan.columns[name].kind))[distinct]
         combinations *= Fraction(len(values) ** 2, int((np.unique(values, return_counts=True)[1] ** 2).sum()))
         if combinations >= 2 * scan.rows:
             return True
-    counts = np.unique(np.delete(hashes, scan.dropped), return_counts=True)[1]
+    counts = np.unique(np.delete(hashes_of(scan, columns), scan.dropped), return_counts=True)[1]
     rows = int(counts.sum())
     if 2 * np.count_nonzero(counts == 1) > rows:
         return True
@@ -99,15 +101,25 @@ def comparison_of(
     return found if sure == found.counters else without(sure)
 
 
+def samples_of(scan: Scan, identity: Identity) -> Samples:
+    """The rows' own files, which are none where rows have no files. Their names are taken apart only once."""
+    if not identity.files:
+        return Samples([])
+    values = scan.values[identity.files[0].path]
+    if values not in _SAMPLES:
+        _SAMPLES[values] = Samples(paths_of(scan, identity))
+    return _SAMPLES[values]
+
+
 def paths_of(scan: Scan, identity: Identity) -> list[str]:
     """The path of each row's own file. The list is empty where rows have no files."""
-    return list(ids_of(scan.values[identity.files[0].path])) if identity.files else []
+    return ids_of(scan.values[identity.files[0].path]).tolist() if identity.files else []
 
 
 def sample_rows(scan: Scan, identity: Identity) -> Mask:
     """The rows that can be copies of others. An annotation cannot: two blank masks link nothing."""
     is_plain_folder = identity.row_file and scan.dataset.source.row_file
-    return are_samples(paths_of(scan, identity)) if is_plain_folder else np.ones(scan.rows, bool)
+    return samples_of(scan, identity).is_sample if is_plain_folder else np.ones(scan.rows, bool)
 
 
 def copy_hashes(scan: Scan, identity: Identity, ignored: Collection[str]) -> Hashes:

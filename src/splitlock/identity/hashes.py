@@ -21,13 +21,17 @@ _RUN = 1 << 15
 _ID_HASHES: WeakKeyDictionary[Values, Hashes] = WeakKeyDictionary()
 
 
-def hashes_of(scan: Scan, columns: Collection[str]) -> Hashes:
-    """Each row's hash in these columns. The scan must have kept the hashes of these, or else of all others."""
+def hashes_of(scan: Scan, columns: Collection[str], first: int | None = None) -> Hashes:
+    """The hash of each row, or of the `first` rows, in these columns.
+
+    The scan must have kept the hashes of these columns, or else of all others.
+    """
     if len(columns) == 1 and (only := next(iter(columns))) in scan.hashes:
-        return scan.hashes[only] * row_hashing.column_factor(only)
-    hashes = scan.row_hashes
+        return scan.hashes[only][:first] * row_hashing.column_factor(only)
+    hashes = scan.row_hashes[:first]
     for name in (scan.hashes.keys() & scan.hashed_columns) - set(columns):
-        hashes = hashes - scan.hashes[name] * row_hashing.column_factor(name)
+        share = scan.hashes[name][:first] * row_hashing.column_factor(name)
+        hashes = np.subtract(hashes, share, out=share)
     return hashes
 
 

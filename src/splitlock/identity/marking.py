@@ -9,10 +9,10 @@ from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.fingerprint.worker import ScanPlan
 from splitlock.identity.columns import Identity
-from splitlock.identity.copies import paths_of, sample_rows
+from splitlock.identity.copies import paths_of, sample_rows, samples_of
 from splitlock.identity.hashes import hash_strings, hashes_of, id_hashes, id_values, ids_of
 from splitlock.identity.ledger import COPIES, GROUP, KEY, PATH, SAMPLE, VALUES, Ledger
-from splitlock.identity.pairs import sample_names
+from splitlock.identity.pairs import Samples
 from splitlock.rows import Hashes
 
 
@@ -65,7 +65,7 @@ def ledger_from(scan: Scan, identity: Identity, groups: Iterable[Sequence[str]],
     paths = paths_of(scan, identity)
     if paths:
         marks[PATH] = id_hashes(scan.values[identity.files[0].path])
-        marks[SAMPLE] = hash_strings(sample_names(paths)) * (marks[PATH] != 0)
+        marks[SAMPLE] = hash_strings(samples_of(scan, identity).names) * (marks[PATH] != 0)
     if not paths and set(copy_columns) in (set(), scan.columns.keys() - set(identity.key_columns)):
         return Ledger(marks)
     return Ledger(marks | {COPIES: copy_marks(scan, identity, copy_columns)}, tuple(copy_columns), paths=paths or None)
@@ -75,5 +75,5 @@ def opened(ledger: Ledger, scan: Scan, identity: Identity) -> Ledger:
     """`ledger` with its masked part, if one of the scanned files opens it."""
     whole = ledger.unmask(paths_of(scan, identity), contents_of(scan, identity)) if ledger.unmask else None
     if whole and whole.paths and SAMPLE not in whole.marks:
-        return replace(whole, marks=whole.marks | {SAMPLE: hash_strings(sample_names(whole.paths))})
+        return replace(whole, marks=whole.marks | {SAMPLE: hash_strings(Samples(whole.paths).names)})
     return whole or ledger

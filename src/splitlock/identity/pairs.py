@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from splitlock.dataset.canonical import buffers
 from splitlock.dataset.sources.descriptions import DESCRIPTION
-from splitlock.rows import Mask
+from splitlock.rows import Array, Mask
 
 _MEDIA = "png|jpe?g|tiff?|bmp|webp|gif|avif|heic|dcm|nii|nrrd|mh[ad]|wav|mp3|flac|ogg|mp4|avi|mov"
 _SAMPLE_ROLES = "images?|imgs?|jpegimages|pngimages|audios?|wavs?|videos?|volumes?"
@@ -34,13 +34,6 @@ _MEDIA_RANK, _UNKNOWN_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(5)
 _RECORD_EXTENSIONS = {"json", "xml", "yaml", "yml", "csv", "tsv", "ann", "lab", "cls", "textgrid", "geojson", "pts"}
 
 
-class _File(NamedTuple):
-    sample: str
-    folder: str
-    rank: int
-    is_description: bool
-
-
 @lru_cache(maxsize=4096)
 def _without_roles(folder: str) -> tuple[str, bool]:
     """A folder without the words that name a role, and whether the last of them names annotations."""
@@ -60,44 +53,52 @@ def _rank_of(extension: str) -> int:
     return _RECORD_RANK if extension in _RECORD_EXTENSIONS else _TEXT_RANK if extension == "txt" else _UNKNOWN_RANK
 
 
-def _parsed(path: str) -> _File:
+def _parsed(path: str) -> tuple[str, str, int, bool]:
+    """The name of a file's sample, its folder, its rank, and whether it describes the dataset."""
     folder, _, name = path.rpartition("/")
     parts = _FILE_NAME.fullmatch(name)
     stem, extension = (parts["stem"], parts["extension"] or "") if parts else (name, "")
     place, is_annotation = _without_roles(folder)
-    if role := _ANNOTATION_STEM.fullmatch(stem):
+    # Most stems end in a number, which no role does, and that is much quicker to see.
+    if stem[-1:].isalpha() and (role := _ANNOTATION_STEM.fullmatch(stem)):
         stem, is_annotation = role["sample"] or stem, True
     elif folder.endswith(("imagesTr", "imagesTs")):
         stem = _CHANNEL.sub("", stem)
     rank = _rank_of(extension.lower()) + _NAMED_RANK * is_annotation
-    return _File(f"{place}/{stem}", folder, rank, _DESCRIPTION.fullmatch(name) is not None)
+    return f"{place}/{stem}", folder, rank, _DESCRIPTION.fullmatch(name) is not None
 
 
-def sample_names(paths: Sequence[str]) -> list[str]:
-    """A name for each path, which the files of one sample share. It depends on that path alone.
-
-    Ledgers hold hashes of these names, and draws go by them, so a released name never changes.
-    """
-    return [_parsed(path).sample for path in paths]
+def _codes(texts: Sequence[str]) -> Array:
+    return buffers.to_numpy(buffers.strings(texts).dictionary_encode().indices, np.int32)
 
 
-def are_samples(paths: Sequence[str]) -> Mask:
-    """False for the files that annotate another file or describe the dataset.
+class Samples:
+    """Which sample each of some files belongs to."""
 
-    A name alone makes no annotation: `mask/1.jpg` is a sample unless there is an image that it belongs to.
-    """
-    files = list(map(_parsed, paths))
-    lowest: dict[str, int] = {}
-    for file in files:
-        if not file.is_description:
-            lowest[file.sample] = min(file.rank, lowest.get(file.sample, file.rank))
-    with_media = {file.folder for file in files if file.rank == _MEDIA_RANK}
-    return np.array(
-        [
-            not file.is_description
-            and file.rank == lowest[file.sample]
-            and (file.rank < _TEXT_RANK or file.folder not in with_media)
-            for file in files
-        ],
-        bool,
-    )
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.paths = paths
+        names, self._folders, ranks, described = zip(*map(_parsed, paths), strict=True) if paths else [()] * 4
+        self.names: Sequence[str] = names
+        """A name for each path, which the files of one sample share. It depends on that path alone.
+
+        Ledgers hold hashes of these names, and draws go by them, so a released name never changes.
+        """
+        self._ranks, self._is_description = np.array(ranks, np.int8), np.array(described, bool)
+
+    @cached_property
+    def codes(self) -> Array:
+        """A number for each name."""
+        return _codes(self.names)
+
+    @cached_property
+    def is_sample(self) -> Mask:
+        """False for the files that annotate another file or describe the dataset.
+
+        A name alone makes no annotation: `mask/1.jpg` is a sample unless there is an image that it belongs to.
+        """
+        ranks, is_data, folders = self._ranks, ~self._is_description, _codes(self._folders)
+        lowest, has_media = np.full(len(ranks), 2 * _NAMED_RANK, np.int8), np.zeros(len(ranks), bool)
+        np.minimum.at(lowest, self.codes[is_data], ranks[is_data])
+        has_media[folders[ranks == _MEDIA_RANK]] = True
+        found: Mask = is_data & (ranks == lowest[self.codes]) & ((ranks < _TEXT_RANK) | ~has_media[folders])
+        return found
