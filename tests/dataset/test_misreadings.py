@@ -301,7 +301,7 @@ def test_hugging_face_images_are_locked_by_their_bytes():
     lock(pictures("here"))
     pictures("here").save_to_disk("saved")
     pq.write_table(pictures("here").data.table, "paths.parquet")
-    with pytest.raises(DataError, match="--files 'image.path'"):
+    with pytest.raises(DataError, match="files='image.path'"):
         content("paths.parquet")
     assert lock("paths.parquet", path="paths.json", files="image.path").rows == 8
     Path("here").rename("there")
