@@ -91,7 +91,7 @@ class SeriesAxis:
         """A series that fills its last month ends with it. All series together show which days have rows."""
         days = np.unique(self.ticks // DAY)
         months: Array = days.astype("M8[D]").astype("M8[M]")
-        ends = (months + 1).astype("M8[us]").astype(np.int64)
+        ends = (months + np.timedelta64(1, "M")).astype("M8[us]").astype(np.int64)
         is_filled = np.zeros(len(days), bool)
         for place in np.flatnonzero(np.append(months[1:] != months[:-1], True)):
             is_filled[place] = next_day_due(days[: place + 1] * DAY) >= ends[place]

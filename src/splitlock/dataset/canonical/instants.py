@@ -78,7 +78,7 @@ class Fields:
 def midnight(year: Array, month: Array, day: Array) -> tuple[Array, Mask]:
     """Microseconds since 1970, and whether each is a real date."""
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + 1))
+    first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + np.timedelta64(1, "M")))
     return (first + day - 1) * DAY, (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
 
 
