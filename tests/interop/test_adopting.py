@@ -159,10 +159,13 @@ def test_what_was_computed_from_a_sorted_and_reset_frame_is_refused(frame, visit
         assert lock_with(frame).rows == 600
 
 
-def test_the_fold_of_test_rows_does_not_put_them_in_train_unsaid(frame):
+def test_the_fold_minus_one_is_refused_until_its_part_is_named(frame):
     folds = splitlock.create(frame, "kfold", test=0.2)
-    with pytest.warns(SplitlockWarning, match="puts 120 rows in train"):
-        import_splits(folds.fold_of(frame), frame)
+    for given in folds.fold_of(frame), folds.fold_of(frame) * 1.0, folds.fold_of(frame).astype(str):
+        with pytest.raises(OptionError, match="120 rows of the fold -1 could be"):
+            import_splits(given, frame)
+        again = import_splits(given, frame, rest="test")
+        assert (again.test.tolist(), lists(again, "val")) == (sorted(folds.test), lists(folds, "val"))
     mended = import_splits(["test" if fold < 0 else str(fold) for fold in folds.fold_of(frame)], frame)
     assert mended.test.tolist() == sorted(folds.test)
 
@@ -247,7 +250,7 @@ def test_pairs_and_folds_are_scikit_learn_s(frame, visits):
         assert lists(import_splits(given, visits, key="id")) == [test.tolist() for _, test in pairs]
     folds = np.random.default_rng(0).integers(-1, 12, 600)
     for given in (folds, folds.tolist(), pd.Series(folds), pd.DataFrame({"row": range(600), "fold": folds})):
-        manifest = import_splits(given, visits)
+        manifest = import_splits(given, visits, rest=None if isinstance(given, pd.DataFrame) else "train")
         assert [(train.tolist(), test.tolist()) for train, test in PredefinedSplit(folds).split()] == list(
             zip(lists(manifest, "train"), lists(manifest), strict=True)
         )

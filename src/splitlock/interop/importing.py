@@ -188,12 +188,11 @@ def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Mani
         lock.key,
         options,
         cache(lambda: _frame_matcher(locked, options.resampled)),
-        locked.notes,
     )
     if parts:
         found, column = memory.of_parts(parts)
     else:
-        foreign = foreign or memory.of_folds(splits)
+        foreign, options = (foreign, options) if foreign else memory.of_folds(splits)
         matched = rows_of_listed(foreign, locked.scan, candidates, options, lock.key)
         found, column = matched.splits(foreign), matched.column
     # Rows that one id stands for are a group, which later rows must follow.

@@ -99,7 +99,6 @@ class MemorySplits:
     key: str | None
     options: ImportOptions
     matcher: Callable[[], FrameMatcher]
-    notes: list[str]
 
     def _rows_of_values(self, given: Any, values: Arrow, what: str, hint: str = "") -> Indices:
         """The row of each value of a mask or of an array of folds. An index that was reset says nothing of them."""
@@ -109,21 +108,28 @@ class MemorySplits:
             self.matcher().check_computed_from(column, codes, rows, what)
         return rows
 
-    def of_folds(self, folds: Any) -> Foreign:
-        """Numbers are folds, in which -1 is always train. Words such as train and test are parts."""
+    def of_folds(self, folds: Any) -> tuple[Foreign, ImportOptions]:
+        """Numbers are folds, and words such as train and test are parts.
+
+        The option `rest` says which part -1 is, so the options that are left to apply come back too.
+        """
         values = _arrow(folds)
         rows = self._rows_of_values(folds, values, "The array of folds", _LIST_HINT)
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
         foreign = from_table({"row": rows, "fold": values}, [], [])
-        is_signed = pa.types.is_signed_integer(values.type)
-        unfolded = int((buffers.to_numpy(values.cast(pa.int64()), np.int64) == -1).sum()) if is_signed else 0
-        if unfolded and len(foreign.splits) > 1:
-            self.notes.append(
-                f"The fold -1 puts {counted(unfolded, 'row')} in train of every split. If they are test rows, as "
-                "in what fold_of returns, write 'test' in place of -1."
+        is_unfolded = buffers.matches(id_texts([values], ["text"], self.found.dataset.spelling), r"-1(\.0*)?")
+        if not is_unfolded.any() or (len(foreign.splits) == 1 and not self.options.rest):
+            return foreign, self.options
+        if not self.options.rest:
+            raise OptionError(
+                f"{counted(int(is_unfolded.sum()), 'row')} of the fold -1 could be always train, as in "
+                "PredefinedSplit, or set aside, as in what fold_of returns. "
+                f"Pass {flag('rest', 'train')} or {flag('rest', 'test')}."
             )
-        return foreign
+        parts = np.where(is_unfolded, valid_part(self.options.rest, flag("rest")), "train")
+        table = {"row": rows, "fold": values, "part": parts}
+        return from_table(table, [], []), self.options.model_copy(update={"rest": None})
 
     def _is_frame(self, value: Any) -> bool:
         """A column of the data, such as y_train, stands for its rows. A column of ids is a list of them."""
