@@ -62,10 +62,11 @@ def ledger_from(scan: Scan, identity: Identity, groups: Iterable[Sequence[str]],
     if identity.key:
         marks[KEY] = id_hashes(id_values(scan, identity.key))
     marks |= {group_mark(columns): _group_hashes(scan, columns) for columns in groups}
-    paths = paths_of(scan, identity)
+    samples = samples_of(scan, identity)
+    paths = list(samples.paths)
     if paths:
         marks[PATH] = id_hashes(scan.values[identity.files[0].path])
-        marks[SAMPLE] = hash_strings(samples_of(scan, identity).names) * (marks[PATH] != 0)
+        marks[SAMPLE] = hash_strings(samples.names) * (marks[PATH] != 0)
     if not paths and set(copy_columns) in (set(), scan.columns.keys() - set(identity.key_columns)):
         return Ledger(marks)
     return Ledger(marks | {COPIES: copy_marks(scan, identity, copy_columns)}, tuple(copy_columns), paths=paths or None)

@@ -117,19 +117,19 @@ class MemorySplits:
         rows = self._rows_of_values(folds, values, "The array of folds", _LIST_HINT)
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
-        foreign = from_table({"row": rows, "fold": values}, [], [])
+        table, rest = {"row": rows, "fold": values}, self.options.rest
         is_unfolded = buffers.matches(id_texts([values], ["text"], self.found.dataset.spelling), r"-1(\.0*)?")
-        if not is_unfolded.any() or (len(foreign.splits) == 1 and not self.options.rest):
-            return foreign, self.options
-        if not self.options.rest:
+        if rest and is_unfolded.any():
+            table["part"] = np.where(is_unfolded, valid_part(rest, flag("rest")), "train")
+            return from_table(table, [], []), self.options.model_copy(update={"rest": None})
+        foreign = from_table(table, [], [])
+        if is_unfolded.any() and len(foreign.splits) != 1:
             raise OptionError(
                 f"{counted(int(is_unfolded.sum()), 'row')} of the fold -1 could be always train, as in "
                 "PredefinedSplit, or set aside, as in what fold_of returns. "
                 f"Pass {flag('rest', 'train')} or {flag('rest', 'test')}."
             )
-        parts = np.where(is_unfolded, valid_part(self.options.rest, flag("rest")), "train")
-        table = {"row": rows, "fold": values, "part": parts}
-        return from_table(table, [], []), self.options.model_copy(update={"rest": None})
+        return foreign, self.options
 
     def _is_frame(self, value: Any) -> bool:
         """A column of the data, such as y_train, stands for its rows. A column of ids is a list of them."""

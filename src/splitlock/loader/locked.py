@@ -17,6 +17,7 @@ from splitlock.columns import column_holding, id_columns
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.cells import Cells
 from splitlock.dataset.canonical.encoding import Spelling
+from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
@@ -77,6 +78,15 @@ class _Converter:
         }
 
 
+def _ending_numbers(ids: Values) -> Array | None:
+    """The number that each row's id ends in, or -1. None if no id ends in one."""
+    endings = pc.struct_field(pc.extract_regex(ids.text, "(?P<number>[0-9]{1,15})$"), "number")
+    if endings.null_count == len(endings):
+        return None
+    numbers = buffers.to_numpy(endings.cast(pa.float64()), np.float64)
+    return ids.spread(np.where(buffers.validity(endings), numbers, -1))
+
+
 class LockedData:
     """A column counts only if its digest is the recorded one, so nothing here rests on an earlier check."""
 
@@ -93,6 +103,7 @@ class LockedData:
         self._columns: dict[str, Vector] | None = None
         self._was_checked = False
         self._ids: dict[str, IdLookup] = {}
+        self._id_numbers: dict[str, Array | None] = {}
         self._paths: dict[str, PathLookup] = {}
         self._locations: dict[str, list[str]] = {}
 
@@ -183,16 +194,9 @@ class LockedData:
         """For each row, the number that its id is, or that a text id ends in. None if there is none to be had."""
         if (column := self.columns().get(name)) is not None and column.is_ordinal:
             return column.values
-        if (scan := self._verified_scan([name])) is None:
-            return None
-        values = scan.values[name]
-        endings = pc.struct_field(pc.extract_regex(values.text, "(?P<number>[0-9]{1,15})$"), "number")
-        numbers = buffers.to_numpy(endings.cast(pa.float64()), np.float64)
-        return (
-            None
-            if endings.null_count == len(endings)
-            else values.spread(np.where(buffers.validity(endings), numbers, -1))
-        )
+        if name not in self._id_numbers and (scan := self._verified_scan([name])) is not None:
+            self._id_numbers[name] = _ending_numbers(scan.values[name])
+        return self._id_numbers.get(name)
 
     def orders_of(self, rows: Indices | None) -> dict[str, str]:
         """What the manifest would have recorded for these rows."""
