@@ -127,14 +127,17 @@ def label_type(count: int) -> np.dtype[Any]:
 
 
 def count_codes(codes: Array, count: int = 0) -> Indices:
-    """`np.bincount`, which is slow for a few narrow codes: it first widens each to 64 bits."""
+    """`np.bincount`, which is slow for narrow codes: it first widens them all to 64 bits."""
     count = max(count, int(codes.max(initial=0)) + 1)
-    if count > 24 or codes.itemsize > 1:
+    if codes.itemsize > 2:
         return np.bincount(codes, minlength=count)
     counts = np.zeros(count, np.int64)
     for start in range(0, len(codes), 1 << 18):
         part = codes[start : start + (1 << 18)]
-        counts += [np.count_nonzero(part == code) for code in range(count)]
+        if count > 24:
+            counts += np.bincount(part, minlength=count)
+        else:
+            counts += [np.count_nonzero(part == code) for code in range(count)]
     return counts
 
 
@@ -154,9 +157,10 @@ def runs_of(starts: Array, lengths: Array) -> Indices:
     return positions
 
 
-def repeated(hashes: Hashes) -> Hashes:
-    """The hashes that occur more than once, ascending."""
-    ordered = np.sort(hashes)
+def repeated(hashes: Hashes, *, in_place: bool = False) -> Hashes:
+    """The hashes that occur more than once, ascending. With `in_place`, `hashes` are left sorted."""
+    ordered = hashes if in_place else hashes.copy()
+    ordered.sort()
     again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
     return again[np.r_[True, again[1:] != again[:-1]]] if len(again) else again
 

@@ -84,7 +84,7 @@ def _row_views(scanned: Scanned, fields: Sequence[TextField]) -> Iterator[View]:
     ids = [name for name in columns if name in scanned.planner.ids or name in scanned.part_marks]
     rest = [name for name in columns if name not in ids]
     has_text = any(field.name in rest for field in fields)
-    marked, sets = replace(found, hashes={**found.hashes, **scanned.part_marks}), links.equals
+    marked, sets = replace(found, hashes=found.hashes.replaced(scanned.part_marks)), links.equals
     if ids and not has_text and tell_rows_apart(marked, [name for name in rest if name not in roles.stratify]):
         manner, remedy = f"apart from {names(ids)}", [*(flag("ignore", name) for name in ids), *remedy]
         found, columns, sets = marked, rest, copy_sets(hashes_of(marked, rest))

@@ -11,9 +11,9 @@ from itertools import islice
 
 import numpy as np
 
-from splitlock.auditing.observing import as_words
 from splitlock.dataset.canonical.cells import MISSING, NUMBER, TEXT, Cells
 from splitlock.dataset.canonical.encoding import encode
+from splitlock.dataset.dataset import OPENING_ROWS
 from splitlock.dataset.fields import values_in
 from splitlock.dataset.fingerprint.row_hashing import cell_hashes, column_factor, mix
 from splitlock.dataset.fingerprint.scan import Scan
@@ -23,7 +23,6 @@ from splitlock.phrases import counted, flag, names, quoted
 from splitlock.report import Check, not_run, passed
 from splitlock.rows import Indices, in_part_order
 
-_FIRST_ROWS = 6000
 _MOST_COLUMNS = 40
 _FEWEST_VALUES = 15
 """With fewer values, a column that fixes another is a category, as a month is that fixes the season."""
@@ -94,17 +93,12 @@ def _judged_columns(scan: Scan, roles: Roles) -> list[str]:
 
 def _first_rows(scan: Scan, columns: list[str]) -> dict[str, Cells]:
     """Rows of one entity often lie together, so the first rows show repeats that a thin sample would miss."""
-    tables, wanted = [], _FIRST_ROWS
-    for piece in {id(piece): piece for _, piece in scan.dataset.head}.values():
-        for table in piece.tables():
-            tables += [table.slice(0, wanted)] if len(table) and wanted > 0 else []
-            if (wanted := wanted - len(table)) <= 0:
-                break
+    tables = [table for table, _ in scan.dataset.first_rows(OPENING_ROWS) if len(table)]
     found = {}
     for name in columns:
         kind, spelling = scan.columns[name].kind, scan.dataset.spelling
         cells = Cells.concat([encode(values_in(table, name), kind, spelling) for table in tables])
-        found[name] = as_words(cells, cell_hashes(cells))
+        found[name] = cells.as_words(cell_hashes(cells))
     return found
 
 

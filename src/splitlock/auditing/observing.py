@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from splitlock.dataset.canonical.cells import BINARY, MISSING, TEXT, Cells
+from splitlock.dataset.canonical.cells import BINARY, MISSING, Cells
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.limits import MAX_PARTS
 from splitlock.rows import Array, Hashes, Indices, Mask
@@ -15,12 +15,6 @@ from splitlock.similarity.folding import folded
 _SAMPLED_CELLS = 1_000_000
 _SAMPLED_ROWS = 20_000
 _PLAIN = "text or numbers"
-
-
-def as_words(cells: Cells, hashes: Hashes, rows: Indices | slice = slice(None)) -> Cells:
-    """These rows without their bytes. Text is compared as categories, for which its hash will do."""
-    tags, words = cells.tags[rows], cells.words[rows]
-    return Cells(tags, np.where(tags == TEXT, hashes[rows], words) if len(cells.data) else words)
 
 
 def _forms(tags: Array) -> Iterator[tuple[str, int, int]]:
@@ -79,7 +73,7 @@ class Observer:
         found.rows = rows + start
         for name in self.sampled:
             found.sample[name] = (
-                as_words(columns[name], hashes[name], rows) if name in columns else Cells.missing(len(rows))
+                columns[name].as_words(hashes[name], rows) if name in columns else Cells.missing(len(rows))
             )
         return found
 

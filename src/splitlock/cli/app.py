@@ -1,5 +1,6 @@
 """The program: its commands, and the exit code for each outcome."""
 
+import copy
 import os
 import signal
 import sys
@@ -11,7 +12,7 @@ import typer
 
 import splitlock
 from splitlock.cli.arguments import FAILED, INTERRUPTED, UNUSABLE, error_json
-from splitlock.cli.declare import Program, Subcommand
+from splitlock.cli.declare import Program, Subcommand, declared
 from splitlock.cli.terminal import complain, say, say_json, set_up_streams
 from splitlock.errors import SplitlockError, VerificationError
 
@@ -39,7 +40,7 @@ def root(
     """A lock file for dataset splits. Exit 0: holds. 1: a check failed. 2: bad usage or unreadable input."""
 
 
-def program(first_word: str = "") -> typer.Typer:
+def program(first_word: str = "", *words: str) -> typer.Typer:
     """The program. If its first word is a command, the others are not loaded, since start-up is most of a small job."""
     app = typer.Typer(
         cls=Program,
@@ -52,13 +53,15 @@ def program(first_word: str = "") -> typer.Typer:
     for home in dict.fromkeys(wanted.values()):
         for command in import_module(f"splitlock.cli.commands.{home}").commands.registered_commands:
             if (command.name or command.callback.__name__) in wanted:
-                command.cls = command.cls if command.cls and issubclass(command.cls, Subcommand) else Subcommand
-                app.registered_commands.append(command)
+                own = copy.copy(command)
+                own.cls = command.cls if command.cls and issubclass(command.cls, Subcommand) else Subcommand
+                own.callback = declared(command.callback, words if first_word in _HOMES else ())
+                app.registered_commands.append(own)
     return app
 
 
 def _exit_code() -> int:
-    app = program(*sys.argv[1:2])
+    app = program(*sys.argv[1:])
     try:
         # On Windows typer would expand every wildcard and variable, also in the values of --glob and --pattern.
         app(list(map(os.path.expanduser, sys.argv[1:])) if os.name == "nt" else None, prog_name="splitlock")

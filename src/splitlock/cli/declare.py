@@ -1,7 +1,9 @@
 """Turning the fields of option models into typer options, so that each option is declared once."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from itertools import chain
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
@@ -12,6 +14,9 @@ from splitlock.options import Options
 from splitlock.phrases import shell_flag
 
 Command = TypeVar("Command", bound=Callable[..., None])
+Group = tuple[str | None, Iterable[type[Options]]]
+
+_GROUPS: dict[Callable[..., None], tuple[Sequence[Group], Callable[[str], str]]] = {}
 
 
 def _without_types(parameters: list[Any]) -> list[Any]:
@@ -37,40 +42,66 @@ def help_of(field: FieldInfo) -> str:
     return f"{field.description or ''}{f' Default: {field.default}.' if has_default else ''}"
 
 
+def _spelling(name: str, field: FieldInfo) -> list[str]:
+    is_switch = field.annotation is bool or bool in get_args(field.annotation)
+    return [shell_flag(name), *[shell_flag(f"no_{name}")] * (is_switch and field.default is not False)]
+
+
 def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> inspect.Parameter:
     kind: Any = str | None
-    spelling = shell_flag(name)
     if field.annotation is bool or bool in get_args(field.annotation):
         kind = bool | None
-        spelling += "" if field.default is False else f"/{shell_flag('no_' + name)}"
     elif get_origin(field.annotation) is tuple:
         kind = list[str] | None
     # Values stay text here: the model parses them, for the CLI and for Python alike.
     option = typer.Option(
-        spelling, help=help_of(field) + note, metavar=field.title or None, rich_help_panel=panel, show_default=False
+        "/".join(_spelling(name, field)),
+        help=help_of(field) + note,
+        metavar=field.title or None,
+        rich_help_panel=panel,
+        show_default=False,
     )
     default = inspect.Parameter.empty if field.is_required() else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
 
 
-def with_options(
-    *groups: tuple[str | None, Iterable[type[Options]]], notes: Callable[[str], str] = lambda _: ""
-) -> Callable[[Command], Command]:
-    """Give a command's `**options` one option for each field. Each group is a help panel and its models."""
+def with_options(*groups: Group, notes: Callable[[str], str] = lambda _: "") -> Callable[[Command], Command]:
+    """Have `declared` give a command's `**options` one option for each field. A group is a help panel's models."""
 
     def decorate(function: Command) -> Command:
-        own = [item for item in inspect.signature(function).parameters.values() if item.kind != item.VAR_KEYWORD]
-        added: dict[str, inspect.Parameter] = {}
-        for panel, models in groups:
-            for model in models:
-                for name, field in model.model_fields.items():
-                    if name not in added:
-                        added[name] = _parameter(name, field, panel, notes(name))
-        function.__signature__ = inspect.Signature([*own, *added.values()])  # type: ignore[attr-defined]
-        function.__annotations__ = {item.name: item.annotation for item in [*own, *added.values()]}
+        _GROUPS[function] = groups, notes
         return function
 
     return decorate
+
+
+def declared(function: Callable[..., None], words: Sequence[str]) -> Callable[..., None]:
+    """The command with its options. Typer takes long over each, so those that `words` do not use are left out.
+
+    All are there for the help, for completion, and for the suggestion that follows a word that is no option.
+    """
+    groups, notes = _GROUPS.get(function, ((), str))
+    own = [item for item in inspect.signature(function).parameters.values() if item.kind != item.VAR_KEYWORD]
+    fields: dict[str, tuple[FieldInfo, str | None]] = {}
+    for panel, models in groups:
+        for name, field in (item for model in models for item in model.model_fields.items()):
+            fields.setdefault(name, (field, panel))
+    typed = {word.partition("=")[0] for word in words if word.startswith("-")}
+    spellings = {name: _spelling(name, field) for name, (field, _) in fields.items()}
+    known = {"-o", "--json", *(shell_flag(item.name) for item in own), *chain.from_iterable(spellings.values())}
+    added = [
+        _parameter(name, field, panel, notes(name))
+        for name, (field, panel) in fields.items()
+        if not words or not typed <= known or field.is_required() or not typed.isdisjoint(spellings[name])
+    ]
+
+    @wraps(function)
+    def command(**arguments: Any) -> None:
+        function(**arguments)
+
+    command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    command.__annotations__ = {item.name: item.annotation for item in [*own, *added]}
+    return command
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

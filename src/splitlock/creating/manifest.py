@@ -7,14 +7,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from splitlock.auditing.entities import entity_notes
-from splitlock.auditing.evenness import check_sizes
-from splitlock.creating.parents import (
-    carved_origin,
-    check_inherited_times,
-    inherit_groups,
-    open_parent,
-    open_parents_data,
-)
 from splitlock.dataset.options import LockOptions, ReadOptions
 from splitlock.dataset.sources.locations import named_locations, with_parts
 from splitlock.drawing.notes import notes_on
@@ -58,14 +50,18 @@ def draw_manifest(
     strategy = strategy_named(strategy_name, version).variant_for(given)
     read_given = ReadOptions.extract(given)
     lock, settings = (LockOptions.parse(LockOptions.extract(given)), DrawOptions.parse(DrawOptions.extract(given)))
-    stored, parent = (None, None) if reference is None else open_parent(reference)
+    stored = parent = None
+    if reference is not None:
+        from splitlock.creating import parents as carving
+
+        stored, parent = carving.open_parent(reference)
     rules = [*stored.document.origin.rules, stored.document.strategy] if stored else []
     parents = list(map(recorded_strategy, rules))
     if stored and parents[-1][0].hash_ranges and strategy.hash_ranges and stored.document.seed == settings.seed:
         raise OptionError(f"The parent used up its hashes for seed {settings.seed}. Pass another {flag('seed')}.")
     if given.pop("no_group_duplicates", False):
         given["group_duplicates"] = False
-    notes = inherit_groups(stored, strategy, given) if stored else []
+    notes = carving.inherit_groups(stored, strategy, given) if stored else []
     params = parse_params(strategy, given)
 
     data = with_parts(data) if params.takes_part_files and not stored else data
@@ -74,9 +70,9 @@ def draw_manifest(
     kinds = {}
     if stored and parent:
         data, read_given = data_of(items_of(reference)[0], data, read_given)
-        dataset, lock = open_parents_data(stored, data, read_given, lock, executor)
+        dataset, lock = carving.open_parents_data(stored, data, read_given, lock, executor)
         kinds = stored.document.dataset.content.kinds
-        origin |= carved_origin(stored, parent)
+        origin |= carving.carved_origin(stored, parent)
         files = stored.document.dataset.sources
         parts = [file.part for file in files] if len(files) == dataset.source.origin_count else []
     elif data is None or (isinstance(data, list) and not data):
@@ -118,11 +114,13 @@ def draw_manifest(
     )
     sealed = replace(sealed, arrays=roles.arrays) if roles.arrays else sealed
     if parent and roles.until:
-        check_inherited_times(locked.scan, roles, sealed)
+        carving.check_inherited_times(locked.scan, roles, sealed)
     notes += [*locked.notes, *drawn.notes, *notes_on(drawn, recipe, sealed.splits)]
     if "group" in strategy.params.model_fields and strategy.holds_out and not roles.groups:
         notes += entity_notes(locked.scan, roles, sealed.splits)
     if drawn.sampled.sample.groups or roles.time or drawn.kept_together:
+        from splitlock.auditing.evenness import check_sizes
+
         notes += check_sizes(drawn.asked, sealed.splits).warnings
     return Created(Manifest(sealed, Verified(dataset.source, dataset.options)), sealed, drawn, notes, similar)
 

@@ -34,6 +34,9 @@ from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError, OptionError
 from splitlock.phrases import flag, quoted
 
+OPENING_ROWS = 6000
+"""So many rows stay at hand, where the pieces that hold the first ones have them."""
+
 
 def _check_present(file: File) -> None:
     if not file.size and not file.is_remote:
@@ -54,11 +57,13 @@ def _lies_in(name: str, outer: str) -> bool:
     return ITEM.sub("[]", name).startswith((f"{outer}.", f"{outer}[")) or ITEM.sub("[]", name) == outer != name
 
 
-def _with_wide_start_loaded(pieces: Iterator[tuple[int, Piece]]) -> Iterator[tuple[int, Piece]]:
-    """The first rows of a wide table fill several large pieces, which are best parsed side by side."""
+def _with_start_loaded(pieces: Iterator[tuple[int, Piece]]) -> Iterator[tuple[int, Piece]]:
+    """Nothing else runs until the first rows are parsed, so the pieces after them are parsed beside them."""
     first = list(islice(pieces, 1))
-    if first and first[0][1].rows is None and first[0][1].size > 2 * CHUNK_BYTES:
-        yield from in_threads(lambda item: (item[0], item[1].loaded()), chain([first.pop()], islice(pieces, 3)))
+    if first and first[0][1].rows is None and (size := first[0][1].size) > CHUNK_BYTES // 2:
+        # The first rows of a wide table fill several large pieces.
+        more = 3 if size > 2 * CHUNK_BYTES else 1
+        yield from in_threads(lambda item: (item[0], item[1].loaded()), chain([first.pop()], islice(pieces, more)))
     while first:
         yield first.pop()
     yield from pieces
@@ -274,29 +279,43 @@ class Dataset:
         return None
 
     @cached_property
-    def head(self) -> list[tuple[Table, Piece]]:
-        """The first rows. What was parsed to get them serves the next pass too."""
-        head: list[tuple[Table, Piece]] = []
+    def opening(self) -> list[tuple[Table, Piece]]:
+        """The first pieces, as far as they were read for `head`. What was parsed serves the next pass too."""
+        opening: list[tuple[Table, Piece]] = []
         seen = []
-        wanted = SETTLING_ROWS
-        pieces = self._read() if self.source.executor else _with_wide_start_loaded(self._read())
+        rows = 0
+        pieces = self._read() if self.source.executor else _with_start_loaded(self._read())
         for origin, piece in pieces:
             piece = piece.loaded() if piece.rows is None else piece
             seen.append((origin, piece))
             for table in piece.tables():
-                head.append((table.slice(0, wanted), piece))
-                if not self.allow_ambiguous and self.source.files and piece.typed:
-                    self._check_media(head[-1][0])
-                wanted -= len(head[-1][0])
-                if not wanted:
-                    self._started = chain(seen, pieces)
-                    return head
-        if wanted == SETTLING_ROWS:
-            has_header = any(table.num_columns for table, _ in head)
+                opening.append((table, piece))
+                if rows < SETTLING_ROWS and not self.allow_ambiguous and self.source.files and piece.typed:
+                    self._check_media(table.slice(0, SETTLING_ROWS - rows))
+                if (rows := rows + len(table)) >= OPENING_ROWS:
+                    break
+            if rows >= SETTLING_ROWS:
+                break
+        if not rows:
+            has_header = any(table.num_columns for table, _ in opening)
             problem = "has a header but no rows" if has_header else "has no rows"
             raise DataError(f"{self.source.shown} {problem}. Give data with rows.")
-        self._started = iter(seen)
-        return head
+        self._started = chain(seen, pieces)
+        return opening
+
+    def first_rows(self, count: int) -> list[tuple[Table, Piece]]:
+        """`opening`, cut after this many rows."""
+        first = []
+        for table, piece in self.opening:
+            if count > 0:
+                first.append((table if len(table) <= count else table.slice(0, count), piece))
+                count -= len(table)
+        return first
+
+    @cached_property
+    def head(self) -> list[tuple[Table, Piece]]:
+        """The rows that settle the kinds of the columns."""
+        return self.first_rows(SETTLING_ROWS)
 
     @cached_property
     def names(self) -> list[str]:

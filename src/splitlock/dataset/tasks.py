@@ -15,6 +15,8 @@ from splitlock.phrases import flag, speak_in_flags, speaks_in_flags, without_cre
 T = TypeVar("T")
 Future = Any
 
+_KEPT_BY_MALLOC = 24 << 20
+
 
 def thread_count() -> int:
     asked = os.environ.get("SPLITLOCK_THREADS", "")
@@ -75,6 +77,8 @@ def in_threads(task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
 def running(executor: Any) -> Iterator[Runner]:
     """`executor` is None, a `concurrent.futures` executor, a Dask client or a scheduler's address."""
     if executor is None:
+        # Once it has freed a block this large, glibc keeps the memory of a batch's arrays for the next batch.
+        bytes(_KEPT_BY_MALLOC)
         pool = ThreadPoolExecutor(thread_count())
         try:
             yield Runner(pool)

@@ -8,9 +8,9 @@ import numpy as np
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.drawing.groups import codes_of_sets, linked
 from splitlock.identity.copies import Comparison, copy_sets, sample_rows, samples_of
-from splitlock.identity.hashes import hashes_of
+from splitlock.identity.hashes import has_equal_rows, hashes_of
 from splitlock.locking.roles import Roles
-from splitlock.rows import Indices, repeated
+from splitlock.rows import Indices
 from splitlock.strategies.sample import Codes
 
 
@@ -30,8 +30,10 @@ class Links:
         """Rows that agree in the compared columns, whether or not by chance."""
         if not self.comparison.is_telling and set(self.comparison.columns) <= set(self.roles.stratify):
             return None
+        if not has_equal_rows(self.scan, self.comparison.columns):
+            return None
         hashes = hashes_of(self.scan, self.comparison.columns)
-        if self.roles.identity.row_file and len(repeated(hashes)):
+        if self.roles.identity.row_file:
             hashes = hashes * sample_rows(self.scan, self.roles.identity)
         return copy_sets(hashes)
 

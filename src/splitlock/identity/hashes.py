@@ -27,12 +27,20 @@ def hashes_of(scan: Scan, columns: Collection[str], first: int | None = None) ->
     The scan must have kept the hashes of these columns, or else of all others.
     """
     if len(columns) == 1 and (only := next(iter(columns))) in scan.hashes:
-        return scan.hashes[only][:first] * row_hashing.column_factor(only)
-    hashes = scan.row_hashes[:first]
-    for name in (scan.hashes.keys() & scan.hashed_columns) - set(columns):
-        share = scan.hashes[name][:first] * row_hashing.column_factor(name)
-        hashes = np.subtract(hashes, share, out=share)
+        return scan.hashes.first(only, first) * row_hashing.column_factor(only)
+    others = (scan.hashes.keys() & scan.hashed_columns) - set(columns)
+    hashes = scan.row_hashes[:first].copy() if others else scan.row_hashes[:first]
+    for name in others:
+        own, factor = scan.hashes.first(name, first), row_hashing.column_factor(name)
+        for start in range(0, len(hashes), _RUN):
+            hashes[start : start + _RUN] -= own[start : start + _RUN] * factor
     return hashes
+
+
+def has_equal_rows(scan: Scan, columns: Collection[str]) -> bool:
+    """Whether two rows agree in these columns. It needs half the memory of finding them."""
+    hashes = hashes_of(scan, columns)
+    return len(repeated(hashes, in_place=not np.may_share_memory(hashes, scan.row_hashes))) > 0
 
 
 def hash_texts(texts: Arrow) -> Hashes:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from blake3 import blake3
 
 from splitlock.dataset.dataset import Dataset
@@ -109,15 +108,9 @@ def _content(found: Scan) -> Json:
     return {
         "digest": found.digest,
         "columns": columns,
-        "unordered": unordered_digest(found),
+        "unordered": row_hashing.unordered_digest(found.row_hashes),
         "ranges": "".join(row_hashing.range_digests(found.row_hashes, row_hashing.range_size(found.rows))),
     }
-
-
-def unordered_digest(found: Scan) -> str:
-    # Mixed once more: a plain sum would not notice two rows trading one cell.
-    slices = np.array_split(found.row_hashes, 1 + found.rows // 65536)
-    return f"{sum(int(row_hashing.mix(part.copy()).sum()) for part in slices) % row_hashing.MODULUS:016x}"
 
 
 def _bytes(source: Source, are_listed: bool) -> Json:

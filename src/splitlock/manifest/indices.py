@@ -33,10 +33,15 @@ def bounds_of(form: Ranges) -> tuple[Indices, Indices]:
 
 
 def decode_list(form: RowList, rows: int) -> Indices:
+    return decode_narrow(form, rows).astype(np.int64, copy=False)
+
+
+def decode_narrow(form: RowList, rows: int) -> Array:
+    """The rows in any integer type, for a caller that only marks or counts them."""
     if isinstance(form, list):
         return np.array(form, np.int64)
     if isinstance(form, Packed):
-        return _unpack(form.packed, form.bits, form.count).astype(np.int64)
+        return _unpack(form.packed, form.bits, form.count)
     if isinstance(form, Bitmask):
         return np.flatnonzero(_unpack(form.mask, 1, rows).view(bool))
     starts, stops = bounds_of(form)
@@ -138,7 +143,7 @@ class SplitSet:
                 mask &= ~self.mask(position, other)
         else:
             mask = np.zeros(self.rows, bool)
-            mask[decode_list(form, self.rows)] = True
+            mask[decode_narrow(form, self.rows)] = True
         return mask
 
     def indices(self, position: int, part: str) -> Indices:

@@ -7,9 +7,9 @@ import numpy as np
 
 from splitlock.columns import is_locked
 from splitlock.errors import ManifestError
-from splitlock.manifest.indices import SplitSet, bounds_of, decode_list
+from splitlock.manifest.indices import SplitSet, bounds_of, decode_list, decode_narrow
 from splitlock.manifest.models import Document, Label, Ranges, RowList, SplitRecord, StrategyRecord
-from splitlock.rows import Indices
+from splitlock.rows import Array, Indices
 
 Form = RowList | Label
 
@@ -128,19 +128,20 @@ class _Checker:
             else:
                 rows = self.rows_of(form)
                 sizes[name] = len(rows)
-                self.check_range(name, int(rows.max(initial=-1)) + 1)
+                self.check_range(name, int(rows.max()) + 1 if len(rows) else 0)
                 runs[name] = rows, None
             if name == "train" and self.strategy.resampled:
-                rows = np.sort(self.rows_of(form))
+                rows = np.sort(self.rows_of(form)).astype(np.int64)
                 runs[name] = rows[np.diff(rows, prepend=-1) > 0], None
         if runs and not self.is_plainly_disjoint(list(runs.values())):
-            self.check_runs({n: (a, a + 1 if b is None else b) for n, (a, b) in runs.items()})
+            wide = {name: (starts.astype(np.int64), stops) for name, (starts, stops) in runs.items()}
+            self.check_runs({name: (a, a + 1 if b is None else b) for name, (a, b) in wide.items()})
         return sizes
 
-    def rows_of(self, form: Form) -> Indices:
+    def rows_of(self, form: Form) -> Array:
         if isinstance(form, Label):
             return self.splits.table(form.of).rows(form.label)
-        return decode_list(form, self.splits.rows)
+        return decode_narrow(form, self.splits.rows)
 
     def check_range(self, name: str, stop: int) -> None:
         if stop > self.splits.rows:

@@ -1,5 +1,6 @@
 """Writing a manifest and its side file, together or not at all."""
 
+import glob
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from splitlock.phrases import flag
 
 
 def _side_file_of(path: Path) -> Path | None:
-    if not any(path.parent.glob("*.rows")):
+    if not any(path.parent.glob(f"{glob.escape(path.stem)}.*.rows")):
         return None
     try:
         digest = read(path).document.dataset.tracked

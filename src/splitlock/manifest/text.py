@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from splitlock.errors import ManifestError
 from splitlock.limits import MAX_NESTING
 from splitlock.phrases import quoted
@@ -14,37 +16,40 @@ Json = dict[str, Any]
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 _spaced = json.JSONEncoder(separators=(", ", ": ")).encode
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 _ONE_LINE_ABOVE = 200
 _PIECES = 256
 
 
-def _canonical_pieces(body: Json) -> Iterator[str]:
+def _canonical(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def _canonical_pieces(body: Json) -> Iterator[bytes | memoryview]:
     """The splits come a few at a time, so that a large manifest is never copied whole."""
     for place, key in enumerate(sorted(body)):
-        yield f"{',' if place else '{'}{_canonical(key)}:"
+        yield (b"," if place else b"{") + _canonical(key) + b":"
         if key == "splits" and isinstance(splits := body[key], list) and splits:
             step = len(splits) // _PIECES + 1
             for start in range(0, len(splits), step):
-                yield "," if start else "["
-                yield _canonical(splits[start : start + step])[1:-1]
-            yield "]"
+                yield b"," if start else b"["
+                yield memoryview(_canonical(splits[start : start + step]))[1:-1]
+            yield b"]"
         else:
             yield _canonical(body[key])
-    yield "}"
+    yield b"}"
 
 
 def digest_of(document: Json) -> str:
-    """SHA-256 of RFC 8785 JSON. With ASCII keys and no fractions, the standard encoder gives that form."""
+    """SHA-256 of RFC 8785 JSON. With ASCII keys and no fractions, sorting the keys gives that form."""
     body = {key: value for key, value in document.items() if key != "digest"}
     body["dataset"] = {key: value for key, value in document["dataset"].items() if key != "path"}
     digest = hashlib.sha256()
     try:
         for piece in _canonical_pieces(body):
-            digest.update(piece.encode())
-        return "sha256:" + digest.hexdigest()
-    except UnicodeEncodeError:
+            digest.update(piece)
+    except orjson.JSONEncodeError:
         raise ManifestError("it holds text that is not Unicode") from None
+    return "sha256:" + digest.hexdigest()
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Json:

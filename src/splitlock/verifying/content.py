@@ -6,14 +6,10 @@ from splitlock.dataset.fingerprint.scan import scan
 from splitlock.dataset.options import ReadOptions
 from splitlock.dataset.sources.source import Source
 from splitlock.identity.columns import Identity
-from splitlock.identity.ledger_files import ledger_of
-from splitlock.identity.marking import ledger_from
 from splitlock.locking.rereading import Extend, digests_only, is_unchanged, plan_for, reread
 from splitlock.manifest.stored import StoredManifest
 from splitlock.verifying.byte_check import DataCheck
-from splitlock.verifying.changed_rows import with_changed_rows
 from splitlock.verifying.diagnosis import diagnose
-from splitlock.verifying.old_data import read_old
 
 _WITHOUT_ROWS = ("columns_removed", "columns_renamed", "files_missing")
 """The failures that a list of changed rows would add nothing to."""
@@ -39,6 +35,11 @@ def check_content(
     check, identity = diagnose(stored, found), Identity.of_record(record)
     is_comparable = identity == Identity.of_dataset(found.dataset, record.key)
     if check.status == "failed" and is_comparable and check.code not in _WITHOUT_ROWS:
+        from splitlock.identity.ledger_files import ledger_of
+        from splitlock.identity.marking import ledger_from
+        from splitlock.verifying.changed_rows import with_changed_rows
+        from splitlock.verifying.old_data import read_old
+
         before = (
             ledger_of(stored) if old is None else ledger_from(read_old(stored, old, source.executor), identity, (), ())
         )

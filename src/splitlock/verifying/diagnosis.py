@@ -4,7 +4,6 @@ import numpy as np
 
 from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.scan import Scan
-from splitlock.locking.record import unordered_digest
 from splitlock.locking.rereading import unchanged_columns
 from splitlock.manifest.integrity import RESTORE
 from splitlock.manifest.models import DatasetRecord
@@ -121,7 +120,7 @@ def diagnose(stored: StoredManifest, found: Scan) -> Check:
             if ranges and ranges[0][0]:
                 message += f" The first {ranges[0][0]:,} are unchanged."
             return failed("data", code, message, follow, rows=abs(more), ranges=ranges)
-        if ranges and unordered_digest(found) == record.content.unordered:
+        if ranges and row_hashing.unordered_digest(found.row_hashes) == record.content.unordered:
             return failed("data", "reordered", f"The same rows, reordered{_in_rows(ranges)}.", follow, ranges=ranges)
         return _of_edits(record, found, edited, ranges)
 

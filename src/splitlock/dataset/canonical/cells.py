@@ -92,6 +92,12 @@ class Cells:
         sources[rows] = np.arange(len(self), len(self) + len(rows))
         return Cells.concat([self, others]).take(sources)
 
+    def as_words(self, hashes: Hashes, rows: Indices | None = None) -> Cells:
+        """These rows without their bytes. Text is compared as categories, for which its hash will do."""
+        chosen = np.s_[:] if rows is None else rows
+        tags, words = self.tags[chosen], self.words[chosen]
+        return Cells(tags, np.where(tags == TEXT, hashes[chosen], words) if len(self.data) else words)
+
     def serialised(self) -> Arrow:
         """Each cell as its tag, word and bytes, which is how a list or a struct holds it."""
         heads = np.empty(len(self), [("tag", "u1"), ("word", "<u8")])

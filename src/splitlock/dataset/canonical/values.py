@@ -59,11 +59,12 @@ def label_sets(array: Arrow) -> Cells:
     return Cells.of_bytes(TEXT, pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0]))
 
 
-def keep(cells: Cells, array: Arrow) -> Kept:
+def keep(cells: Cells, array: Arrow) -> tuple[Kept, Indices]:
+    """The batch, and a row for each of its distinct cells."""
     rows, codes = _distinct(cells)
     if (cells.tags == LIST).any():
-        return Kept(label_sets(buffers.take(simplified(array), rows)), codes, is_list=True)
-    return Kept(cells.take(rows), codes)
+        return Kept(label_sets(buffers.take(simplified(array), rows)), codes, is_list=True), rows
+    return Kept(cells.take(rows), codes), rows
 
 
 def normalised(text: Arrow) -> Arrow:
@@ -134,13 +135,14 @@ class Values:
         self.is_list = any(part.is_list for part in parts)
         self._parts = parts
 
-    def spread(self, per_cell: Array) -> Array:
-        """Turn an array with one value for each of `cells` into one with a value for each row."""
-        rows = np.empty(sum(len(part.codes) for part in self._parts), per_cell.dtype)
+    def spread(self, per_cell: Array, limit: int | None = None) -> Array:
+        """Turn an array with one value for each of `cells` into one with a value for each row, up to `limit`."""
+        count = sum(len(part.codes) for part in self._parts)
+        rows = np.empty(count if limit is None else min(count, limit), per_cell.dtype)
         start = first = 0
         for part in self._parts:
-            stop, last = start + len(part.codes), first + len(part.distinct)
-            rows[start:stop] = per_cell[first:last].take(part.codes)
+            stop, last = min(start + len(part.codes), len(rows)), first + len(part.distinct)
+            rows[start:stop] = per_cell[first:last].take(part.codes[: stop - start])
             start, first = stop, last
         return rows
 

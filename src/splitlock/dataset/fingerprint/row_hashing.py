@@ -153,3 +153,9 @@ def range_size(rows: int) -> int:
 def range_digests(row_hashes: Hashes, size: int) -> list[str]:
     starts = range(0, len(row_hashes), size)
     return [f"{sequence_sum(row_hashes[start : start + size]) >> 32:08x}" for start in starts]
+
+
+def unordered_digest(row_hashes: Hashes) -> str:
+    # Mixed once more: a plain sum would not notice two rows trading one cell.
+    slices = np.array_split(row_hashes, 1 + len(row_hashes) // _STEP)
+    return f"{sum(int(mix(part.copy()).sum()) for part in slices) % MODULUS:016x}"

@@ -13,6 +13,7 @@ from splitlock.dataset.canonical.kinds import SETTLING_ROWS
 from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.blocks import content_digest
+from splitlock.dataset.fingerprint.kept_hashes import CellHashes, GrowingHashes, KeptHashes
 from splitlock.dataset.fingerprint.worker import WIDE, PartialScan, ScanPlan, scan_pieces
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.sources.byte_hash import submit_hashing
@@ -50,7 +51,7 @@ class Scan:
     blank_rows: int
     rows_by_location: list[int]
     values: dict[str, Values]
-    hashes: dict[str, Hashes]
+    hashes: KeptHashes
     observed: list[Any]
 
     @property
@@ -63,15 +64,10 @@ class Scan:
         return content_digest(self.rows, {name: column.digest for name, column in self.columns.items()})
 
 
-def _drained(parts: list[Hashes]) -> Hashes:
-    """Concatenate, freeing each part as it is copied."""
-    whole = np.empty(sum(map(len, parts)), np.uint64)
-    stop = len(whole)
-    while parts:
-        part = parts.pop()
-        whole[stop - len(part) : stop] = part
-        stop -= len(part)
-    return whole
+def _expected_rows(dataset: Dataset) -> int:
+    """A guess from the first piece."""
+    _, piece = dataset.opening[0]
+    return (piece.rows or 0) * sum(file.size for file in dataset.source.files) // piece.size if piece.size else 0
 
 
 def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: list[int]) -> Iterator[Future]:
@@ -107,9 +103,12 @@ def _partial_scans(dataset: Dataset, plan: ScanPlan, runner: Runner, counts: lis
         yield runner.submit(scan_pieces, first, plan, *waiting)
 
 
-def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
-    source = dataset.source
+def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int], Hashes, dict[str, Hashes]]:
+    """The scan, the rows of each location, the hashes of the rows, and those that were kept of columns."""
+    source, expected = dataset.source, _expected_rows(dataset)
     total, counts = PartialScan(0), [0] * source.origin_count
+    row_hashes = GrowingHashes(0 if plan.digests_only else expected)
+    kept = {name: GrowingHashes(0 if name in plan.keep else expected) for name in plan.keep_hashes}
     with running(source.executor) as runner:
         # A folder's files are hashed by now, since their hashes are its rows.
         unhashed = source.unhashed(True) if dataset.hashing else []
@@ -117,8 +116,11 @@ def _pass(dataset: Dataset, plan: ScanPlan) -> tuple[PartialScan, list[int]]:
         hashing = list(submit_hashing([source.files[place] for place in unstreamed], True, runner))
         for task in runner.ahead(_partial_scans(dataset, plan, runner, counts)):
             total.extend(task.result())
+            row_hashes.drain(total.row_hashes)
+            for name, parts in total.hashes.items():
+                kept[name].drain(parts)
         source.remember(unstreamed, (found for task in hashing for found in task.result()))
-    return total, counts
+    return total, counts, row_hashes.array, {name: kept[name].array for name in total.hashes}
 
 
 def scan(dataset: Dataset, plan: ScanPlan) -> Scan:
@@ -143,7 +145,7 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     if len(dataset.readers) > 1:
         expected = frozenset(name for name in first.column_names if not name.startswith("Unnamed: "))
         plan = replace(plan, expected=expected - plan.ignore)
-    total, counts = _pass(dataset, plan)
+    total, counts, row_hashes, hashes = _pass(dataset, plan)
 
     # Workers guess the kind of a column that starts late, and cannot know that earlier rows lack it.
     late = {name: column.first_kind or "empty" for name, column in total.columns.items() if name not in plan.kinds}
@@ -153,7 +155,7 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
     if misjudged or uneven:
         locked = frozenset(plan.identity or total.columns)
         drop_missing = locked | (plan.drop_missing - {"*"}) if "*" in plan.drop_missing else plan.drop_missing
-        total, counts = _pass(dataset, replace(plan, identity=locked, drop_missing=drop_missing))
+        total, counts, row_hashes, hashes = _pass(dataset, replace(plan, identity=locked, drop_missing=drop_missing))
     if not total.columns:
         raise DataError(f"{dataset.source.shown} has no column to lock. Ignore fewer columns.")
 
@@ -168,17 +170,18 @@ def _scan(dataset: Dataset, plan: ScanPlan) -> Scan:
         )
         for name, column in total.columns.items()
     }
+    values = {name: Values(name, plan.kinds.get(name, "empty"), parts) for name, parts in total.values.items()}
     return Scan(
         dataset,
         total.rows,
         columns,
         total.last_label,
-        _drained(total.row_hashes),
+        row_hashes,
         frozenset(plan.identity or columns),
         np.concatenate([NO_ROWS, *total.dropped]),
         total.blank_rows,
         counts,
-        {name: Values(name, plan.kinds.get(name, "empty"), parts) for name, parts in total.values.items()},
-        {name: _drained(parts) for name, parts in total.hashes.items()},
+        values,
+        KeptHashes({name: CellHashes(values[name], own) if name in values else own for name, own in hashes.items()}),
         total.observed,
     )

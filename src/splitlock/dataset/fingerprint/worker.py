@@ -92,6 +92,7 @@ class PartialScan:
         self.dropped: list[Indices] = []
         self.values: dict[str, list[Kept]] = defaultdict(list)
         self.hashes: dict[str, list[Hashes]] = defaultdict(list)
+        """One for each row, or for each distinct cell of a column that is in `values` too."""
         self.observed: list[Any] = []
 
     def extend(self, other: PartialScan) -> None:
@@ -197,10 +198,12 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
     observed: dict[str, _Encoded] = {}
     for name, found in zip(arrays, _encoded(arrays, kinds, rows, plan), strict=True):
         cells = found.cells
+        hashed: Indices | slice = slice(None)
         if name in plan.keep:
-            partial.values[name].append(keep(cells, arrays[name]))
-        if name in plan.keep_hashes:
-            partial.hashes[name].append(found.exact)
+            values, hashed = keep(cells, arrays[name])
+            partial.values[name].append(values)
+        if name in plan.keep_hashes and not plan.digests_only:
+            partial.hashes[name].append(found.exact[hashed])
         if name in plan.fields:
             # Its column is locked, and counts in the row's hash.
             observed[name] = found
