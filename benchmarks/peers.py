@@ -77,6 +77,9 @@ def floor(path, job):
 
     `create` hashes the file with SHA-256 and BLAKE3, and both jobs hash the values with BLAKE3. No table is kept.
     """
+    from splitlock.start_up import prepare_process
+
+    prepare_process()
     from concurrent.futures import ThreadPoolExecutor
 
     import pyarrow as pa
@@ -85,7 +88,7 @@ def floor(path, job):
 
     from splitlock.cli.app import program
 
-    program(job)
+    program(job, path)
 
     def hash_bytes():
         hashers = [hashlib.sha256(), blake3()]

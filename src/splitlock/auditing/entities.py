@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,8 +65,7 @@ class _Column:
         return self.numbers is not None or bool((self.cells.tags == TEXT).any())
 
 
-@dataclass(frozen=True)
-class Entity:
+class Entity(NamedTuple):
     column: str
     fixes: list[str]
     split: str
@@ -200,7 +200,7 @@ def check_entities(
     cells = {name: Cells.concat([first[name], sample[1][name].take(later)]) for name in columns}
     found = _find(rows, cells, roles, splits)
     scope = "" if len(rows) == scan.rows else f", in a sample of {counted(len(rows), 'row')}"
-    details = {"compared": columns, "sampled_rows": len(rows), "entities": [vars(entity) for entity in found]}
+    details = {"compared": columns, "sampled_rows": len(rows), "entities": [entity._asdict() for entity in found]}
     compared = f"Compared: {counted(len(columns), 'column')}{scope}."
     if not found:
         verdict = "No other group seems to be" if roles.groups else "No column looks like a group that is"

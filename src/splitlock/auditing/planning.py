@@ -48,7 +48,7 @@ class Planner:
         keys = dict.fromkeys([*recorded.identity.key_columns, *(id_columns(key, dataset.names) if key else ())])
         roles = replace(
             recorded,
-            identity=replace(recorded.identity, key_columns=tuple(keys)),
+            identity=recorded.identity._replace(key_columns=tuple(keys)),
             groups=tuple(dict.fromkeys(recorded.groups + asked.groups)),
         )
         if asked.stratify:

@@ -1,9 +1,10 @@
 """The command line: parse, call, render. The only place that prints or exits."""
 
-import gc
 import os
 import signal
 import sys
+
+from splitlock.start_up import prepare_process
 
 
 def main() -> None:
@@ -14,11 +15,7 @@ def main() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed, as by >&-
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
-    # Start-up is most of a small job. Nothing here uses BLAS or pydantic's plugins, and imports
-    # leave no garbage to look for.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    gc.set_threshold(1_000_000)
+    prepare_process()
     from splitlock.phrases import speak_in_flags
 
     speak_in_flags()

@@ -46,6 +46,7 @@ def program(first_word: str = "", *words: str) -> typer.Typer:
         cls=Program,
         callback=root,
         no_args_is_help=True,
+        add_completion=first_word not in _HOMES,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )

@@ -1,11 +1,10 @@
 """One record for each format that is read. It holds all that other code knows of that format."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class FileColumn:
+class FileColumn(NamedTuple):
     """A column that names files, and the column that holds the BLAKE3 of their bytes."""
 
     path: str
@@ -17,8 +16,7 @@ class FileColumn:
         return cls(path, f"{path}:content")
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(NamedTuple):
     name: str
     function: str = ""
     """Reads one file, as `module.function` in `readers/`. It is named, so that checking bytes imports no parser."""

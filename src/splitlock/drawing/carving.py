@@ -1,7 +1,7 @@
 """The parts of a parent manifest, and what a draw within one of them inherits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.errors import OptionError
@@ -9,8 +9,7 @@ from splitlock.phrases import flag, names
 from splitlock.rows import FOLD, Draw, Indices, Rest, Shared, complement, expand
 
 
-@dataclass(frozen=True)
-class Parent:
+class Parent(NamedTuple):
     """What `--from` takes from another manifest."""
 
     part: str

@@ -1,7 +1,8 @@
 """From the columns that were kept to the arrays that a strategy sees."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,7 @@ from splitlock.strategies.declaration import Purge
 from splitlock.strategies.sample import Codes, Named, Sample, Times
 
 
-@dataclass(frozen=True)
-class PreparedSample:
+class PreparedSample(NamedTuple):
     """A sample, the rows that it stands for (None for all), and the means to describe it."""
 
     sample: Sample

@@ -1,6 +1,6 @@
 """What each part holds: its classes and its span of time. Create's summary and the audit both show these."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from splitlock.manifest.indices import SplitSet
 from splitlock.rows import Array, count_codes, in_part_order, label_type
 
 
-@dataclass(frozen=True)
-class Shares:
+class Shares(NamedTuple):
     parts: list[str]
     rows: Array
     """Distinct rows in each part."""

@@ -1,7 +1,7 @@
 """Classes to stratify by: a column, several crossed, a measurement in bins, or several labels for each row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +20,7 @@ from splitlock.strategies.sample import Codes, Labels
 _MOST_CLASSES_OF_A_MEASUREMENT = 20
 
 
-@dataclass(frozen=True)
-class Classes:
+class Classes(NamedTuple):
     """One of `strata` and `labels` is set."""
 
     name: Callable[[int], str]
@@ -32,8 +31,7 @@ class Classes:
     """How many rows lack a value in some column of classes."""
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     name: str
     levels: Levels
     codes: Array
@@ -215,4 +213,4 @@ def classes_of(scan: Scan, roles: Roles, pool: Indices | None, notes: list[str])
     classes = _together(parts) if separators else _crossed(parts)
     missing = [column.codes == len(column.levels) - 1 for column in plain if column.levels.has_missing]
     unlabelled = int(np.count_nonzero(np.logical_or.reduce(missing)))
-    return replace(classes, bins=bins if measured else None, unlabelled=unlabelled)
+    return classes._replace(bins=bins if measured else None, unlabelled=unlabelled)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from splitlock.columns import id_columns
 from splitlock.dataset.formats import READERS, FileColumn, Reader, file_columns_of
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from splitlock.dataset.fingerprint.worker import ScanPlan
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(NamedTuple):
     """A row is its key, else its file, else its content. Other code asks this, and never how the data is stored."""
 
     key: str | None = None

@@ -6,8 +6,8 @@ rules, so they never change.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -29,8 +29,7 @@ _MOST_CATEGORIES = 20
 _MOST_REPEATS_OF_A_LONG_VALUE = 10
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """How the rows of one dataset are compared."""
 
     columns: list[str]

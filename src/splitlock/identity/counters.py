@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +22,7 @@ _MOST_CANDIDATES = 8
 _MOST_NUMBERS_A_ROW = 4
 
 
-@dataclass(frozen=True)
-class Counter:
+class Counter(NamedTuple):
     """A column whose first rows look like a count."""
 
     name: str

@@ -1,12 +1,11 @@
 """What a caller asks of the selection of rows."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from splitlock.rows import Indices
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     by: str | None = None
     check_order: bool = True
     wanted: Indices | None = None

@@ -1,8 +1,8 @@
 """Arrays that a caller gives in place of columns, as in stratify=y."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -118,8 +118,7 @@ def _likely_columns(arrays: Mapping[str, Any], dataset: Dataset) -> dict[str, st
     return {name: own for name, own in found.items() if own and not find_column(own, dataset.ignored)}
 
 
-@dataclass(frozen=True)
-class _Settled:
+class _Settled(NamedTuple):
     columns: dict[str, str]
     """The column that each array equals, if one does."""
     values: dict[str, Values]

@@ -102,7 +102,7 @@ def checked_dataset(found: Scan, lock: LockOptions, roles: Roles) -> LockedDatas
 def _content(found: Scan) -> Json:
     unused = () if len(found.dropped) else ("kept_order",)
     columns = [
-        {"name": name, **{key: value for key, value in vars(column).items() if key not in unused}}
+        {"name": name, **{key: value for key, value in column._asdict().items() if key not in unused}}
         for name, column in found.columns.items()
     ]
     return {

@@ -139,7 +139,7 @@ class Roles:
         found = comparison_of(scan, self.identity, self.part_columns, self.stratify, self.columns)
         # With --group-duplicates the user says that equal rows are copies, but a counter and a class is no copy.
         is_bare = bool(found.counters) and set(found.columns) <= set(self.stratify)
-        return replace(found, is_telling=True) if self.group_duplicates and not is_bare else found
+        return found._replace(is_telling=True) if self.group_duplicates and not is_bare else found
 
     def telling_columns(self, scan: Scan) -> list[str]:
         """The columns in which copies agree. Empty where equal rows would be equal by chance."""

@@ -1,8 +1,8 @@
 """The windows of a backtest: as first drawn, and as an update adds to them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 from splitlock.errors import ManifestError, OptionError
 from splitlock.phrases import command, counted, flag
@@ -21,8 +21,7 @@ def offset(axis: Ruler[Boundary], origin: Boundary, near: Length, far: Length) -
     return axis.moved(axis.moved(origin, near), far)
 
 
-@dataclass(frozen=True)
-class _Schedule:
+class _Schedule(NamedTuple):
     """Where every test window lies, those still to come included."""
 
     axis: Axis

@@ -6,8 +6,8 @@ of moves and swaps improves the result. Scores are integers, so every machine ma
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ _STEPS_AFTER_STUCK = 300
 _SIZE_WEIGHT = 2
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(NamedTuple):
     """What is placed: a group, or else a row. Each entry says that a unit has `counts` rows of a class."""
 
     sizes: Indices

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlock.errors import OptionError
 from splitlock.phrases import flag
@@ -61,8 +61,7 @@ class Linking(Enum):
     """The files of one sample share their id."""
 
 
-@dataclass(frozen=True)
-class Purge:
+class Purge(NamedTuple):
     """The promise that no training row's span of `time` touches the held-out `blocks`, or the `gap` around them."""
 
     time: tuple[str, ...]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -87,8 +88,7 @@ class Times:
         return np.maximum(self.ticks, self.until + (DAY - 1 if is_whole_days else 0))
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(NamedTuple):
     """Codes, and what they stand for."""
 
     codes: Codes

@@ -2,10 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,8 +18,7 @@ from splitlock.strategies.sample import Context, Sample
 EARLIEST = -(2**62)
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     """A boundary: rows before it have earlier ticks, and earlier places in time order."""
 
     tick: int
@@ -71,7 +69,7 @@ class Axis:
     def at_place(self, place: int) -> Mark:
         """Rows with one time stay together, on the later side."""
         if place >= self.rows:
-            return replace(self.end(Length()), is_cut_short=place > self.rows)
+            return self.end(Length())._replace(is_cut_short=place > self.rows)
         return self.at_tick(int(self.ticks[max(0, place)]))
 
     def end(self, unit: Length) -> Mark:

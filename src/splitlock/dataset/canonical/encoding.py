@@ -1,6 +1,6 @@
 """Any Arrow array to cells, under its column's kind."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -32,8 +32,7 @@ CELLS_IN_A_CALL = 1 << 16
 _NESTED = "inside a list or a struct, where every value keeps its own type"
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     """How the file spells values."""
 
     decimal: str | None = None

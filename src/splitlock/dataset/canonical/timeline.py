@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -36,8 +36,7 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _EPOCH = datetime(1970, 1, 1)
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     ticks: Indices
     present: Mask
     scale: int | None

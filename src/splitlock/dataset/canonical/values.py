@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +19,7 @@ from splitlock.rows import Array, Indices, Mask, label_type
 ITEM_SEPARATOR = "\x1f"
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(NamedTuple):
     """One batch: its distinct cells, and which of them each row holds."""
 
     distinct: Cells

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,7 @@ _SMALL_TASK = 4 << 20
 _SMALL_ROWS = 1 << 14
 
 
-@dataclass(frozen=True)
-class ColumnFingerprint:
+class ColumnFingerprint(NamedTuple):
     kind: str
     missing: int
     digest: str

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -30,8 +30,7 @@ BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
 
 
-@dataclass(frozen=True)
-class Unparsed:
+class Unparsed(NamedTuple):
     """Text with one row a line, so that lines can be left out before it is parsed."""
 
     chunk: Chunk

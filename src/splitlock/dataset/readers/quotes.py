@@ -4,8 +4,8 @@ Arrow lets a quote that never closes swallow the rest of a file, and cannot say 
 without parsing it.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,7 @@ def filled_lines(ends: Indices, length: int) -> tuple[Indices, Indices]:
     return starts[stops > starts], stops[stops > starts]
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     sep: str
     """One character, and a space if one follows each separator."""
     quote: str | None

@@ -3,9 +3,8 @@
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from splitlock.dataset.formats import YOLO
 from splitlock.dataset.options import ReadOptions
@@ -21,8 +20,7 @@ _IMAGES = (".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", "
 _LARGEST_SETTINGS = 4 << 20
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     image: File
     label: File | None
     split: str
@@ -31,8 +29,7 @@ class Sample:
     """The image's path below the folder that the entry names."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     settings: dict[str, Any]
     classes: dict[int, str]
     samples: list[Sample]
