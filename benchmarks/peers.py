@@ -77,7 +77,7 @@ def floor(path, job):
 
     `create` hashes the file with SHA-256 and BLAKE3, and both jobs hash the values with BLAKE3. No table is kept.
     """
-    from splitlock.start_up import prepare_process
+    from splitlock.cli.start_up import prepare_process
 
     prepare_process()
     from concurrent.futures import ThreadPoolExecutor

@@ -1,5 +1,6 @@
 """A lock file for dataset splits."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from splitlock.errors import DataError as DataError
@@ -13,7 +14,6 @@ from splitlock.errors import SplitlockError as SplitlockError
 from splitlock.errors import SplitlockWarning as SplitlockWarning
 from splitlock.errors import UnsupportedVersionError as UnsupportedVersionError
 from splitlock.errors import VerificationError as VerificationError
-from splitlock.start_up import import_quickly
 
 if TYPE_CHECKING:
     from splitlock.auditing.report import AuditReport as AuditReport
@@ -73,7 +73,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'splitlock' has no attribute {name!r}")
-        return getattr(import_quickly(f"splitlock.{_HOMES[name]}"), name)
+        return getattr(import_module(f"splitlock.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

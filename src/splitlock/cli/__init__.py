@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from splitlock.start_up import prepare_process
+from splitlock.cli.start_up import prepare_process
 
 
 def main() -> None:

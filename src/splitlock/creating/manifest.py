@@ -101,11 +101,9 @@ def draw_manifest(
         locked.roles = replace(locked.roles, similar=similar.lowest)
         origin |= similar_record(similar.lowest)
         notes += similar.doubts()
-    roles = locked.roles
+    roles, used = locked.roles, locked.roles.columns
     locked.parts = parts
-    features = (
-        [name for name in locked.scan.columns if name not in roles.columns] if getattr(params, "features", None) else []
-    )
+    features = [name for name in locked.scan.columns if name not in used] if getattr(params, "features", None) else []
     sources = list(zip(parts, locked.scan.rows_by_location, strict=False))
     recipe = Recipe(strategy, params, roles, settings.seed, parent, sources, features)
     drawn = draw_with_similar(recipe, locked.scan, similar) if similar else draw(recipe, locked.scan)

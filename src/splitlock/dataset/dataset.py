@@ -322,22 +322,25 @@ class Dataset:
         return list(dict.fromkeys(name for table, _ in self.head for name in table.column_names))
 
     @cached_property
-    def _number_columns(self) -> set[str]:
-        """Columns of delimited text that are known to hold numbers. Others may too."""
+    def number_columns(self) -> dict[str, bool]:
+        """Columns of delimited text whose first rows are known to hold numbers, and whether one is a fraction."""
         tables = [table for table, _ in self.head]
-        names = tables[0].column_names
         if any(piece.typed or piece.constants or table.schema != tables[0].schema for table, piece in self.head):
-            return set()
-        whole = pa.concat_tables(tables)
-        plain = [place for place, type in enumerate(whole.schema.types) if type == pa.string()]
-        chunks, step = [column.chunks for column in whole.select(plain).columns], 1 + CELLS_IN_A_CALL // len(whole)
-        groups = (chunks[start : start + step] for start in range(0, len(chunks), step))
-        found = chain.from_iterable(in_threads(partial(hold_numbers, spelling=self.spelling), groups))
-        return {names[place] for place in compress(plain, found)}
+            return {}
+        whole, text = pa.concat_tables(tables), pa.string()
+        plain = [item for item in zip(whole.column_names, whole.columns, strict=True) if item[1].type == text]
+        step = 1 + CELLS_IN_A_CALL // len(whole)
+
+        def numbers_among(start: int) -> Iterator[tuple[str, bool]]:
+            names, columns = zip(*plain[start : start + step], strict=True)
+            are_numbers, have_fractions = hold_numbers(columns, self.spelling)
+            return compress(zip(names, have_fractions.tolist(), strict=True), are_numbers.tolist())
+
+        return dict(chain.from_iterable(in_threads(numbers_among, range(0, len(plain), step))))
 
     def kind_of(self, name: str) -> str | None:
         """The kind of a column or nested field. None where the first rows hold no value."""
-        if name in self._number_columns:
+        if name in self.number_columns:
             return "number"
         return kind_of_rows(
             ((values_in(table, name), piece.is_typed(name)) for table, piece in self.head), self.spelling

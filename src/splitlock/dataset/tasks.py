@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -76,6 +75,8 @@ def in_threads(task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
 @contextmanager
 def running(executor: Any) -> Iterator[Runner]:
     """`executor` is None, a `concurrent.futures` executor, a Dask client or a scheduler's address."""
+    from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+
     if executor is None:
         # Once it has freed a block this large, glibc keeps the memory of a batch's arrays for the next batch.
         bytes(_KEPT_BY_MALLOC)

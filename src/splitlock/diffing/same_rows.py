@@ -90,7 +90,7 @@ def _counts_rows(column: ColumnRecord, rows: int) -> bool:
     from splitlock.dataset.fingerprint.row_hashing import Order, cell_hashes
 
     hashes = cell_hashes(float_cells(np.arange(rows + 1), np.ones(rows + 1, bool)))
-    return column.order in (Order(hashes[:-1]).hex(), Order(hashes[1:]).hex())
+    return column.order in (Order.of(hashes[:-1]).hex(), Order.of(hashes[1:]).hex())
 
 
 def _in_place(old: StoredManifest, new: StoredManifest) -> SameRows | None:

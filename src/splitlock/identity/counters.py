@@ -16,7 +16,6 @@ from splitlock.rows import Hashes, repeated
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.[0-9]+)*|__index_level_0__|index|level_0")
 _NUMBERED = re.compile(r"([^\s0-9.,]*)([0-9]{1,15})")
-_FRACTION = re.compile(r"-?[0-9]*\.0*[1-9][0-9]*")
 _GLANCED_ROWS = 100
 _MOST_CANDIDATES = 8
 _MOST_NUMBERS_A_ROW = 4
@@ -57,15 +56,14 @@ def _is_ruled_out(dataset: Dataset, name: str) -> bool:
 
     It rules out only what `_counter` would, so that the file's format cannot change the result.
     """
+    if dataset.number_columns.get(name) and not _INDEX_NAME.fullmatch(name):
+        return True
     table, _ = dataset.head[0]
     if table.schema.get_field_index(name) < 0 or _INDEX_NAME.fullmatch(name) or dataset.spelling.missing:
         return False
     column = buffers.whole(table.column(name))
     if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_string(column.type)):
         return False
-    first = column[0].as_py() if len(column) else None
-    if isinstance(first, str) and len(first) < 16 and _FRACTION.fullmatch(first):
-        return True
     try:
         glanced = column[:_GLANCED_ROWS].drop_null().cast(pa.float64())
     except pa.ArrowInvalid:

@@ -27,7 +27,6 @@ _FILE_NAME = re.compile(
     re.I | re.S,
 )
 _CHANNEL = re.compile(r"(?<=[0-9])_00[0-9]{2}$")
-_DESCRIPTION = re.compile(DESCRIPTION, re.I)
 
 # Of the files of one sample, those of the lowest rank are the sample itself, and the others annotate it.
 _MEDIA_RANK, _UNKNOWN_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(5)
@@ -46,26 +45,38 @@ def _without_roles(folder: str) -> tuple[str, bool]:
     return "/".join(filter(None, kept)), is_annotation
 
 
-@lru_cache(maxsize=256)
 def _rank_of(extension: str) -> int:
     if re.fullmatch(_MEDIA, extension):
         return _MEDIA_RANK
     return _RECORD_RANK if extension in _RECORD_EXTENSIONS else _TEXT_RANK if extension == "txt" else _UNKNOWN_RANK
 
 
-def _parsed(path: str) -> tuple[str, str, int, bool]:
-    """The name of a file's sample, its folder, its rank, and whether it describes the dataset."""
-    folder, _, name = path.rpartition("/")
+def _parsed_name(name: str) -> tuple[str, int]:
+    """A file's stem, and the rank of its extension."""
     parts = _FILE_NAME.fullmatch(name)
-    stem, extension = (parts["stem"], parts["extension"] or "") if parts else (name, "")
+    return (parts["stem"], _rank_of((parts["extension"] or "").lower())) if parts else (name, _UNKNOWN_RANK)
+
+
+@lru_cache(maxsize=4096)
+def _parsed_ending(ending: str) -> tuple[str, int]:
+    """The same for a name from its first dot on. Most files share that, so the slow pattern runs seldom."""
+    stem, rank = _parsed_name(f"x{ending}")
+    return stem[1:], rank
+
+
+def _parsed(path: str) -> tuple[str, str, int]:
+    """The name of a file's sample, its folder and its rank."""
+    folder, _, name = path.rpartition("/")
+    start, dot, ending = name.partition(".")
+    rest, rank = _parsed_ending(dot + ending) if start else _parsed_name(name)
+    stem = start + rest
     place, is_annotation = _without_roles(folder)
     # Most stems end in a number, which no role does, and that is much quicker to see.
     if stem[-1:].isalpha() and (role := _ANNOTATION_STEM.fullmatch(stem)):
         stem, is_annotation = role["sample"] or stem, True
     elif folder.endswith(("imagesTr", "imagesTs")):
         stem = _CHANNEL.sub("", stem)
-    rank = _rank_of(extension.lower()) + _NAMED_RANK * is_annotation
-    return f"{place}/{stem}", folder, rank, _DESCRIPTION.fullmatch(name) is not None
+    return f"{place}/{stem}", folder, rank + _NAMED_RANK * is_annotation
 
 
 def _codes(texts: Sequence[str]) -> Array:
@@ -77,13 +88,13 @@ class Samples:
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.paths = paths
-        names, self._folders, ranks, described = zip(*map(_parsed, paths), strict=True) if paths else [()] * 4
+        names, self._folders, ranks = zip(*map(_parsed, paths), strict=True) if paths else [()] * 3
         self.names: Sequence[str] = names
         """A name for each path, which the files of one sample share. It depends on that path alone.
 
         Ledgers hold hashes of these names, and draws go by them, so a released name never changes.
         """
-        self._ranks, self._is_description = np.array(ranks, np.int8), np.array(described, bool)
+        self._ranks = np.array(ranks, np.int8)
 
     @cached_property
     def codes(self) -> Array:
@@ -96,7 +107,8 @@ class Samples:
 
         A name alone makes no annotation: `mask/1.jpg` is a sample unless there is an image that it belongs to.
         """
-        ranks, is_data, folders = self._ranks, ~self._is_description, _codes(self._folders)
+        ranks, folders = self._ranks, _codes(self._folders)
+        is_data = ~buffers.matches(buffers.strings(self.paths), f"(?is:(?:.*/)?(?:{DESCRIPTION}))")
         lowest, has_media = np.full(len(ranks), 2 * _NAMED_RANK, np.int8), np.zeros(len(ranks), bool)
         np.minimum.at(lowest, self.codes[is_data], ranks[is_data])
         has_media[folders[ranks == _MEDIA_RANK]] = True

@@ -145,7 +145,7 @@ class Judge:
         for column in self.columns if self.expected.orders.of_values else []:
             suspected = []
             for hashes, orders in self._hashes(column):
-                found = row_hashing.Order(hashes).hex()
+                found = row_hashing.Order.of(hashes).hex()
                 if equals := [name for name, order in orders.items() if order == found]:
                     # Whatever the data was sorted by follows ids that were numbered after that sort.
                     if hashes.min() < hashes.max() and not set(equals) & set(self.key_columns):

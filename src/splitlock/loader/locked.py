@@ -201,7 +201,7 @@ class LockedData:
     def orders_of(self, rows: Indices | None) -> dict[str, str]:
         """What the manifest would have recorded for these rows."""
         return {
-            name: row_hashing.Order(hashes if rows is None else hashes[rows]).hex()
+            name: row_hashing.Order.of(hashes if rows is None else hashes[rows]).hex()
             for name, hashes in self.column_hashes().items()
         }
 

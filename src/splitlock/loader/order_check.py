@@ -99,5 +99,5 @@ class OrderCheck:
             ranks = {name: recorded.rank_hashes(column) for name, column in expected.columns.items()}
             self.findings.orders[token] = Orders(
                 expected.orders.of_values or self._locked.orders_of(rows),
-                {name: row_hashing.Order(hashes).hex() for name, hashes in ranks.items() if hashes is not None},
+                {name: row_hashing.Order.of(hashes).hex() for name, hashes in ranks.items() if hashes is not None},
             )

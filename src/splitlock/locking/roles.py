@@ -151,7 +151,8 @@ class Roles:
         hashed = set(self.part_columns)
         if not self.identity.files:
             locked = [name for name in dataset.names if plan.identity is None or name in plan.identity]
-            free = [name for name in locked if name not in plan.ignore and name not in self.columns]
+            used = plan.ignore | self.columns
+            free = [name for name in locked if name not in used]
             counters = possible_counters(dataset, free, lambda name: plan.kinds.get(name) or dataset.kind_of(name))
             hashed |= {*self.stratify, *(counter.name for counter in counters)}
         of_arrays = {name for name in self.columns if is_array_name(name, dataset.names)}

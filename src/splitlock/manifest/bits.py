@@ -1,7 +1,6 @@
 """Unsigned integers of one width, packed end to end, least significant bit first, as base64."""
 
 import numpy as np
-from pybase64 import b64decode, b64encode_as_string
 
 from splitlock.rows import Array, label_type
 
@@ -14,6 +13,8 @@ def width_for(largest: int) -> int:
 
 
 def pack(values: Array, bits: int) -> str:
+    from pybase64 import b64encode_as_string
+
     if bits == 1:
         return b64encode_as_string(np.packbits(values, bitorder="little").tobytes())
     # Eight values fill exactly `bits` bytes, so each of the eight places has one fixed shift.
@@ -33,6 +34,8 @@ def pack(values: Array, bits: int) -> str:
 
 def unpack(text: str, bits: int, count: int) -> Array:
     """Raises ValueError, before anything is allocated, unless `text` holds just `count` values."""
+    from pybase64 import b64decode
+
     raw = b64decode(text, validate=True)
     if len(raw) != _length(count, bits):
         raise ValueError(f"it has {len(raw):,} bytes, and {count:,} values need {_length(count, bits):,}")

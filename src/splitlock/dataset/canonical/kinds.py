@@ -1,6 +1,7 @@
 """Settling a column's kind: which spellings of a value count as that value."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -58,13 +59,16 @@ def kind_of_rows(arrays: Iterable[tuple[Arrow, bool]], spelling: Spelling) -> st
     return "number" if found <= {*NUMERIC_KINDS} else "text"
 
 
-def hold_numbers(columns: Sequence[Sequence[Arrow]], spelling: Spelling) -> Mask:
-    """For columns of untyped text, each in chunks: true only where `kind_of_rows` gives number.
+def hold_numbers(columns: Sequence[Any], spelling: Spelling) -> tuple[Mask, Mask]:
+    """For chunked columns of untyped text: true only where `kind_of_rows` gives number, and where one is a fraction.
 
     All are parsed in one call, since the cost of a call is most of the work on a wide table.
     """
-    cells = encoding.encode(pa.concat_arrays([chunk for chunks in columns for chunk in chunks]), "number", spelling)
-    return np.asarray(cells.tags.reshape(len(columns), -1).max(axis=1) == NUMBER)
+    text = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+    cells = encoding.encode(text, "number", spelling)
+    are_numbers = cells.tags.reshape(len(columns), -1).max(axis=1) == NUMBER
+    values = cells.words.view(np.float64).reshape(len(columns), -1)
+    return are_numbers, are_numbers & (values != np.floor(values)).any(axis=1)
 
 
 def kind_of_first_value(array: Arrow, spelling: Spelling, typed: bool) -> str | None:

@@ -12,11 +12,11 @@ BLOCK_ROWS = 4096
 
 
 def _block_digest(cells: Cells, start: int, stop: int) -> bytes:
-    hasher = blake3(cells.words[start:stop].astype("<u8", copy=False).view("u1").data)
-    hasher.update(cells.tags[start:stop].data)
-    if cells.offsets is not None:
-        hasher.update(cells.data[cells.offsets[start] : cells.offsets[stop]].data)
-    return hasher.digest()
+    data = b"" if cells.offsets is None else cells.data[cells.offsets[start] : cells.offsets[stop]].data
+    # In one piece, BLAKE3 hashes more of a short block side by side.
+    words, tags = cells.words[start:stop].astype("<u8", copy=False), cells.tags[start:stop]
+    hasher = blake3(b"".join([words.data, tags.data]))
+    return hasher.update(data).digest() if len(data) else hasher.digest()
 
 
 class Blocks:
@@ -30,21 +30,24 @@ class Blocks:
         self.open: list[Cells] = []
         """The cells of the last block, while it is not full."""
 
-    def add(self, cells: Cells, copy: bool = True) -> None:
-        """Append cells. Without `copy`, they must not go past the end of the block that they start in."""
-        first = min(-self.stop % BLOCK_ROWS, len(cells))
+    def add(self, cells: Cells) -> None:
+        def kept(start: int, stop: int) -> Cells:
+            # Copied, so that a few cells do not keep their whole batch alive.
+            return cells if stop - start == count else cells.slice(start, stop).copy()
+
+        count = len(cells)
+        first = min(-self.stop % BLOCK_ROWS, count)
         if first:
             in_lead = self.stop - self.stop % BLOCK_ROWS < self.start
-            # Copied, so that a few cells do not keep their whole batch alive.
-            (self.lead if in_lead else self.open).append(cells.slice(0, first).copy() if copy else cells)
+            (self.lead if in_lead else self.open).append(kept(0, first))
             if (self.stop + first) % BLOCK_ROWS == 0:
                 self._close()
-        last = len(cells) - (len(cells) - first) % BLOCK_ROWS
+        last = count - (count - first) % BLOCK_ROWS
         for start in range(first, last, BLOCK_ROWS):
             self.digests += _block_digest(cells, start, start + BLOCK_ROWS)
-        if last < len(cells):
-            self.open.append(cells.slice(last, len(cells)).copy())
-        self.stop += len(cells)
+        if last < count:
+            self.open.append(kept(last, count))
+        self.stop += count
 
     def _close(self) -> None:
         if self.open:
@@ -62,7 +65,7 @@ class Blocks:
             return
         self.pad(other.start)
         for cells in other.lead:
-            self.add(cells, copy=False)
+            self.add(cells)
         if other.stop > self.stop:
             self.digests += other.digests
             self.open, self.stop = other.open, other.stop

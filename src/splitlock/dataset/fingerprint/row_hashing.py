@@ -1,6 +1,7 @@
 """Fast 64-bit hashes of cells and rows. They explain a failure and never grant a pass."""
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from blake3 import blake3
@@ -123,20 +124,25 @@ def sequence_sum(hashes: Hashes) -> int:
     return total % MODULUS
 
 
-class Order:
+class Order(NamedTuple):
     """An order-free and an order-dependent sum of a run of hashes. Runs add up end to end."""
 
-    __slots__ = ("bag", "sequence")
+    bag: int = 0
+    sequence: int = 0
 
-    def __init__(self, hashes: Hashes | None = None) -> None:
-        self.bag = 0 if hashes is None else int(np.add.reduce(hashes))
-        self.sequence = 0 if hashes is None else sequence_sum(hashes)
+    @classmethod
+    def of(cls, hashes: Hashes) -> "Order":
+        return cls(int(np.add.reduce(hashes)), sequence_sum(hashes))
+
+    @classmethod
+    def of_each(cls, runs: Hashes) -> list["Order"]:
+        """For each row of a matrix. Short ones are summed in one call."""
+        if runs.shape[1] > _STEP:
+            return list(map(cls.of, runs))
+        return list(map(cls, runs.sum(axis=1).tolist(), (runs @ _powers()[: runs.shape[1]]).tolist()))
 
     def followed_by(self, other: "Order", start: int) -> "Order":
-        both = Order()
-        both.bag = (self.bag + other.bag) % MODULUS
-        both.sequence = (self.sequence + shifted(other.sequence, start)) % MODULUS
-        return both
+        return Order((self.bag + other.bag) % MODULUS, (self.sequence + shifted(other.sequence, start)) % MODULUS)
 
     def hex(self) -> str:
         return f"{self.bag >> 32:08x}{self.sequence >> 32:08x}"

@@ -13,8 +13,9 @@ from splitlock.dataset.canonical.kinds import SETTLING_ROWS
 from splitlock.dataset.canonical.values import Values
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.fingerprint.blocks import content_digest
+from splitlock.dataset.fingerprint.column_groups import WIDE
 from splitlock.dataset.fingerprint.kept_hashes import CellHashes, GrowingHashes, KeptHashes
-from splitlock.dataset.fingerprint.worker import WIDE, PartialScan, ScanPlan, scan_pieces
+from splitlock.dataset.fingerprint.worker import PartialScan, ScanPlan, scan_pieces
 from splitlock.dataset.readers.pieces import Piece
 from splitlock.dataset.sources.byte_hash import submit_hashing
 from splitlock.dataset.tasks import Future, Runner, running

@@ -6,34 +6,28 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from splitlock.dataset.canonical import buffers
-from splitlock.dataset.canonical.buffers import Arrow, Table
+from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.canonical.cells import MISSING, NA_SPELLINGS, TEXT, Cells
-from splitlock.dataset.canonical.encoding import CELLS_IN_A_CALL, Spelling, encode
+from splitlock.dataset.canonical.encoding import Spelling
 from splitlock.dataset.canonical.kinds import kind_of_first_value
 from splitlock.dataset.canonical.values import Kept, Values, keep
 from splitlock.dataset.fields import pick, without
-from splitlock.dataset.fingerprint import row_hashing
 from splitlock.dataset.fingerprint.blocks import Blocks
+from splitlock.dataset.fingerprint.column_groups import column_groups
 from splitlock.dataset.fingerprint.row_hashing import NO_ORDER, Order
 from splitlock.dataset.readers.pieces import Piece, changed_or_damaged
-from splitlock.dataset.tasks import in_threads
 from splitlock.errors import DataError
-from splitlock.phrases import flag, names, quoted
+from splitlock.phrases import flag, names
 from splitlock.rows import Hashes, Indices, Mask
 
 Observer = Callable[[Mapping[str, Cells], Mapping[str, Hashes], int], Any]
 """Given a batch's cells, their hashes and its first row. It runs on workers, so it must pickle."""
-
-WIDE = 1000
-"""With more columns than this, the fixed cost of each column outweighs that of a batch's cells."""
-_NO_HASHES: Hashes = np.empty(0, np.uint64)
 
 
 @dataclass(frozen=True)
@@ -74,7 +68,7 @@ class PartialColumn:
     kept_order: Order = NO_ORDER
     first_kind: str | None = None
     """For a column that the plan has no kind for: the kind of its first value."""
-    used_kinds: set[str] = field(default_factory=set)
+    used_kinds: frozenset[str] = frozenset()
 
 
 class PartialScan:
@@ -131,105 +125,75 @@ def _is_missing(cells: Cells) -> Mask:
     return missing
 
 
-@dataclass
-class _Encoded:
-    """One column of a batch, or several side by side."""
-
-    cells: Cells
-    exact: Hashes
-    coarse: Hashes
-
-    def slice(self, start: int, stop: int) -> _Encoded:
-        return _Encoded(self.cells.slice(start, stop), self.exact[start:stop], self.coarse[start:stop])
-
-
-def _encode(name: str, array: Arrow, kind: str, plan: ScanPlan) -> _Encoded:
-    try:
-        cells = encode(array, kind, plan.spelling)
-    except DataError as error:
-        raise DataError(f"Column {quoted(name)}: {error}") from None
-    exact = _NO_HASHES if plan.digests_only else row_hashing.cell_hashes(cells)
-    return _Encoded(cells, exact, row_hashing.coarse_hashes(cells, exact) if plan.orders else _NO_HASHES)
-
-
-def _encoded(arrays: Mapping[str, Arrow], kinds: Mapping[str, str], rows: int, plan: ScanPlan) -> Iterator[_Encoded]:
-    """Each column in turn. Short columns of one type are encoded together."""
-    groups = []
-    for (_, kind), alike in groupby(arrays, lambda name: (arrays[name].type, kinds[name])):
-        while together := list(islice(alike, 1 if kind in ("nested", "text") else max(1, CELLS_IN_A_CALL // rows))):
-            groups.append(together)
-
-    def encoded(names: list[str]) -> _Encoded:
-        joined = arrays[names[0]] if len(names) == 1 else pa.concat_arrays([arrays[name] for name in names])
-        return _encode(names[0], joined, kinds[names[0]], plan)
-
-    # A wide table has too few batches to keep the cores busy.
-    for found in (in_threads if len(arrays) > WIDE else map)(encoded, groups):
-        for start in range(0, len(found.cells), rows):
-            yield found if len(found.cells) == rows else found.slice(start, start + rows)
+def _columns_of(table: Table, plan: ScanPlan) -> tuple[dict[str, Any], set[str]]:
+    """The chunked columns that the plan needs, and the names of those that are not in the table itself."""
+    named = zip(table.column_names, table.columns, strict=True)
+    columns = {name: column for name, column in named if name not in plan.ignore}
+    for holder, way in (plan.fields[name] for name in plan.ignore & plan.fields.keys()):
+        if holder in columns:
+            columns[holder] = pa.chunked_array([without(buffers.whole(columns[holder]), way)])
+    absent = {*plan.keep, *plan.keep_hashes, *plan.drop_missing} - columns.keys() - {"*"}
+    for name in sorted(absent):
+        holder, way = plan.fields.get(name, (name, ""))
+        is_held = way and holder in table.column_names
+        columns[name] = pa.chunked_array([pick(buffers.whole(table[holder]), way) if is_held else pa.nulls(len(table))])
+    return columns, absent
 
 
 def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> PartialScan:
     partial = PartialScan(start)
     rows = partial.rows = len(table)
     locked = rows if plan.limit is None else min(rows, max(0, plan.limit - start))
-    table = table.combine_chunks() if table.num_columns > WIDE else table
-    columns = zip(table.column_names, table.columns, strict=True)
-    arrays = {name: buffers.whole(column) for name, column in columns if name not in plan.ignore}
-    for holder, way in (plan.fields[name] for name in plan.ignore & plan.fields.keys()):
-        if holder in arrays:
-            arrays[holder] = without(arrays[holder], way)
+    columns, absent = _columns_of(table, plan)
     guessed = {
-        name: kind_of_first_value(array, plan.spelling, piece.is_typed(name))
-        for name, array in arrays.items()
-        if name not in plan.kinds
+        name: kind_of_first_value(buffers.whole(column), plan.spelling, piece.is_typed(name))
+        for name, column in columns.items()
+        if name not in plan.kinds and name not in absent
     }
-    absent = (plan.keep | plan.keep_hashes | plan.drop_missing) - arrays.keys() - {"*"}
-    for name in sorted(absent):
-        holder, way = plan.fields.get(name, (name, ""))
-        is_held = way and holder in table.column_names
-        arrays[name] = pick(buffers.whole(table.column(holder)), way) if is_held else pa.nulls(rows)
-    kinds = {name: plan.kinds.get(name) or guessed.get(name) or "empty" for name in arrays}
+    kinds = {name: plan.kinds.get(name) or guessed.get(name) or "empty" for name in columns}
+
+    def is_in_row_hash(name: str) -> bool:
+        # A nested field counts through its column.
+        return name not in plan.fields and (plan.identity is None or name in plan.identity)
 
     row_hashes = np.zeros(0 if plan.digests_only else rows, np.uint64)
     any_tag, incomplete = np.zeros(rows, np.uint8), np.zeros(rows, bool)
     may_be_blank = True
     coarse: dict[str, Hashes] = {}
-    observed: dict[str, _Encoded] = {}
-    for name, found in zip(arrays, _encoded(arrays, kinds, rows, plan), strict=True):
-        cells = found.cells
-        hashed: Indices | slice = slice(None)
-        if name in plan.keep:
-            values, hashed = keep(cells, arrays[name])
-            partial.values[name].append(values)
-        if name in plan.keep_hashes and not plan.digests_only:
-            partial.hashes[name].append(found.exact[hashed])
-        if name in plan.fields:
-            # Its column is locked, and counts in the row's hash.
-            observed[name] = found
-            if name in plan.drop_missing:
-                incomplete |= _is_missing(cells)
-        elif plan.identity is None or name in plan.identity:
-            row_hashes += found.exact * row_hashing.column_factor(name)
+    shown_cells: dict[str, Cells] = {}
+    shown_hashes: dict[str, Hashes] = {}
+    for group in column_groups(
+        columns, kinds, plan.spelling, is_in_row_hash, exact=not plan.digests_only, coarse=plan.orders
+    ):
+        if is_counted := is_in_row_hash(group.names[0]):
+            row_hashes += group.share_of_row_hashes()
             if may_be_blank:
-                any_tag |= cells.tags
+                any_tag |= group.tags.max(axis=0)
                 may_be_blank = not any_tag.all()
-            if name in plan.drop_missing or "*" in plan.drop_missing:
-                incomplete |= _is_missing(cells)
-            if plan.observer:
-                observed[name] = found
-        if name in absent:
-            continue
-        column = partial.columns[name] = PartialColumn(Blocks(start), int(np.count_nonzero(cells.tags[:locked])))
-        column.blocks.add(cells if locked == rows else cells.slice(0, locked))
-        if len(partial.columns) == 1 and cells.tags[-1] == TEXT:
-            partial.last_label = cells.slice(rows - 1, rows).data[:80].tobytes().decode(errors="replace")
-        if name in guessed and cells.tags.any():
-            column.first_kind, column.used_kinds = guessed[name], {kinds[name]}
-        if plan.orders:
-            column.order = column.kept_order = Order(found.coarse)
-            if plan.drop_missing or plan.descriptions or may_be_blank:
-                coarse[name] = found.coarse
+        orders = Order.of_each(group.coarse)
+        for place, (name, cells) in enumerate(zip(group.names, group.columns(), strict=True)):
+            hashed: Indices | slice = slice(None)
+            if name in plan.keep:
+                values, hashed = keep(cells, buffers.whole(columns[name]))
+                partial.values[name].append(values)
+            if name in plan.keep_hashes and not plan.digests_only:
+                partial.hashes[name].append(group.exact[place][hashed])
+            if is_counted or name in plan.fields:
+                if name in plan.drop_missing or (is_counted and "*" in plan.drop_missing):
+                    incomplete |= _is_missing(cells)
+                if plan.observer:
+                    shown_cells[name], shown_hashes[name] = cells, group.exact[place]
+            if name in absent:
+                continue
+            present = int(np.count_nonzero(cells.tags[:locked]))
+            column = partial.columns[name] = PartialColumn(Blocks(start), present, orders[place], orders[place])
+            column.blocks.add(cells if locked == rows else cells.slice(0, locked))
+            if len(partial.columns) == 1 and cells.tags[-1] == TEXT:
+                partial.last_label = cells.slice(rows - 1, rows).data[:80].tobytes().decode(errors="replace")
+            if name in guessed and cells.tags.any():
+                column.first_kind, column.used_kinds = guessed[name], frozenset([kinds[name]])
+            if plan.orders and (plan.drop_missing or plan.descriptions or may_be_blank):
+                coarse[name] = group.coarse[place]
 
     # With one column there are no separators to leave bare: an empty cell is just a missing value.
     blank = any_tag == MISSING if len(plan.identity or partial.columns) != 1 else np.zeros(rows, bool)
@@ -243,11 +207,10 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
         partial.dropped.append(np.flatnonzero(dropped) + start)
         kept = np.flatnonzero(~dropped)
         for name in coarse:
-            partial.columns[name].kept_order = Order(coarse[name][kept])
+            partial.columns[name].kept_order = Order.of(coarse[name][kept])
     partial.row_hashes.append(row_hashes)
     if plan.observer:
-        shown = {name: found.cells for name, found in observed.items()}
-        partial.observed.append(plan.observer(shown, {name: found.exact for name, found in observed.items()}, start))
+        partial.observed.append(plan.observer(shown_cells, shown_hashes, start))
     return partial
 
 

@@ -10,6 +10,7 @@ from splitlock.dataset.revisions import Rule
 from splitlock.dataset.sources.layout import split_name
 from splitlock.dataset.sources.refusals import check_no_pointer
 from splitlock.dataset.sources.source import Source
+from splitlock.dataset.tasks import running
 
 _MEDIA = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".dcm", ".wav", ".mp3", ".flac", ".mp4")
 
@@ -32,8 +33,11 @@ def path_columns(paths: Sequence[str], in_part_folders: bool = False) -> dict[st
 def read_folder(source: Source, sha256: bool) -> Iterator[tuple[int, Piece]]:
     if Rule.REFUSALS not in source.revisions.withheld:
         check_no_pointer(source.files)
-    columns = path_columns([file.name for file in source.files], source.has_part_folders)
-    table = table_of({**columns, "content": buffers.strings([found.blake3 for found in source.hashed(sha256)])})
+    with running(None) as runner:
+        # Hashing mostly waits for other processes.
+        naming = runner.submit(path_columns, [file.name for file in source.files], source.has_part_folders)
+        contents = buffers.strings([found.blake3 for found in source.hashed(sha256)])
+        table = table_of({**naming.result(), "content": contents})
     for origin in range(len(source.locations)):
         part = table.slice(source.origins.index(origin), source.origins.count(origin))
         yield from ((origin, piece) for piece in in_memory(part))

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from splitlock.dataset.canonical.cells import NA_SPELLINGS
 from splitlock.dataset.canonical.instants import ISO
@@ -49,13 +50,12 @@ def used_width(row: Sequence[str]) -> int:
 def _check_second_row(rows: Sequence[Sequence[str]], lines: Sequence[int], where: str) -> None:
     """A title can have as many cells as the header. The header then stands above numbers, in place of one."""
     second, body = rows[1], [row for row in rows[2:] if len(row) == len(rows[1])]
-    columns = list(zip(second, zip(*body, strict=True), strict=False))
-    is_numeric = [all(map(_VALUE.fullmatch, below)) for _, below in columns]
     is_names = all(
         cell[:1].isalpha() and cell not in (*below, *NA_SPELLINGS) and not _VALUE.fullmatch(cell)
-        for cell, below in columns
+        for cell, below in zip(second, zip(*body, strict=True), strict=False)
     )
-    if len(body) > 2 and len(second) > 1 and any(is_numeric) and is_names:
+    is_numeric = (all(map(_VALUE.fullmatch, below)) for below in zip(*body, strict=True))
+    if len(body) > 2 and len(second) > 1 and is_names and any(is_numeric):
         raise DataError(
             f"Line {lines[1]} of {where} has only names, above numbers. If it is the header, pass "
             f"{flag('skip_rows', lines[1] - 1)}. If line {lines[0]} is, pass {flag('header', True)}."
@@ -152,15 +152,18 @@ def check_header(rows: Sequence[Sequence[str]], where: str, options: ReadOptions
     header, body, absent = rows[0], rows[1:], ("", *NA_SPELLINGS, *options.missing)
     if options.header is not None:
         return
-    alike, values_below, words = [], [], 0
-    for place, name in enumerate(header):
-        below = [row[place] for row in body if place < len(row) and row[place] not in absent]
-        if name and _are_mostly_values(below):
-            if _VALUE.fullmatch(name) or name in (*absent, "?"):
-                alike.append(name)
-                values_below += below
-            else:
-                words += 1
+
+    def above_values(are_values: bool) -> Iterator[tuple[str, list[str]]]:
+        """The names that look like values, or else the others, each with the values below it."""
+        for place, name in enumerate(header):
+            if name and are_values == bool(_VALUE.fullmatch(name) or name in (*absent, "?")):
+                below = [row[place] for row in body if place < len(row) and row[place] not in absent]
+                if _are_mostly_values(below):
+                    yield name, below
+
+    found = list(above_values(True))
+    alike, values_below = [name for name, _ in found], [cell for _, below in found for cell in below]
+    words = len(list(islice(above_values(False), len(alike) + 1)))
     if alike and _are_numbered_names(alike, values_below):
         return
     if not alike and not words:

@@ -57,8 +57,10 @@ class Quotes:
         self.stray: int | None = None
         """The first quoted cell that goes on after its closing quote."""
         self.has_escapes = False
-        if dialect.quote and (not isinstance(text, bytes) or dialect.quote.encode() in text):
-            self._scan(np.flatnonzero(self.bytes == ord(dialect.quote)))
+        if dialect.quote:
+            # Often only the header is quoted, or nothing is.
+            stop = text.rfind(dialect.quote.encode()) + 1 if isinstance(text, bytes) else len(text)
+            self._scan(np.flatnonzero(self.bytes[:stop] == ord(dialect.quote)))
 
     def _is_boundary(self, positions: Indices) -> Mask:
         found = self.bytes.take(positions, mode="clip")
@@ -112,10 +114,12 @@ class Quotes:
 
     def cells(self, start: int, stop: int) -> list[bytes]:
         """The cells of one record."""
+        quote, text = (self.dialect.quote or "").encode(), self.bytes[start:stop].tobytes()
+        if not quote or quote not in text:
+            return [cell.strip(b" ") for cell in text.split(self.dialect.sep[0].encode())]
         cuts = np.flatnonzero(self.bytes[start:stop] == self.dialect.sep_byte) + start
         bounds = [start - 1, *cuts[self.is_outside(cuts)].tolist(), stop]
-        quote = (self.dialect.quote or "").encode()
-        cells, text = [], self.bytes[start:stop].tobytes()
+        cells = []
         for before, end in pairwise(bounds):
             cell = text[before + 1 - start : end - start].strip(b" ")
             is_quoted = quote and len(cell) > 1 and cell.startswith(quote) and cell.endswith(quote)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from operator import add
 from typing import IO, Any, NamedTuple
@@ -48,7 +47,7 @@ class Hasher:
 def _read_ahead(stream: IO[bytes], size: int) -> Iterator[memoryview]:
     """Read one block while the last is hashed. A memory map would crash on a file that shrinks."""
     buffers = [memoryview(bytearray(size)) for _ in range(2)]
-    with ThreadPoolExecutor(1) as reader:
+    with running(None) as reader:
         pending = reader.submit(stream.readinto, buffers[0])  # type: ignore[attr-defined]
         while length := pending.result():
             buffers.reverse()

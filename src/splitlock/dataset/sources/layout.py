@@ -58,10 +58,11 @@ def in_natural_order(files: list[File]) -> list[File]:
     return sorted(files, key=lambda file: natural_order(file.name))
 
 
-def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None:
+def _saved_dataset(location: str, files: list[File]) -> list[File] | None:
     """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
+    by_name = {file.name: file for file in files if "/" not in file.name}
     if "dataset_dict.json" in by_name:
-        parts = sorted({name.split("/")[0] for name in by_name if "/" in name})
+        parts = sorted({file.name.split("/")[0] for file in files if "/" in file.name})
         raise DataError(
             f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
             "or lock its parts with `create predefined`."
@@ -69,6 +70,7 @@ def _saved_dataset(location: str, by_name: dict[str, File]) -> list[File] | None
     if not {"state.json", "dataset_info.json"} <= by_name.keys():
         return None
     with by_name["state.json"].open() as stream:
+        by_name = {file.name: file for file in files}
         return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
 
 
@@ -109,11 +111,12 @@ def _shards(location: str, files: list[File], options: ReadOptions) -> list[File
         return None
     if not files[0].name:
         return files
-    if saved := _saved_dataset(location, {file.name: file for file in files}):
+    if saved := _saved_dataset(location, files):
         return saved
     if options.files and not options.glob and "*" not in location:
         return in_natural_order(_tables_among_files(location, files))
-    if not options.format and not any(split_name(file.name)[1] in BY_EXTENSION for file in files):
+    endings = {file.name.rpartition("/")[2].partition(".")[2] for file in files}
+    if not options.format and not any(split_name(f"name.{ending}")[1] in BY_EXTENSION for ending in endings):
         return None
     data = [file for file in files if not _is_beside_the_data(file)]
     tables = [file for file in data if extension_of(file) in BY_EXTENSION]

@@ -30,7 +30,7 @@ def value_hashes(array: Arrow, kind: str, spelling: Spelling) -> Hashes:
 
 def order_of(array: Arrow, kind: str, spelling: Spelling) -> str:
     """What a manifest would record for this column."""
-    return row_hashing.Order(value_hashes(array, kind, spelling)).hex()
+    return row_hashing.Order.of(value_hashes(array, kind, spelling)).hex()
 
 
 def rank_hashes(vector: Vector) -> Hashes | None:
