@@ -131,6 +131,22 @@ class TestCache:
         splitlock.load("m.json")
         assert len(checks) == 1
 
+    @needs_ctime
+    def test_read_trusts_it_for_the_same_bytes(self, checks):
+        manifest = splitlock.load("m.json")
+        assert len(manifest.read("test")) == len(manifest.test)
+        assert len(checks) == 1
+
+    @needs_ctime
+    def test_read_finds_out_again_how_a_file_that_was_saved_anew_reads(self, checks, visits):
+        expected = splitlock.load("m.json").read("test")
+        visits.write_text(visits.read_text("utf-8").replace(",", ";"), "utf-8")
+        time.sleep(0.06)
+        splitlock.load("m.json")
+        manifest = splitlock.load("m.json")
+        assert len(checks) == 2
+        assert manifest.read("test").equals(expected)
+
     def test_an_edit_that_keeps_size_and_mtime_is_seen(self, checks, visits):
         before = visits.stat()
         replace_in(visits, "V0001", "V000x")

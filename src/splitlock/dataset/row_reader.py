@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from mmap import mmap
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,15 @@ def _distinct(rows: Indices) -> tuple[Indices, Indices | None]:
     return ascending, places[rows].astype(np.int64)
 
 
+def _mapped(count: int, bits: int) -> Array:
+    """The system takes a mapped block back when it is freed. Other memory would stay with the allocator."""
+    block = mmap.mmap(-1, count * bits // 8, access=mmap.ACCESS_COPY)
+    if advice := getattr(mmap, "MADV_HUGEPAGE", None):
+        with suppress(OSError):
+            block.madvise(advice)
+    return np.frombuffer(block, f"u{bits // 8}")
+
+
 @dataclass
 class RowReader:
     dataset: Dataset
@@ -100,10 +110,7 @@ class RowReader:
         return pa.schema([(name, survey.get(name, Seen()).common_type(self._kind(name))) for name in names])
 
     def _gathered(self, rows: Indices | None, before: Survey) -> list[tuple[Indices, _Batch]]:
-        """All batches, with each column's numbers moved into one block of memory.
-
-        The system takes a mapped block back when it is freed. Small pieces would stay with the allocator.
-        """
+        """All batches, with each column's numbers moved into one block of memory."""
         if rows is None or len(rows) < _MANY_ROWS:
             return list(self._pass(rows, before))
         blocks: dict[tuple[str, int], Array] = {}
@@ -117,7 +124,7 @@ class RowReader:
                     and (bits := array.type.bit_width) in (32, 64)
                 ):
                     if (name, bits) not in blocks:
-                        blocks[name, bits] = np.frombuffer(mmap(-1, len(rows) * bits // 8), f"u{bits // 8}")
+                        blocks[name, bits] = _mapped(len(rows), bits)
                     values = blocks[name, bits][start : start + len(own)]
                     values[:] = buffers.to_numpy(array, values.dtype)
                     valid = buffers.validity(array) if array.null_count else None

@@ -95,7 +95,8 @@ class DataAccess:
         state = self.state
         return state.data if isinstance(state, Unverified) else state.source.locations or state.source.memory
 
-    def verify(self, use_cache: bool) -> Source:
+    def verify(self, for_reading: bool = False) -> Source:
+        """For reading, it must also be known how the files read, which the cache knows only of the same bytes."""
         stored, state, options = self.stored, self.state, self._options
         data = self.data
         source = locate(stored, data, options, None, self.remedy)
@@ -106,15 +107,18 @@ class DataAccess:
             if set(files) == set(checked):
                 return state.source
         self.state, self._surveys = Unverified(data), {}
-        entry = cache.entry_for(stored.document.digest, files) if use_cache and files else None
-        if cache.is_known(entry):
+        entry = cache.entry_for(stored.document.digest, files) if files else None
+        if entry is not None and cache.is_known(cache.of_same_bytes(entry)):
+            self.state, self._stamped = Verified(source, options), files
+            return source
+        if not for_reading and cache.is_known(entry):
             self.state = Remembered(source)
             return source
         match = check_data(stored, source, options)
         Report(str(stored.path or "The manifest"), "", [match.check]).require()
         if entry is not None and files:
             check_unchanged(files)
-            cache.remember(entry)
+            cache.remember(cache.of_same_bytes(entry) if match.check.code == "same_bytes" else entry)
         self.state, self._stamped, self._snapshot = Verified(source, match.options), files, _snapshot_of(source)
         return source
 
@@ -139,7 +143,7 @@ class DataAccess:
 
     def checked_source(self) -> Source:
         """The data, which is checked now if it has not been yet."""
-        return self.state.source if isinstance(self.state, Remembered) else self.verify(use_cache=True)
+        return self.state.source if isinstance(self.state, Remembered) else self.verify()
 
     def file_locations(self, column: str | None) -> list[str]:
         """The absolute path or URL of each row's file, or "" where a row names none."""
@@ -170,7 +174,7 @@ class DataAccess:
         """The verified data, open for reading."""
         from splitlock.locking.rereading import open_verified
 
-        source = self.verify(use_cache=False)
+        source = self.verify(for_reading=True)
         assert isinstance(self.state, Verified)
         return open_verified(self.stored.document.dataset, source, self.state.options)
 

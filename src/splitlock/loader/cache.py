@@ -34,6 +34,11 @@ def entry_for(digest: str, files: list[File]) -> Path | None:
     return folder / hashlib.sha256(ascii((digest, [tuple(file) for file in files])).encode()).hexdigest()
 
 
+def of_same_bytes(entry: Path) -> Path:
+    """The entry for files that passed by their bytes, and so read as the manifest says."""
+    return entry.with_suffix(".bytes")
+
+
 def is_known(entry: Path | None) -> bool:
     return entry is not None and os.path.isfile(entry)  # noqa: PTH113
 

@@ -173,5 +173,5 @@ def load(path: ManifestOrPath, data: Any = None, verify: bool = True, *, root: S
     manifest = Manifest(stored, Unverified(data))
     manifest._access.overrides = overrides
     if verify:
-        manifest._access.verify(use_cache=True)
+        manifest._access.verify()
     return manifest

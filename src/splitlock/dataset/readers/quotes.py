@@ -16,10 +16,19 @@ LF, CR, SPACE = b"\n\r "
 _BLOCK = 1 << 19
 
 
+def _control_characters(block: Array) -> Indices:
+    """They are rare, so they are first looked for eight bytes at a time."""
+    found = np.zeros(-(-len(block) // 8), np.uint64)
+    np.less_equal(block, CR, out=found.view(bool)[: len(block)])
+    words = np.flatnonzero(found != 0)
+    places = np.flatnonzero(found[words].view(bool))
+    return np.asarray(words[places >> 3] * 8 + (places & 7))
+
+
 def line_ends(text: Array, quote_edges: Indices = NO_ROWS) -> Indices:
     """The place of each CR and LF outside of quoted cells."""
     blocks = range(0, len(text), _BLOCK)
-    ends: Indices = np.concatenate([NO_ROWS, *(np.flatnonzero(text[at : at + _BLOCK] <= CR) + at for at in blocks)])
+    ends: Indices = np.concatenate([NO_ROWS, *(_control_characters(text[at : at + _BLOCK]) + at for at in blocks)])
     is_end = (text[ends] == LF) | (text[ends] == CR)
     if len(quote_edges):
         is_end &= np.searchsorted(quote_edges, ends) & 1 == 0
