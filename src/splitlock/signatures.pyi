@@ -215,6 +215,7 @@ def create(
     *,
     executor: Any=None,
     column: Text | None=None,
+    rest: Literal['train', 'test'] | None=None,
     seed: Whole | None=None,
     from_: str | tuple[ManifestOrPath, str] | None=None,
     plain: bool | None=None,

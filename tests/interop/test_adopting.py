@@ -161,13 +161,37 @@ def test_what_was_computed_from_a_sorted_and_reset_frame_is_refused(frame, visit
 
 def test_the_fold_minus_one_is_refused_until_its_part_is_named(frame):
     folds = splitlock.create(frame, "kfold", test=0.2)
-    for given in folds.fold_of(frame), folds.fold_of(frame) * 1.0, folds.fold_of(frame).astype(str):
+    column = folds.fold_of(frame)
+    pd.DataFrame({"row": range(600), "fold": column}).to_csv("folds.csv", index=False)
+    for given in column, column * 1.0, column.astype(str), "folds.csv":
         with pytest.raises(OptionError, match="120 rows of the fold -1 could be"):
             import_splits(given, frame)
         again = import_splits(given, frame, rest="test")
         assert (again.test.tolist(), lists(again, "val")) == (sorted(folds.test), lists(folds, "val"))
     mended = import_splits(["test" if fold < 0 else str(fold) for fold in folds.fold_of(frame)], frame)
     assert mended.test.tolist() == sorted(folds.test)
+
+
+def test_a_saved_column_of_folds_does_not_train_on_the_rows_that_were_set_aside(frame):
+    folds = splitlock.create(frame, "kfold", test=0.2)
+    frame.assign(fold=folds.fold_of(frame)).to_csv("saved.csv", index=False)
+    with pytest.raises(OptionError, match="120 rows of the fold -1 could be"):
+        splitlock.create("saved.csv", "predefined", column="fold")
+    aside = splitlock.create("saved.csv", "predefined", column="fold", rest="test")
+    assert aside.test.tolist() == sorted(folds.test)
+    assert (lists(aside, "train"), lists(aside, "val")) == (lists(folds, "train"), lists(folds, "val"))
+    trained = splitlock.create("saved.csv", "predefined", column="fold", rest="train")
+    assert all(set(folds.test) <= set(train) for train in lists(trained, "train"))
+    # Only the rows that 0.1 could not draw need the new versions.
+    assert trained.to_dict()["strategy"] == {"name": "predefined", "version": 1, "params": {"column": "fold"}}
+    assert (aside.to_dict()["schema_version"], aside.to_dict()["strategy"]["version"]) == (2, 2)
+    assert all(splitlock.verify(manifest, "saved.csv", replay=True).ok for manifest in (aside, trained))
+
+
+@pytest.mark.parametrize(("folds", "said"), [([0, 1, 0, 1], "no fold -1"), ([0, -1, 0, -1], "nothing to train on")])
+def test_rows_are_set_aside_only_beside_several_folds(folds, said):
+    with pytest.raises(OptionError, match=said):
+        splitlock.create({"fold": folds}, "predefined", column="fold", rest="test")
 
 
 def test_what_numpy_and_scikit_learn_return_is_taken_as_it_is(frame, visits):
@@ -250,7 +274,7 @@ def test_pairs_and_folds_are_scikit_learn_s(frame, visits):
         assert lists(import_splits(given, visits, key="id")) == [test.tolist() for _, test in pairs]
     folds = np.random.default_rng(0).integers(-1, 12, 600)
     for given in (folds, folds.tolist(), pd.Series(folds), pd.DataFrame({"row": range(600), "fold": folds})):
-        manifest = import_splits(given, visits, rest=None if isinstance(given, pd.DataFrame) else "train")
+        manifest = import_splits(given, visits, rest="train")
         assert [(train.tolist(), test.tolist()) for train, test in PredefinedSplit(folds).split()] == list(
             zip(lists(manifest, "train"), lists(manifest), strict=True)
         )

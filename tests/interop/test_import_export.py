@@ -93,7 +93,9 @@ def test_r_s_tables_need_base_1():
     with pytest.raises(DataError, match="base=1"):
         import_splits("tidy.csv", data)
     assert lists(import_splits("tidy.csv", data, base=1)) == [[0, 2], [1, 3]]
-    assert lists(import_splits(write("folds.csv", "row;fold\n0;10\n1;2\n2;-1\n3;2\n"), data), "train") == [
+    assert lists(
+        import_splits(write("folds.csv", "row;fold\n0;10\n1;2\n2;-1\n3;2\n"), data, rest="train"), "train"
+    ) == [
         [0, 2],
         [1, 2, 3],
     ]

@@ -58,7 +58,7 @@ AXES = {
     ],
     "kfold": [STRATA, GROUPS, ORDER, [{"folds": 3}, {"folds": 2, "test": 0.2, "inner_folds": 2}]],
     "leave-out": [[{}, {"group": "g"}, {"group": "y", "p": 2}, {"group": ["g", "h"], "group_duplicates": True}]],
-    "predefined": [[{"column": "fold"}, {"column": "y"}]],
+    "predefined": [[{"column": "fold", "rest": "train"}, {"column": "fold", "rest": "test"}, {"column": "y"}]],
     "bootstrap": [
         STRATA[:4],
         GROUPS,
@@ -147,7 +147,7 @@ def test_a_combination_holds_its_promises_or_is_refused(number, strategy, option
 
 
 CARVING = {
-    "predefined": {"column": "fold"},
+    "predefined": {"column": "fold", "rest": "train"},
     "time": {"time": "day", "val": 0.2},
     "time --per": {"time": "day", "per": "y"},
     "kfold --time": {"time": "day"},

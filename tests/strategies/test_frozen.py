@@ -216,8 +216,9 @@ def test_every_option_of_every_strategy_is_frozen_at_a_value_other_than_its_defa
         for option, value in recipe["options"].items()
         if option in fields[recipe["strategy"]] and value != fields[recipe["strategy"]][option].default
     }
-    # Format 1 has no --group-similar. The rows that it gives are frozen in tests/v2.
-    released = {(name, option) for name in fields for option in fields[name].keys() - {"group_similar", "threshold"}}
+    # Format 1 lacks these options. The rows that they give are frozen in tests/v2.
+    new = {"group_similar", "threshold", "rest"}
+    released = {(name, option) for name in fields for option in fields[name].keys() - new}
     assert frozen | REFUSED.keys() == released
 
 

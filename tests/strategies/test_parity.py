@@ -143,7 +143,7 @@ def test_leaving_out_predefined_and_bootstrap(number):
     assert_same(data, "leave-out", {"group": "g"}, sk.LeaveOneGroupOut().split(rows, groups=g))
     assert_same(data, "leave-out", {"group": "g", "p": 2}, sk.LeavePGroupsOut(2).split(rows, groups=g))
     folds = rng.choice([-1, 0, 2, 10], len(rows))
-    assert_same({"fold": folds}, "predefined", {"column": "fold"}, sk.PredefinedSplit(folds).split())
+    assert_same({"fold": folds}, "predefined", {"column": "fold", "rest": "train"}, sk.PredefinedSplit(folds).split())
     drawn = np.random.RandomState(seed).randint(0, len(rows), len(rows))
     assert_same(data, "bootstrap", {"seed": seed}, [(drawn, np.setdiff1d(rows, drawn))])
 

@@ -33,6 +33,7 @@ from splitlock.limits import MAX_MANIFEST_BYTES
 from splitlock.phrases import flag, names, quoted
 from splitlock.rows import NO_ROWS, Array, Indices, Mask, is_part_name, part_name, repeated
 from splitlock.strategies.params import check_split_count
+from splitlock.strategies.predefined import unsettled_fold
 from splitlock.strategies.sample import Codes
 
 _ROW_COLUMNS = (*ROW_COLUMNS, "rowid", "index", "idx", "indices", "position")
@@ -63,6 +64,8 @@ class Foreign:
     """The number of the first row, if the file says so."""
     are_numbers: bool = False
     """Whether they were given as numbers, which could be either."""
+    has_placed_rest: bool = False
+    """Whether the option `rest` has been used up, for the fold -1."""
     witness: tuple[str, Array, Arrow] | None = None
     """A column of the data that a table of row numbers has too: its name, and each line's id and value."""
 
@@ -209,7 +212,9 @@ def _lines_by(codes: Codes) -> list[Indices]:
     return [np.arange(len(codes.values))] if codes.count == 1 else np.split(codes.order, codes.starts[1:])
 
 
-def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, where: str) -> Foreign:
+def _from_columns(
+    format: str, columns: dict[str, _Column], are_rows: bool, where: str, rest: str | None = None
+) -> Foreign:
     ids, part, fold, repeat = columns["id"], columns.get("part"), columns.get("fold"), columns.get("repeat")
     for role in ("id", "part", "repeat", *([] if part else ["fold"])):
         if role in columns and columns[role].has_empty:
@@ -217,6 +222,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
     none = Codes(np.zeros(len(ids.codes), np.int64), 1)
     folds, repeats = fold.numbered() if fold else none, repeat.numbered() if repeat else none
     check_split_count(repeats.crossed(folds).count, where)
+    is_unfolded = part is None and fold is not None and "-1" in fold.values
     if part is not None:
         parts = part.parts(lambda value: valid_part(value, where))
     else:
@@ -224,7 +230,13 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
         assert fold is not None
         is_numbered = any(re.search("[0-9]", value) for value in fold.values)
         is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else _USUAL_PARTS.__contains__
-        parts = fold.parts(lambda value: valid_part(value, where) if is_part(value.lower()) else "train")
+        others = {"-1": valid_part(rest, flag("rest"))} if rest else {}
+        parts = fold.parts(
+            lambda value: valid_part(value, where) if is_part(value.lower()) else others.get(value, "train")
+        )
+        # Beside rows that are named test, -1 cannot stand for those.
+        if is_unfolded and not rest and len(parts.names) == 1 and folds.count > 2:
+            raise unsettled_fold(int(fold.marked("-1".__eq__).sum()))
     no_fold = fold.marked(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
     numbers = np.where(no_fold, -1, folds.values)
 
@@ -254,7 +266,7 @@ def _from_columns(format: str, columns: dict[str, _Column], are_rows: bool, wher
     names_ = {name for split in listed for name in split.parts}
     for split in listed:
         split.parts |= dict.fromkeys(sorted(names_ - split.parts.keys()), NO_ROWS)
-    return Foreign(format, ids.distinct, listed, are_rows)
+    return Foreign(format, ids.distinct, listed, are_rows, has_placed_rest=is_unfolded)
 
 
 def _from_arff(path: str) -> Foreign:
@@ -275,7 +287,7 @@ def _from_arff(path: str) -> Foreign:
     return _from_columns("openml", {role: found[name] for role, name in roles.items() if name in found}, True, path)
 
 
-def from_table(table: Any, keys: list[str], shared: Sequence[str]) -> Foreign:
+def from_table(table: Any, keys: list[str], shared: Sequence[str], rest: str | None) -> Foreign:
     """`table` is a path, or a table in memory."""
     dataset = Dataset(Source(table, ReadOptions()), ReadOptions(), allow_ambiguous=True)
     path = table if isinstance(table, str) else "The table of splits"
@@ -303,7 +315,7 @@ def from_table(table: Any, keys: list[str], shared: Sequence[str]) -> Foreign:
         # A wide export leaves the part empty for a row that is in none.
         rows = rows[id_hashes(found.values[wanted["part"]])[rows] != 0]
     columns = {role: _Column.of_values(id_values(found, name), rows) for role, name in wanted.items()}
-    foreign = _from_columns("table", columns, key is None, path)
+    foreign = _from_columns("table", columns, key is None, path, rest)
     foreign.base = int(roles["id"] == ROW_COLUMNS[1])
     # Only a column of ids can vouch for row numbers: labels may have been encoded since.
     if (witness := columns.get("witness")) and len(witness.distinct) == len(foreign.ids):
@@ -311,7 +323,7 @@ def from_table(table: Any, keys: list[str], shared: Sequence[str]) -> Foreign:
     return foreign
 
 
-def read_foreign(sources: list[str], keys: list[str], columns: Sequence[str]) -> Foreign:
+def read_foreign(sources: list[str], keys: list[str], columns: Sequence[str], rest: str | None) -> Foreign:
     """`columns` are those of the data, and `keys` those of them that ids can be values of."""
     if named := named_locations(sources):
         return _from_id_files(named)
@@ -322,4 +334,4 @@ def read_foreign(sources: list[str], keys: list[str], columns: Sequence[str]) ->
     suffix = Path(sources[0]).suffix.lower()
     if suffix == ".arff":
         return _from_arff(sources[0])
-    return _from_json(sources[0]) if suffix == ".json" else from_table(sources[0], keys, columns)
+    return _from_json(sources[0]) if suffix == ".json" else from_table(sources[0], keys, columns, rest)

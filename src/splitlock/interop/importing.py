@@ -146,16 +146,16 @@ def _frame_matcher(locked: LockedDataset, resampled: bool) -> FrameMatcher:
     return FrameMatcher(locked.scan, DataAccess(whole, Verified(dataset.source, dataset.options)).selector, resampled)
 
 
-def _read_listed(splits: Any, candidates: list[str], shared: list[str]) -> Foreign | None:
+def _read_listed(splits: Any, candidates: list[str], shared: list[str], rest: str | None) -> Foreign | None:
     """The splits in files or in a table. None for other objects."""
     if isinstance(splits, Mapping) and locations_of(splits):
-        return read_foreign([f"{part}={os.fspath(path)}" for part, path in splits.items()], candidates, shared)
+        return read_foreign([f"{part}={os.fspath(path)}" for part, path in splits.items()], candidates, shared, rest)
     if isinstance(splits, str | os.PathLike):
-        return read_foreign([os.fspath(splits)], candidates, shared)
+        return read_foreign([os.fspath(splits)], candidates, shared, rest)
     # A list of words is a part for each row, unless the words are files.
     if isinstance(splits, list | tuple) and len(paths := locations_of(splits[:100])) == len(set(paths)) > 0:
-        return read_foreign([os.fspath(path) for path in splits], candidates, shared)
-    return from_table(splits, candidates, shared) if hasattr(splits, "columns") else None
+        return read_foreign([os.fspath(path) for path in splits], candidates, shared, rest)
+    return from_table(splits, candidates, shared, rest) if hasattr(splits, "columns") else None
 
 
 def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Manifest, StoredManifest, list[str]]:
@@ -176,7 +176,9 @@ def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Mani
     options, identity = exact_names(options, dataset, lock.ignore), Identity.of_dataset(dataset, lock.key)
     by_name = [name for name in identity.path_columns if name not in ("folder", "split", *lock.ignore)]
     candidates = [named] if (named := options.group or lock.key) else by_name
-    foreign = _read_listed(splits, candidates, [name for name in dataset.names if name not in lock.ignore])
+    foreign = _read_listed(
+        splits, candidates, [name for name in dataset.names if name not in lock.ignore], options.rest
+    )
     parts = None if foreign else splits_given(splits)
     kept = [*candidates, *(foreign.witness[:1] if foreign and foreign.witness else ())]
     locked = lock_dataset(
@@ -192,7 +194,8 @@ def import_manifest(splits: Any, data: Any, given: dict[str, Any]) -> tuple[Mani
     if parts:
         found, column = memory.of_parts(parts)
     else:
-        foreign, options = (foreign, options) if foreign else memory.of_folds(splits)
+        foreign = foreign or memory.of_folds(splits)
+        options = options.model_copy(update={"rest": None}) if foreign.has_placed_rest else options
         matched = rows_of_listed(foreign, locked.scan, candidates, options, lock.key)
         found, column = matched.splits(foreign), matched.column
     # Rows that one id stands for are a group, which later rows must follow.

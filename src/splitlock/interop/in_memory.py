@@ -23,7 +23,7 @@ from splitlock.limits import MAX_SPLITS
 from splitlock.loader import taking
 from splitlock.loader.evidence.vectors import kind_of
 from splitlock.locking.arrays import named_column, rows_of_labels, rows_of_values
-from splitlock.phrases import counted, flag, names
+from splitlock.phrases import flag, names
 from splitlock.rows import Array, Indices
 from splitlock.strategies.params import check_split_count
 
@@ -108,28 +108,13 @@ class MemorySplits:
             self.matcher().check_computed_from(column, codes, rows, what)
         return rows
 
-    def of_folds(self, folds: Any) -> tuple[Foreign, ImportOptions]:
-        """Numbers are folds, and words such as train and test are parts.
-
-        The option `rest` says which part -1 is, so the options that are left to apply come back too.
-        """
+    def of_folds(self, folds: Any) -> Foreign:
+        """Numbers are folds, and words such as train and test are parts."""
         values = _arrow(folds)
         rows = self._rows_of_values(folds, values, "The array of folds", _LIST_HINT)
         if pa.types.is_boolean(values.type):
             raise OptionError('A mask does not say which part it marks. Pass {"train": ~mask, "test": mask}.')
-        table, rest = {"row": rows, "fold": values}, self.options.rest
-        is_unfolded = buffers.matches(id_texts([values], ["text"], self.found.dataset.spelling), r"-1(\.0*)?")
-        if rest and is_unfolded.any():
-            table["part"] = np.where(is_unfolded, valid_part(rest, flag("rest")), "train")
-            return from_table(table, [], []), self.options.model_copy(update={"rest": None})
-        foreign = from_table(table, [], [])
-        if is_unfolded.any() and len(foreign.splits) != 1:
-            raise OptionError(
-                f"{counted(int(is_unfolded.sum()), 'row')} of the fold -1 could be always train, as in "
-                "PredefinedSplit, or set aside, as in what fold_of returns. "
-                f"Pass {flag('rest', 'train')} or {flag('rest', 'test')}."
-            )
-        return foreign, self.options
+        return from_table({"row": rows, "fold": values}, [], [], self.options.rest)
 
     def _is_frame(self, value: Any) -> bool:
         """A column of the data, such as y_train, stands for its rows. A column of ids is a list of them."""

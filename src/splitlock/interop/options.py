@@ -20,7 +20,9 @@ class ImportOptions(Options):
             "With --base, the groups that the rows keep together.",
         ),
     ] = None
-    rest: Annotated[str | None, option("PART", "Put the rows that no list names in this part, such as train.")] = None
+    rest: Annotated[
+        str | None, option("PART", "The part of the rows that no list names, or that have the fold -1.")
+    ] = None
     resampled: Annotated[bool, option("", "Let train hold a row more than once, as a bootstrap does.")] = False
     plain: Plain = False
 

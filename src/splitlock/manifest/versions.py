@@ -7,7 +7,7 @@ from splitlock.rows import FOLD
 _NEW_KEYS = {"origin": ("updates", "serials", "issued", "carved_from", "anchor", "similar"), "dataset": ("ledger",)}
 _OLD_READ_OPTIONS = {"format", "sep", "encoding", "skip_rows", "header", "quote", "decimal", "missing"}
 _OLD_READ_OPTIONS |= {"time_format", "sheet", "glob", "pattern"}
-_NEW_OPTIONS = {"per", "test_groups", "val_groups", "test_folds", "sizes", "per_class", "group_similar"}
+_NEW_OPTIONS = {"per", "test_groups", "val_groups", "test_folds", "sizes", "per_class", "group_similar", "rest"}
 """A reader of version 1 goes by a strategy's name, and would take a recipe with one of these for another."""
 _OLD_FORMATS = ("csv", "parquet", "json", "arrow", "npy", "npz", "xlsx", "files")
 

@@ -13,7 +13,7 @@ from splitlock.strategies.imported import FROM_SPLITTER, IMPORTED
 from splitlock.strategies.kfold import KFOLD, KFOLD_2
 from splitlock.strategies.leave_out import LEAVE_OUT, LEAVE_OUT_2
 from splitlock.strategies.params import Params
-from splitlock.strategies.predefined import PREDEFINED
+from splitlock.strategies.predefined import PREDEFINED, PREDEFINED_2
 from splitlock.strategies.subsets import SUBSETS
 from splitlock.strategies.time import TIME_SPLIT, TIME_SPLIT_2
 
@@ -30,7 +30,7 @@ def register(*strategies: Strategy) -> None:
 
 
 register(HOLDOUT, KFOLD, LEAVE_OUT, PREDEFINED, BOOTSTRAP, TIME_SPLIT, HASH, IMPORTED, FROM_SPLITTER)
-register(HOLDOUT_2, KFOLD_2, LEAVE_OUT_2, BOOTSTRAP_2, TIME_SPLIT_2, HASH_2, SUBSETS)
+register(HOLDOUT_2, KFOLD_2, LEAVE_OUT_2, PREDEFINED_2, BOOTSTRAP_2, TIME_SPLIT_2, HASH_2, SUBSETS)
 
 
 def strategy_named(name: str, version: int | None = None) -> Strategy:
