@@ -194,7 +194,7 @@ def test_a_forged_side_file_gives_a_report_or_an_error(images, data):
 SOURCES = {
     "s.json": b'[{"train": [0, 1], "val": [2]}, {"train": [2], "val": [1]}]',
     "s.csv": b"row,part,fold,repeat\n0,train,0,0\n1,test,0,0\n1,train,1,0\n0,test,1,0\n",
-    "f.csv": b"row,fold\n0,0\n1,1\n2,-1\n",
+    "f.csv": b"row,fold\n0,0\n1,1\n2,train\n",
     "s.arff": (
         b"@attribute type {TRAIN,TEST}\n@attribute rowid numeric\n@attribute fold numeric\n@data\nTRAIN,0,0\nTEST,1,0\n"
     ),

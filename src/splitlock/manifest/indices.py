@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -195,8 +196,10 @@ class SplitSet:
                 starts, stops = bounds_of(form)
                 below = [np.clip(edge - starts, 0, stops - starts).sum() for edge in edges]
                 counts[part] = np.diff(below)
+            elif isinstance(form, list):
+                counts[part] = np.diff(np.searchsorted(np.unique(form), edges))
             elif form is not None:
-                rows = np.sort(self.indices(position, part))
-                counts[part] = np.diff(np.searchsorted(rows[np.diff(rows, prepend=-1) > 0], edges))
+                mask = self.mask(position, part)
+                counts[part] = np.array([np.count_nonzero(mask[start:stop]) for start, stop in pairwise(edges)])
         rest = rest - sum(counts.values())
         return {part: counts.get(part, rest) for part in self.splits[position].indices}

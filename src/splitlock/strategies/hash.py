@@ -17,6 +17,8 @@ from splitlock.strategies.params import FOLDS, Grouped, Parted
 from splitlock.strategies.sample import Context, Named, Sample
 from splitlock.strategies.sizes import is_count
 
+_BATCH = 1 << 14
+
 
 class Hash(Grouped, Parted):
     example = "data.csv --key id --test 0.1 --val 0.1"
@@ -61,10 +63,12 @@ class Hash(Grouped, Parted):
 
 def hash_labels(params: Hash, ids: Named, seed: int) -> Array:
     """For each row, its place in `params.bounds()`."""
-    prefix = f"{seed}:"
-    digests = b"".join([hashlib.sha256((prefix + name).encode()).digest()[:8] for name in ids.names])
+    hashes, digest = np.empty(len(ids.names), np.uint64), type(hashlib.sha256()).digest
+    for start in range(0, len(hashes), _BATCH):
+        texts = map(str.encode, map(f"{seed}:".__add__, ids.names[start : start + _BATCH]))
+        hashes[start : start + _BATCH] = np.frombuffer(b"".join(map(digest, map(hashlib.sha256, texts))), ">u8")[::4]
     lasts = np.array([max(stop, 1) - 1 for _, stop in params.bounds()], np.uint64)
-    places = np.searchsorted(lasts, np.frombuffer(digests, ">u8").astype(np.uint64))
+    places = np.searchsorted(lasts, hashes)
     return places.astype(label_type(len(lasts)))[ids.codes.values]
 
 

@@ -86,8 +86,9 @@ class Cells:
         return Cells(self.tags[indices], self.words[indices], data, offsets)
 
     def replaced(self, rows: Indices, others: Cells) -> Cells:
-        if not len(rows):
-            return self
+        """`rows` ascend."""
+        if len(rows) in (0, len(self)):
+            return others if len(rows) else self
         sources = np.arange(len(self))
         sources[rows] = np.arange(len(self), len(self) + len(rows))
         return Cells.concat([self, others]).take(sources)

@@ -157,6 +157,6 @@ def spell_numbers(values: Array) -> Arrow:
     """Whole numbers in digits, and others in their shortest form."""
     whole = (np.abs(values) < EXACT_BELOW) & (values == np.floor(values))
     if whole.all():
-        return buffers.from_numpy(values.astype(np.int64)).cast(pa.string())
+        return buffers.from_numpy(values.astype(np.int64)).cast(pa.large_string())
     pairs = zip(values.tolist(), whole.tolist(), strict=True)
     return buffers.strings([str(int(value)) if is_whole else repr(value) for value, is_whole in pairs])

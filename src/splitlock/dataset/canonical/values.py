@@ -14,7 +14,7 @@ from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.canonical.cells import BOOLEAN, LIST, MISSING, NUMBER, SPACES, TEXT, TIME, Cells
 from splitlock.dataset.canonical.encoding import Spelling, alternatives, encode, simplified, spell
 from splitlock.dataset.canonical.numbers import NUMBER_PATTERN
-from splitlock.rows import Array, Indices, Mask, label_type
+from splitlock.rows import Array, Hashes, Indices, Mask, label_type, repeated
 
 ITEM_SEPARATOR = "\x1f"
 
@@ -27,8 +27,11 @@ class Kept(NamedTuple):
     is_list: bool = False
 
 
-def _distinct(cells: Cells) -> tuple[Indices, Array]:
+def _distinct(cells: Cells, hashes: Hashes) -> tuple[Indices, Array]:
     """A row for each distinct cell, and each row's place among them."""
+    # Different hashes prove that the cells differ, as ids do, many times sooner than a dictionary.
+    if len(hashes) and not len(repeated(hashes[:1024])) and not len(repeated(hashes)):
+        return np.arange(len(cells)), np.arange(len(cells), dtype=label_type(len(cells)))
     tag = cells.tags.max(initial=0)
     if not ((cells.tags == tag) | (cells.tags == MISSING)).all():
         keys = cells.serialised()
@@ -59,12 +62,12 @@ def label_sets(array: Arrow) -> Cells:
     return Cells.of_bytes(TEXT, pc.binary_join(spelled, buffers.strings([ITEM_SEPARATOR])[0]))
 
 
-def keep(cells: Cells, array: Arrow) -> tuple[Kept, Indices]:
-    """The batch, and a row for each of its distinct cells."""
-    rows, codes = _distinct(cells)
+def keep(cells: Cells, array: Arrow, hashes: Hashes) -> tuple[Kept, Indices]:
+    """The batch, and a row for each of its distinct cells. `hashes` are those of the cells, or empty."""
+    rows, codes = _distinct(cells, hashes)
     if (cells.tags == LIST).any():
         return Kept(label_sets(buffers.take(simplified(array), rows)), codes, is_list=True), rows
-    return Kept(cells.take(rows), codes), rows
+    return Kept(cells.copy() if len(rows) == len(cells) else cells.take(rows), codes), rows
 
 
 def normalised(text: Arrow) -> Arrow:

@@ -174,7 +174,7 @@ def _scan_batch(table: Table, piece: Piece, start: int, plan: ScanPlan) -> Parti
         for place, (name, cells) in enumerate(zip(group.names, group.columns(), strict=True)):
             hashed: Indices | slice = slice(None)
             if name in plan.keep:
-                values, hashed = keep(cells, buffers.whole(columns[name]))
+                values, hashed = keep(cells, buffers.whole(columns[name]), group.exact[place])
                 partial.values[name].append(values)
             if name in plan.keep_hashes and not plan.digests_only:
                 partial.hashes[name].append(group.exact[place][hashed])

@@ -72,13 +72,17 @@ class Quotes:
             self._scan(np.flatnonzero(self.bytes[:stop] == ord(dialect.quote)))
 
     def _is_boundary(self, positions: Indices) -> Mask:
+        """`positions` ascend, and the first and the last may lie just outside the text."""
         found = self.bytes.take(positions, mode="clip")
-        outside = (positions < 0) | (positions >= len(self.bytes))
-        is_boundary: Mask = (found == self.dialect.sep_byte) | (found == LF) | (found == CR) | outside
+        is_boundary: Mask = (found == self.dialect.sep_byte) | (found == LF) | (found == CR)
+        is_boundary[:1] |= positions[:1] < 0
+        is_boundary[-1:] |= positions[-1:] >= len(self.bytes)
         return is_boundary
 
     def _scan(self, positions: Indices) -> None:
-        if not len(positions):
+        if self._is_boundary(positions[::2] - 1).all() and self._is_boundary(positions[1::2] + 1).all():
+            # Each quote opens or closes a cell, as in most files that have any.
+            self.edges = positions
             return
         apart = np.diff(positions) > 1
         if apart.all():
