@@ -168,3 +168,14 @@ def test_a_strategy_s_help_lists_only_what_it_takes():
     assert [option in holdout for option in ("--val", "--folds", "--horizon", "For holdout")] == [True, *[False] * 3]
     assert "--key" in holdout
     assert "<bool>" not in everything + holdout + cli("--help").stdout + cli("verify", "--help").stdout
+
+
+def test_an_option_counts_however_it_is_spelled_and_a_typo_gets_a_suggestion(visits):
+    expected = splitlock.create(visits, "kfold", folds=3, shuffle=False, key="id").digest
+    for words in (
+        ["--folds=3", "--no-shuffle", "--key", "id", "-o", "m.json"],
+        ["-om.json", "--key=id", "--folds", "3", "--no-shuffle"],
+    ):
+        assert cli("create", "kfold", visits, "--force", *words).returncode == 0
+        assert splitlock.load("m.json").digest == expected
+    assert "--stratify" in cli("create", "kfold", visits, "--stratfy", "label", "-o", "m.json").stderr

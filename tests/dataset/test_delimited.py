@@ -199,3 +199,12 @@ def test_records_end_where_python_s_own_reader_ends_them(text):
 def test_what_is_read_as_it_stands_but_seldom_meant_gets_a_warning(text, said):
     assert said in noted(write("d.csv", text), stratify="species")[1]
     assert noted(write("d.csv", CLEAN), stratify="species")[1] == ""
+
+
+@given(st.lists(st.lists(st.text('a,"\n', max_size=3), min_size=1, max_size=3), max_size=4))
+def test_cells_that_a_writer_has_quoted_are_found_with_or_without_escapes(rows):
+    csv.writer(written := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+    quotes = Quotes(written.getvalue().encode(), Dialect(",", '"'))
+    starts, stops, _ = quotes.records()
+    assert [[cell.decode() for cell in quotes.cells(*ends)] for ends in zip(starts, stops, strict=True)] == rows
+    assert (quotes.stray, quotes.unclosed) == (None, None)

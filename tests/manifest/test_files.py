@@ -1,3 +1,4 @@
+import base64
 import json
 from pathlib import Path
 
@@ -129,3 +130,12 @@ def test_a_folder_s_side_file_does_not_show_file_names(images):
     lock(images)
     (side,) = Path().glob("m.*.rows")
     assert b".png" not in side.read_bytes()
+
+
+@pytest.mark.parametrize("width", [2, 8, 9, 23, 31])
+def test_a_list_of_several_runs_is_packed_end_to_end(width):
+    values = np.random.default_rng(width).integers(0, 1 << width, 300_003)
+    each_bit = (values[:, None] >> np.arange(width) & 1).astype(np.uint8)
+    packed = base64.b64encode(np.packbits(each_bit, bitorder="little")).decode()
+    assert bits.pack(values, width) == packed
+    assert np.array_equal(bits.unpack(packed, width, len(values)), values)

@@ -63,9 +63,9 @@ def _with_start_loaded(pieces: Iterator[tuple[int, Piece]]) -> Iterator[tuple[in
     if first and first[0][1].rows is None and (size := first[0][1].size) > CHUNK_BYTES // 2:
         # The first rows of a wide table fill several large pieces.
         more = 3 if size > 2 * CHUNK_BYTES else 1
-        yield from in_threads(lambda item: (item[0], item[1].loaded()), chain([first.pop()], islice(pieces, more)))
+        first = list(in_threads(lambda item: (item[0], item[1].loaded()), chain(first, islice(pieces, more))))
     while first:
-        yield first.pop()
+        yield first.pop(0)
     yield from pieces
 
 
