@@ -358,3 +358,10 @@ def test_folds_beside_an_inherited_val_come_back_from_a_wide_export(visits):
     again = import_splits("s.csv", visits)
     for part in ("train", "fold", "val", "test"):
         assert list(map(sorted, lists(again, part))) == list(map(sorted, lists(folds, part)))
+
+
+@pytest.mark.parametrize("spelled", ["\u22121", "(1)", "1-", "-2"])
+def test_another_spelling_of_minus_one_is_no_fold(spelled):
+    table = pd.DataFrame({"row": range(4), "fold": ["0", "1", spelled, "1"]})
+    with pytest.raises(DataError, match="a plain -1"):
+        import_splits(table, {"x": [5, 6, 7, 8]})

@@ -212,6 +212,26 @@ def _lines_by(codes: Codes) -> list[Indices]:
     return [np.arange(len(codes.values))] if codes.count == 1 else np.split(codes.order, codes.starts[1:])
 
 
+def _parts_in(fold: _Column, where: str, rest: str | None) -> _Parts:
+    """For a table with no column of parts. A word among fold numbers is a part; words alone, as A and B, are folds."""
+    numbered = {value for value in fold.values if re.search("[0-9]", value)}
+    # A spreadsheet may spell -1 as (1), which must not become one more fold.
+    if odd := sorted(value for value in numbered - {"-1"} if re.fullmatch(r"\W+[0-9]+\W*|[0-9]+\W+", value)):
+        raise DataError(f"{where} has the fold {names(odd)}. Number folds from 0, with a plain -1 for a row in none.")
+
+    def part_of(value: str) -> str:
+        if value == "-1" and rest:
+            return valid_part(rest, flag("rest"))
+        is_part = value not in numbered if numbered else value.lower() in _USUAL_PARTS
+        return valid_part(value, where) if is_part else "train"
+
+    parts = fold.parts(part_of)
+    # Beside rows that are named test, -1 cannot stand for those.
+    if "-1" in numbered and not rest and len(parts.names) == 1 and len(fold.values) > 2:
+        raise unsettled_fold(int(fold.marked("-1".__eq__).sum()))
+    return parts
+
+
 def _from_columns(
     format: str, columns: dict[str, _Column], are_rows: bool, where: str, rest: str | None = None
 ) -> Foreign:
@@ -226,17 +246,8 @@ def _from_columns(
     if part is not None:
         parts = part.parts(lambda value: valid_part(value, where))
     else:
-        # A word among fold numbers is a part; words alone, such as A and B, are folds.
         assert fold is not None
-        is_numbered = any(re.search("[0-9]", value) for value in fold.values)
-        is_part = (lambda value: not re.search("[0-9]", value)) if is_numbered else _USUAL_PARTS.__contains__
-        others = {"-1": valid_part(rest, flag("rest"))} if rest else {}
-        parts = fold.parts(
-            lambda value: valid_part(value, where) if is_part(value.lower()) else others.get(value, "train")
-        )
-        # Beside rows that are named test, -1 cannot stand for those.
-        if is_unfolded and not rest and len(parts.names) == 1 and folds.count > 2:
-            raise unsettled_fold(int(fold.marked("-1".__eq__).sum()))
+        parts = _parts_in(fold, where, rest)
     no_fold = fold.marked(lambda value: value.lower() in ("", "-1", "train")) if fold else none.values > 0
     numbers = np.where(no_fold, -1, folds.values)
 
