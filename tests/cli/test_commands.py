@@ -179,3 +179,19 @@ def test_an_option_counts_however_it_is_spelled_and_a_typo_gets_a_suggestion(vis
         assert cli("create", "kfold", visits, "--force", *words).returncode == 0
         assert splitlock.load("m.json").digest == expected
     assert "--stratify" in cli("create", "kfold", visits, "--stratfy", "label", "-o", "m.json").stderr
+
+
+def test_no_value_of_an_option_is_dropped_unseen(visits):
+    for words, said in (
+        (["--key", "id", "--key", "patient"], "--key takes one value"),
+        (["--test", "0.1", "--test=0.3"], "--test takes one value"),
+        (["--key="], "--key is empty"),
+    ):
+        done = cli("create", "holdout", visits, "-o", "m.json", *words)
+        assert (done.returncode, said in done.stderr) == (2, True)
+    assert not Path("m.json").exists()
+
+
+def test_the_same_bytes_are_called_so_under_any_read_option(visits):
+    lock(visits)
+    assert splitlock.verify("m.json", sep=";", strict=True)["data"].code == "same_bytes"

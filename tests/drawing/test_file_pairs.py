@@ -16,6 +16,8 @@ from splitlock.manifest.stored import read
     "paths",
     [
         ["a/1.png", "a/1.jpg", "a/1.XML", "a/1.png.json", "a/1_mask.png"],
+        ["a/1_image.png", "a/1_mask.png", "a/1.txt.xz", "a/1.tif.aux.xml", "a/1.ome.tiff", "a/1_mask.ome.tiff"],
+        ["images/image_007.png", "masks/mask_007.png", "labels/img007.txt", "masks/image_007_mask.png"],
         ["images/train/1.jpg", "labels/train/1.txt"],
         ["train/images/v1.2.jpg", "train/labels/v1.2.txt"],
         ["JPEGImages/1.jpg", "Annotations/1.xml", "SegmentationClass/1.png"],
@@ -39,6 +41,7 @@ def test_the_files_of_one_sample_share_a_name(paths):
         ["imagesTr/case_0001.nii", "imagesTr/case_0002.nii", "imagesTs/case_0001.nii"],
         ["ct/1.2.840.1", "ct/1.2.840.2", "a/0.5.png", "a/0.6.png", "a/x.left.png", "a/x.right.png"],
         ["images_001/1.png", "images_002/1.png"],
+        ["a/image_1.png", "a/image_2.png", "a/cat_1.png", "a/dog_1.png", "a/image.png", "a/mask.png", "b/image_1.png"],
     ],
     ids=lambda paths: paths[0],
 )
@@ -48,7 +51,9 @@ def test_other_files_do_not(paths):
 
 def test_annotations_and_descriptions_are_not_samples():
     samples = ["images/1.jpg", "p1/scan.nii.gz", "mask/7.jpg", "a/1.png", "a/1.jpg", "texts/1.txt", "docs/1.json"]
+    samples += ["b/image_1.png", "b/mask_2.png"]
     others = [
+        "b/mask_1.png",
         "masks/1.png",
         "labels/1.txt",
         "p1/seg.nii.gz",

@@ -360,8 +360,35 @@ def test_folds_beside_an_inherited_val_come_back_from_a_wide_export(visits):
         assert list(map(sorted, lists(again, part))) == list(map(sorted, lists(folds, part)))
 
 
-@pytest.mark.parametrize("spelled", ["\u22121", "(1)", "1-", "-2"])
+@pytest.mark.parametrize("spelled", ["\u22121", "(1)", "1-", "-2", "-1.0"])
 def test_another_spelling_of_minus_one_is_no_fold(spelled):
     table = pd.DataFrame({"row": range(4), "fold": ["0", "1", spelled, "1"]})
     with pytest.raises(DataError, match="a plain -1"):
         import_splits(table, {"x": [5, 6, 7, 8]})
+
+
+@pytest.mark.parametrize("rest", [None, "train"])
+def test_one_fold_beside_minus_one_is_a_hold_out(rest):
+    folds = [-1, 0, -1, -1, 0]
+    ((train, test),) = PredefinedSplit(folds).split()
+    for given in folds, pd.Series(folds, dtype="category"), pd.DataFrame({"row": range(5), "fold": folds}):
+        manifest = import_splits(given, {"x": [5, 6, 7, 8, 9]}, rest=rest)
+        assert (manifest.train.tolist(), manifest.test.tolist()) == (train.tolist(), test.tolist())
+
+
+def test_one_fold_alone_is_no_split():
+    with pytest.raises(DataError, match="takes two"):
+        import_splits([3, 3, 3], {"x": [5, 6, 7]})
+
+
+@pytest.mark.parametrize(("rest", "part"), [(None, None), ("train", "train"), ("test", "test")])
+def test_a_new_row_of_the_fold_minus_one_goes_where_the_locked_ones_went(rest, part):
+    text = "id,fold\na,0\nb,1\nc,0\nd,1\n" + ("e,-1\n" if rest else "")
+    splitlock.create(write("d.csv", text), "predefined", column="fold", key="id", rest=rest).save("m.json")
+    write("d.csv", text + "f,-1\n")
+    if part is None:
+        with pytest.raises(OptionError, match="1 row of the fold -1 could be"):
+            splitlock.update("m.json")
+    else:
+        splitlock.update("m.json").require()
+        assert all(5 in rows for rows in lists(splitlock.load("m.json"), part))

@@ -10,8 +10,9 @@ import typer
 from pydantic.fields import FieldInfo
 from typer.core import TyperCommand, TyperGroup
 
-from splitlock.options import Options
-from splitlock.phrases import shell_flag
+from splitlock.errors import OptionError
+from splitlock.options import Options, Role
+from splitlock.phrases import names, shell_flag
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Group = tuple[str | None, Iterable[type[Options]]]
@@ -42,17 +43,27 @@ def help_of(field: FieldInfo) -> str:
     return f"{field.description or ''}{f' Default: {field.default}.' if has_default else ''}"
 
 
+def _is_switch(field: FieldInfo) -> bool:
+    return field.annotation is bool or bool in get_args(field.annotation)
+
+
+def _value(name: str, field: FieldInfo, typed: Any) -> Any:
+    if not isinstance(typed, list) or not typed or get_origin(field.annotation) is tuple:
+        return typed
+    if len(set(typed)) > 1:
+        raise OptionError(f"{shell_flag(name)} takes one value here, and was given {names(typed)}. Give it once.")
+    if not typed[0] and any(isinstance(mark, Role) for mark in field.metadata):
+        raise OptionError(f"{shell_flag(name)} is empty. Name a column, or leave it out.")
+    return typed[0]
+
+
 def _spelling(name: str, field: FieldInfo) -> list[str]:
-    is_switch = field.annotation is bool or bool in get_args(field.annotation)
-    return [shell_flag(name), *[shell_flag(f"no_{name}")] * (is_switch and field.default is not False)]
+    return [shell_flag(name), *[shell_flag(f"no_{name}")] * (_is_switch(field) and field.default is not False)]
 
 
 def _parameter(name: str, field: FieldInfo, panel: str | None, note: str) -> inspect.Parameter:
-    kind: Any = str | None
-    if field.annotation is bool or bool in get_args(field.annotation):
-        kind = bool | None
-    elif get_origin(field.annotation) is tuple:
-        kind = list[str] | None
+    # Every value is taken, so that `_value` can refuse a second one where typer would drop the first.
+    kind: Any = bool | None if _is_switch(field) else list[str] | None
     # Values stay text here: the model parses them, for the CLI and for Python alike.
     option = typer.Option(
         "/".join(_spelling(name, field)),
@@ -97,7 +108,8 @@ def declared(function: Callable[..., None], words: Sequence[str]) -> Callable[..
 
     @wraps(function)
     def command(**arguments: Any) -> None:
-        function(**arguments)
+        options = {name: _value(name, fields[name][0], arguments[name]) for name in fields if name in arguments}
+        function(**arguments | options)
 
     command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     command.__annotations__ = {item.name: item.annotation for item in [*own, *added]}

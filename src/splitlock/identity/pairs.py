@@ -20,16 +20,20 @@ _ANNOTATION_ROLES = (
 _ROLE_FOLDER = re.compile(
     rf"(?P<before>.*?[_ -])??(?:{_SAMPLE_ROLES}|(?P<annotation>{_ANNOTATION_ROLES}))(?P<after>t[rs]|[_ -].*)?", re.I
 )
-_ANNOTATION_STEM = re.compile(rf"(?:(?P<sample>.+)[_.-])?(?:{_ANNOTATION_ROLES})", re.I)
+_ROLE = rf"(?:{_SAMPLE_ROLES}|(?P<annotation>{_ANNOTATION_ROLES}))"
+_ROLE_LAST = re.compile(rf"(?:(?P<sample>.+)[_.-])?{_ROLE}", re.I)
+_ROLE_FIRST = re.compile(rf"{_ROLE}[_.-]?(?P<sample>[0-9].*)", re.I)
 # An extension starts with a letter, so the last number of a DICOM id is none. a.png.json is named after a.png.
+_COMPRESSED = "gz|zst|bz2|xz"
 _FILE_NAME = re.compile(
-    rf"(?P<stem>.+?)(?:(?:\.(?:{_MEDIA}))??\.(?P<extension>(?!gz$|zst$|bz2$)[a-z][a-z0-9]{{0,7}}))?(?:\.(?:gz|zst|bz2))?",
+    rf"(?P<stem>.+?)(?:(?:\.(?:{_MEDIA}|ome|aux)){{0,3}}?\.(?P<extension>(?!(?:{_COMPRESSED})$)[a-z][a-z0-9]{{0,7}}))?"
+    rf"(?:\.(?:{_COMPRESSED}))?",
     re.I | re.S,
 )
 _CHANNEL = re.compile(r"(?<=[0-9])_00[0-9]{2}$")
 
 # Of the files of one sample, those of the lowest rank are the sample itself, and the others annotate it.
-_MEDIA_RANK, _UNKNOWN_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(5)
+_MEDIA_RANK, _UNKNOWN_RANK, _PREFIXED_RANK, _TEXT_RANK, _RECORD_RANK, _NAMED_RANK = range(6)
 _RECORD_EXTENSIONS = {"json", "xml", "yaml", "yml", "csv", "tsv", "ann", "lab", "cls", "textgrid", "geojson", "pts"}
 
 
@@ -72,10 +76,13 @@ def _parsed(path: str) -> tuple[str, str, int]:
     stem = start + rest
     place, is_annotation = _without_roles(folder)
     # Most stems end in a number, which no role does, and that is much quicker to see.
-    if stem[-1:].isalpha() and (role := _ANNOTATION_STEM.fullmatch(stem)):
-        stem, is_annotation = role["sample"] or stem, True
+    if stem[-1:].isalpha() and (role := _ROLE_LAST.fullmatch(stem)):
+        stem, is_annotation = role["sample"] or stem, is_annotation or bool(role["annotation"])
     elif folder.endswith(("imagesTr", "imagesTs")):
         stem = _CHANNEL.sub("", stem)
+    if role := _ROLE_FIRST.fullmatch(stem):
+        # Without an image_1.jpg beside it, mask_1.jpg may be a sample of the class mask.
+        stem, rank = role["sample"], max(rank, _PREFIXED_RANK) if role["annotation"] else rank
     return f"{place}/{stem}", folder, rank + _NAMED_RANK * is_annotation
 
 

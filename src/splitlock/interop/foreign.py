@@ -216,12 +216,17 @@ def _parts_in(fold: _Column, where: str, rest: str | None) -> _Parts:
     """For a table with no column of parts. A word among fold numbers is a part; words alone, as A and B, are folds."""
     numbered = {value for value in fold.values if re.search("[0-9]", value)}
     # A spreadsheet may spell -1 as (1), which must not become one more fold.
-    if odd := sorted(value for value in numbered - {"-1"} if re.fullmatch(r"\W+[0-9]+\W*|[0-9]+\W+", value)):
+    if odd := sorted(value for value in numbered - {"-1"} if re.fullmatch(r"\W+[0-9.]+\W*|[0-9]+\W+", value)):
         raise DataError(f"{where} has the fold {names(odd)}. Number folds from 0, with a plain -1 for a row in none.")
+
+    if len(fold.values) == len(numbered) == 1:
+        raise DataError(f"{where} has the one fold {names(fold.values)}. It takes two to split.")
+    if "-1" in numbered and rest not in (None, "train", "test"):
+        raise OptionError(f"The fold -1 is train or test. Pass {flag('rest', 'train')} or {flag('rest', 'test')}.")
 
     def part_of(value: str) -> str:
         if value == "-1" and rest:
-            return valid_part(rest, flag("rest"))
+            return rest
         is_part = value not in numbered if numbered else value.lower() in _USUAL_PARTS
         return valid_part(value, where) if is_part else "train"
 
@@ -258,7 +263,12 @@ def _from_columns(
         if folds.count > 1 and (is_once or part is None):
             # The part whose lines are in several folds is the one that is cross-validated, whatever its name.
             by_part = parts.lines_of(lines)
-            folded = [one for one, own in by_part.items() if np.count_nonzero(np.bincount(numbers[own] + 1)[1:]) > 1]
+            # In train, one fold beside rows in none is a hold-out.
+            folded = [
+                one
+                for one, own in by_part.items()
+                if np.count_nonzero(np.bincount(numbers[own] + 1)[one != "train" :]) > 1
+            ]
             if len(folded) > 1 and "train" not in folded:
                 raise DataError(f"{where} has folds in each of {names(folded)}. Name the one to cross-validate train.")
             if folded:

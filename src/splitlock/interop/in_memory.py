@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
+from splitlock.dataset.canonical.encoding import simplified
 from splitlock.dataset.fingerprint.scan import Scan
 from splitlock.dataset.frameworks import framework_of
 from splitlock.dataset.readers.memory import column_of, converting
@@ -61,7 +62,7 @@ def _is_index(value: Any) -> bool:
 def _arrow(values: Any) -> Arrow:
     with converting():
         column = column_of(values)
-        return buffers.whole(column) if isinstance(column, pa.ChunkedArray) else column
+        return simplified(buffers.whole(column) if isinstance(column, pa.ChunkedArray) else column)
 
 
 def splits_given(splits: Any) -> list[dict[str, Any]] | None:

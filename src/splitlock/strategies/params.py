@@ -85,7 +85,11 @@ class Grouped(Params):
     ] = ()
     group_duplicates: Annotated[
         bool | None,
-        option("", "Whether identical rows stay together. Default: in shuffled holdout and kfold, unless by chance."),
+        option(
+            "",
+            "Whether identical rows stay on one side. By default they do in shuffled holdout and kfold, unless the "
+            "columns hold so few values that rows are equal by chance.",
+        ),
     ] = None
 
     @property

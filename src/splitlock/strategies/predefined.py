@@ -11,7 +11,7 @@ from splitlock.errors import OptionError
 from splitlock.limits import MAX_PARTS
 from splitlock.options import Role, option
 from splitlock.phrases import counted, flag, names, quoted
-from splitlock.rows import REST, Draw, Labelled, Labelling, Rows, is_part_name, label_type, part_name
+from splitlock.rows import REST, Draw, Labelled, Labelling, Mask, Rows, is_part_name, label_type, part_name
 from splitlock.strategies.declaration import NewRows, Strategy
 from splitlock.strategies.params import Params, check_split_count
 from splitlock.strategies.sample import Context, Sample
@@ -30,6 +30,10 @@ class Predefined(Params):
     def takes_part_files(self) -> bool:
         return self.column is None
 
+    @property
+    def cover(self) -> str | None:
+        return "val" if self.rest == "test" else None
+
     def recorded_as(self, version: int) -> dict[str, Any]:
         return {name: value for name, value in self.recorded().items() if version > 1 or name != "rest"}
 
@@ -40,6 +44,15 @@ def unsettled_fold(rows: int) -> OptionError:
         f"{counted(rows, 'row')} of the fold -1 could be always train, as in PredefinedSplit, or set aside, as in "
         f"what fold_of returns. Pass {flag('rest', 'train')} or {flag('rest', 'test')}."
     )
+
+
+def _check_settled(is_unfolded: Mask, context: Context, is_guarded: bool) -> None:
+    """Version 1 trains on the fold -1. In an update that holds only if locked rows show that it was meant."""
+    rows = int(np.count_nonzero(is_unfolded))
+    if context.is_locked is not None and not (is_unfolded & context.is_locked).any():
+        raise OptionError(f"{unsettled_fold(rows)} That is an option of create, so lock the column anew.")
+    if is_guarded:
+        raise unsettled_fold(rows)
 
 
 def draw_predefined(params: Predefined, sample: Sample, context: Context, *, is_guarded: bool = False) -> list[Draw]:
@@ -58,8 +71,8 @@ def draw_predefined(params: Predefined, sample: Sample, context: Context, *, is_
         check_split_count(len(numbers), where)
         places = {number: place for place, number in enumerate([*numbers, -1])}
         labels = Labelling(np.array([places[int(value)] for value in values], label_type(len(numbers)))[codes])
-        if is_guarded and params.rest is None and len(numbers) > 1 and "-1" in values:
-            raise unsettled_fold(int(labels.counts[-1]))
+        if params.rest is None and len(numbers) > 1 and "-1" in values:
+            _check_settled(labels.labels == len(numbers), context, is_guarded)
         if params.rest == "test" and len(numbers) == 1:
             raise OptionError(f"{where} has one fold beside -1, which leaves nothing to train on. Check the column.")
         context.has_departed = params.rest == "test"

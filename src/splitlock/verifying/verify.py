@@ -23,7 +23,10 @@ def check_data(stored: StoredManifest, source: Source, options: ReadOptions, old
         return DataCheck(same_bytes(stored, source), source, options)
     from splitlock.verifying.content import check_content
 
-    return check_content(stored, source, options, old=old)
+    match = check_content(stored, source, options, old=old)
+    if match.check.status == "passed" and not reads_as_recorded(stored, options) and has_same_bytes(stored, source):
+        match.check = same_bytes(stored, source)
+    return match
 
 
 def verify_one(
