@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from support import write
+from support import lock, write
 
 import splitlock
 from splitlock.dataset import row_reader
@@ -166,3 +167,95 @@ def test_typed_columns_keep_their_types_and_gaps(large):
     manifest = splitlock.create("d.parquet", "holdout")
     table, expected = manifest.read("test"), pyarrow.parquet.read_table("d.parquet").take(manifest.test)
     assert (table.schema, table.to_pylist()) == (expected.schema, expected.to_pylist())
+
+
+def everywhere(manifest):
+    """The train rows from read, from batches and from an export, each in file order."""
+    splitlock.export(manifest, to="files", path="out", force=True)
+    (file,) = Path("out").glob("train.*")
+    exported = (
+        pyarrow.parquet.read_table(file)
+        if file.suffix == ".parquet"
+        else pa.ipc.open_file(file.read_bytes()).read_all()
+    )
+    batches = pa.Table.from_batches(list(manifest.batches("train")))
+    return [table.to_pydict() for table in (manifest.read("train"), batches, exported)]
+
+
+def test_categories_stay_categories_in_a_file_of_many_batches():
+    values = [1, 2, None] * 500
+    pd.DataFrame({"c": pd.Categorical(values), "i": range(1500)}).to_feather("d.feather", chunksize=70)
+    manifest = splitlock.create("d.feather", "holdout", shuffle=False)
+    assert [found["c"] for found in everywhere(manifest)] == [values[: len(manifest.train)]] * 3
+    assert pa.types.is_dictionary(manifest.read("test").schema.field("c").type)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_shards_may_have_more_categories_than_the_codes_of_one_can_count(ordered):
+    Path("shards").mkdir()
+    values = [f"v{number}" for number in range(200)]
+    for start in 0, 100:
+        own = pd.Categorical(values[start : start + 100], ordered=ordered)
+        pd.DataFrame({"c": own}).to_parquet(f"shards/{start}.parquet")
+    manifest = splitlock.create("shards", "holdout")
+    for found in everywhere(manifest):
+        assert sorted(found["c"]) == sorted(values[row] for row in manifest.train)
+
+
+@pytest.mark.parametrize(
+    ("other", "spelled"),
+    [
+        (pa.array(["b", None]).dictionary_encode(), "b"),
+        (pa.array(["b", None], pa.string_view()), "b"),
+        (pa.array([7, None]), "7"),
+    ],
+    ids=["categories", "views", "numbers"],
+)
+def test_a_missing_value_stays_null_where_shards_differ_in_type(other, spelled):
+    Path("shards").mkdir()
+    for number, column in enumerate([pa.array(["a", None]), other, pa.array(["", "c"])]):
+        pyarrow.parquet.write_table(
+            pa.table({"c": column, "i": [2 * number, 2 * number + 1]}), f"shards/{number}.parquet"
+        )
+    manifest = splitlock.create("shards", "holdout", test=1, shuffle=False)
+    assert [found["c"] for found in everywhere(manifest)] == [["a", None, spelled, None, ""]] * 3
+
+
+def test_a_missing_value_stays_null_among_mixed_values_and_a_decimal_is_not_rounded():
+    write("d.jsonl", '{"c": "x", "i": 0}\n{"c": null, "i": 1}\n{"c": 1, "i": 2}\n{"c": 2, "i": 3}\n')
+    manifest = splitlock.create("d.jsonl", "holdout", test=1, shuffle=False)
+    assert manifest.read("train")["c"].to_pylist() == ["x", None, "1"]
+    long = "12345678901234567890.12"
+    pyarrow.parquet.write_table(pa.table({"c": [Decimal(long)]}), "0.parquet")
+    pyarrow.parquet.write_table(pa.table({"c": [0.5, 1.5]}), "1.parquet")
+    manifest = splitlock.create(["0.parquet", "1.parquet"], "holdout", test=1, shuffle=False)
+    assert manifest.read("train")["c"].to_pylist() == [long, "0.5"]
+
+
+def test_a_mark_for_missing_is_null_in_every_format():
+    frame = pd.DataFrame({"x": [-999, 5, 6], "t": ["a", "?", "b"]})
+    frame.to_csv("d.csv", index=False)
+    frame.to_parquet("d.parquet")
+    frame.to_json("d.jsonl", orient="records", lines=True)
+    lock("d.csv", test=1, shuffle=False, missing=["-999", "?"])
+    for path in "d.csv", "d.parquet", "d.jsonl":
+        assert splitlock.load("m.json", path).read("train").to_pydict() == {"x": [None, 5], "t": ["a", None]}
+
+
+def test_a_row_group_comes_in_several_steps(monkeypatch):
+    monkeypatch.setattr("splitlock.dataset.selection._HELD_BY_A_TASK", 1)
+    monkeypatch.setattr(pieces, "BATCH_ROWS", 7)
+    pyarrow.parquet.write_table(pa.table({"i": range(100)}), "d.parquet")
+    manifest = splitlock.create("d.parquet", "holdout")
+    assert [row for batch in manifest.batches("train") for row in batch["i"].to_pylist()] == sorted(manifest.train)
+
+
+@pytest.mark.parametrize(("quote", "cell", "value"), [("none", '"hi', '"hi'), ("'", "'a,\"b'", 'a,"b')])
+def test_shards_that_are_written_anew_keep_their_way_of_quoting(quote, cell, value):
+    for key in 1, 2:
+        write(f"shards/k={key}/0.csv", f"id,t\n{key}1,{cell}\n{key}2,x\n")
+    manifest = splitlock.create("shards", "holdout", test=1, shuffle=False, quote=quote)
+    splitlock.export(manifest, to="files", path="out")
+    how = {"quoting": 3} if quote == "none" else {"quotechar": quote}
+    exported = pd.read_csv("out/train.csv", **how).to_dict("list")
+    assert exported == {"id": [11, 12, 21], "t": [value, "x", value], "k": [1, 1, 2]}

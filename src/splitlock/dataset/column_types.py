@@ -12,13 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from splitlock.dataset.arrow_rows import take_rows
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow
 from splitlock.dataset.canonical.cells import BOOLEAN, MISSING, NUMBER, TEXT, TIME, ZONED, Cells
-from splitlock.dataset.canonical.encoding import Spelling, encode, spell, without_missing_marks
+from splitlock.dataset.canonical.encoding import Spelling, encode, is_text, simplified, spell, without_missing_marks
 from splitlock.dataset.canonical.numbers import EXACT_BELOW, INT64_PATTERN, INTEGER_PATTERN
 from splitlock.dataset.readers.objects import table_of
 from splitlock.errors import DataError
+from splitlock.phrases import quoted
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,15 @@ class Seen:
     """Whether all those cells are spelled as integers that fit 64 bits."""
     stored: tuple[Any, ...] = ()
     """The types of the batches that have one."""
-    has_long_integers: bool = False
-    """Whether one of those holds an integer that a double would round."""
+    has_long_numbers: bool = False
+    """Whether one of those holds an integer or a decimal that a double could round."""
 
     def __add__(self, other: Seen) -> Seen:
         return Seen(
             self.tags | other.tags,
             self.is_whole and other.is_whole,
             (*self.stored, *(type for type in other.stored if type not in self.stored)),
-            self.has_long_integers or other.has_long_integers,
+            self.has_long_numbers or other.has_long_numbers,
         )
 
     def type_of_text(self, kind: str) -> Any:
@@ -52,9 +54,11 @@ class Seen:
     def common_type(self, kind: str) -> Any:
         """A type that all the batches fit. Text is the last resort."""
         types = [*self.stored, *([self.type_of_text(kind)] if self.tags or not self.stored else [])]
+        if not all(pa.types.is_dictionary(type) or type == pa.null() for type in types):
+            types = [type.value_type if pa.types.is_dictionary(type) else type for type in types]
         with suppress(pa.ArrowException):
             type = pa.unify_schemas([pa.schema([("", type)]) for type in types], promote_options="permissive")[0].type
-            if not pa.types.is_union(type) and not (self.has_long_integers and pa.types.is_floating(type)):
+            if not pa.types.is_union(type) and not (self.has_long_numbers and pa.types.is_floating(type)):
                 return type
         return pa.large_string()
 
@@ -62,7 +66,16 @@ class Seen:
 def seen_in_typed(array: Arrow) -> Seen:
     is_wide = array.type in (pa.int64(), pa.uint64())
     ends: Iterable[int | None] = pc.min_max(array).as_py().values() if is_wide else ()
-    return Seen(stored=(array.type,), has_long_integers=any(abs(end or 0) > EXACT_BELOW for end in ends))
+    is_long = any(abs(end or 0) > EXACT_BELOW for end in ends) or getattr(array.type, "precision", 0) > 15
+    return Seen(stored=(array.type,), has_long_numbers=is_long)
+
+
+def without_marked(array: Arrow, kind: str, spelling: Spelling) -> Arrow:
+    """Typed values, with null for those that the lock takes for missing, such as -999."""
+    if not spelling.missing:
+        return array
+    is_kept = encode(array, kind, spelling).tags == encode(array, kind, Spelling(spelling.decimal)).tags
+    return array if is_kept.all() else take_rows(array, np.arange(len(array)), is_kept)
 
 
 def _is_whole(text: Arrow, cells: Cells, tags: frozenset[int]) -> bool:
@@ -97,12 +110,14 @@ def _has_nested_values(type: Any) -> bool:
     )
 
 
-def as_type(array: Arrow, type: Any) -> Arrow:
+def as_type(array: Arrow, type: Any, name: str) -> Arrow:
     """A batch's column in the type that `common_type` gave. As text, nested values are JSON."""
     if array.type == type:
         return array
     if array.null_count == len(array):
         return pa.nulls(len(array), type)
+    if not pa.types.is_dictionary(type) and (pa.types.is_dictionary(array.type) or array.type == pa.string_view()):
+        return as_type(simplified(array), type, name)
     if type in (pa.string(), pa.large_string()):
         if _has_nested_values(array.type):
             values = array.to_pylist()
@@ -111,10 +126,15 @@ def as_type(array: Arrow, type: Any) -> Arrow:
             ]
             is_present = np.array([one is not None for one in values])
             return buffers.masked(buffers.strings(texts), is_present).cast(type)
-        is_text = array.type in (pa.string(), pa.large_string())
-        return (array if is_text else spell(encode(array, "text", Spelling()))).cast(type)
+        if is_text(array):
+            return array.cast(type)
+        is_present = ~buffers.to_mask(pc.is_null(array, nan_is_null=True))
+        return buffers.masked(spell(encode(array, "text", Spelling())), is_present).cast(type)
     try:
         tables = [table_of({"": pa.nulls(0, type)}), table_of({"": array})]
         return pa.concat_tables(tables, promote_options="permissive").column(0).chunks[-1]
     except pa.ArrowException:
-        raise DataError(f"Some values of type {array.type} do not fit {type}, as other rows have it.") from None
+        raise DataError(
+            f"Column {quoted(name)} has values of type {array.type} that do not fit {type}, which its other rows need. "
+            "Save the column with one type in all files, or read the others with columns=."
+        ) from None

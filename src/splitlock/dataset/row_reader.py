@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from blake3 import blake3
 
-from splitlock.dataset.arrow_rows import take_rows
+from splitlock.dataset.arrow_rows import by_dictionary, take_rows, with_one_dictionary
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Arrow, Table
-from splitlock.dataset.column_types import Seen, as_type, seen_in_typed, with_type
+from splitlock.dataset.column_types import Seen, as_type, seen_in_typed, with_type, without_marked
 from splitlock.dataset.dataset import Dataset
 from splitlock.dataset.readers.objects import table_of
 from splitlock.dataset.readers.pieces import Piece
@@ -85,6 +85,8 @@ class RowReader:
                 continue
             array = buffers.whole(column)
             if self.kinds is None or piece.is_typed(name):
+                if self.kinds is not None:
+                    array = without_marked(array, self._kind(name), self.dataset.spelling)
                 batch.arrays[name], batch.seen[name] = array, seen_in_typed(array)
             else:
                 typed = with_type(array, self._kind(name), self.dataset.spelling, before.get(name, Seen()))
@@ -99,7 +101,8 @@ class RowReader:
         return 0 < sum(file.size for file in self.dataset.source.files) <= _SMALL
 
     def _first_survey(self) -> Survey:
-        survey = _added({}, (self._batch({}, table, piece) for table, piece in self.dataset.head))
+        head = (self._batch({}, run, piece) for table, piece in self.dataset.head for run in by_dictionary(table))
+        survey = _added({}, head)
         return self._surveyed(None, survey) if self._is_small else survey
 
     def _surveyed(self, rows: Indices | None, before: Survey) -> Survey:
@@ -151,8 +154,9 @@ class RowReader:
         def joined(name: str, type: Any) -> Arrow:
             # Arrow would keep the memory of the columns before this one for some time.
             pa.default_memory_pool().release_unused()
-            parts = [as_type(batch.arrays.pop(name, pa.nulls(len(own))), type) for own, batch in batches]
+            parts = [as_type(batch.arrays.pop(name, pa.nulls(len(own))), type, name) for own, batch in batches]
             column = pa.chunked_array(parts, type)
+            column = with_one_dictionary(column) if pa.types.is_dictionary(type) else column
             if type == pa.string() and column.nbytes > 1 << 30:
                 # Selecting rows joins the chunks, which 32-bit offsets cannot hold past 2 GB.
                 column = column.cast(pa.large_string())
@@ -180,7 +184,7 @@ class RowReader:
         survey = self._whole_survey(ascending)
         schema, done = self._schema(survey), 0
         for own, batch in self._pass(ascending, survey):
-            arrays = [as_type(batch.arrays.get(field.name, pa.nulls(len(own))), field.type) for field in schema]
+            arrays = [as_type(batch.arrays.get(one.name, pa.nulls(len(own))), one.type, one.name) for one in schema]
             found = pa.RecordBatch.from_arrays(arrays, schema=schema)
             if repeats is not None:
                 found = take_rows(found, np.repeat(np.arange(len(own)), repeats[done : done + len(own)]))

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from splitlock import progress
-from splitlock.dataset.arrow_rows import take_rows
+from splitlock.dataset.arrow_rows import by_dictionary, take_rows
 from splitlock.dataset.canonical import buffers
 from splitlock.dataset.canonical.buffers import Table
 from splitlock.dataset.dataset import Dataset
@@ -19,6 +20,10 @@ from splitlock.dataset.tasks import Runner, running
 from splitlock.rows import Indices
 
 T = TypeVar("T")
+_Sized = Iterator[tuple[Indices, T, int]]
+"""Batches, each with its rows and its size in bytes."""
+
+_HELD_BY_A_TASK = 48 << 20
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class _Task(Generic[T]):
     columns: Collection[str] | None
     finish: Callable[[Table, Piece], T]
 
-    def __call__(self, piece: Piece, lines: _Lines | None, start: int, rows: Indices) -> list[tuple[Indices, T]]:
+    def __call__(self, piece: Piece, lines: _Lines | None, start: int, rows: Indices) -> _Sized[T]:
         """`start` is the piece's first row, and `rows` are those that are wanted of it."""
         held = piece.rows
         if lines is not None:
@@ -67,15 +72,15 @@ class _Task(Generic[T]):
         elif self.columns is not None and piece.load_columns is not None:
             piece = replace(piece, load=partial(piece.load_columns, self.columns))
         places = rows - start if lines is None else np.arange(len(rows))
-        found, done = [], 0
-        for table in piece.tables():
+        done = 0
+        for table in chain.from_iterable(map(by_dictionary, piece.tables())):
             first, last = np.searchsorted(places, [done, done + len(table)])
             if first < last:
-                found.append((rows[first:last], self.finish(self._cut(table, places[first:last] - done), piece)))
+                cut = self._cut(table, places[first:last] - done)
+                yield rows[first:last], self.finish(cut, piece), cut.get_total_buffer_size()
             done += len(table)
         if done != held:
             raise changed_or_damaged()
-        return found
 
     def _cut(self, table: Table, places: Indices) -> Table:
         if self.columns is not None:
@@ -83,6 +88,16 @@ class _Task(Generic[T]):
         if len(places) == len(table) or not table.num_columns:
             return table.slice(0, len(places))
         return take_rows(table, places)
+
+
+def _next_few(batches: _Sized[T]) -> tuple[list[tuple[Indices, T]], _Sized[T] | None]:
+    """Some batches, and the rest if there may be any. One piece can be a row group of gigabytes."""
+    found, held = [], 0
+    for rows, batch, size in batches:
+        found.append((rows, batch))
+        if (held := held + size) > _HELD_BY_A_TASK:
+            return found, batches
+    return found, None
 
 
 def _submitted(dataset: Dataset, rows: Indices | None, task: _Task[T], runner: Runner) -> Iterator[tuple[Piece, Any]]:
@@ -96,7 +111,7 @@ def _submitted(dataset: Dataset, rows: Indices | None, task: _Task[T], runner: R
         stop = start + (piece.rows or 0)
         wanted = np.arange(start, stop) if rows is None else rows[slice(*np.searchsorted(rows, [start, stop]))]
         if len(wanted):
-            yield piece, runner.submit(task, piece, lines, start, wanted)
+            yield piece, runner.submit(_next_few, task(piece, lines, start, wanted))
         start, done = stop, done + piece.size
         progress.report("Reading", done, total)
     if rows is not None and len(rows) and rows[-1] >= start:
@@ -118,11 +133,13 @@ def selected(
     try:
         with running(None) as runner:
             for piece, task in runner.ahead(_submitted(dataset, rows, _Task(columns, finish), runner)):
-                batches = task.result()
-                # The caller may train on a batch long before the pass ends.
                 own = piece.unparsed.chunk.file if piece.unparsed else piece.file
-                check_unchanged([own] if own else files[:1])
-                yield from batches
+                while task is not None:
+                    batches, rest = task.result()
+                    task = rest and runner.submit(_next_few, rest)
+                    # The caller may train on a batch long before the pass ends.
+                    check_unchanged([own] if own else files[:1])
+                    yield from batches
     except Exception:
         # A file that is being written also explains any error that reading it raised.
         check_unchanged(files)

@@ -1,5 +1,6 @@
 """Writing some rows of a table in the format that they came in."""
 
+import csv
 import json
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,7 +29,9 @@ from splitlock.dataset.readers.pieces import Reading, numbered_lines, text_block
 from splitlock.dataset.readers.records import is_document, read_document, records_in
 from splitlock.dataset.row_reader import RowReader
 from splitlock.dataset.sources.layout import extension_of, partitions_of
+from splitlock.errors import DataError
 from splitlock.interop.gathering import gather
+from splitlock.phrases import quoted
 from splitlock.rows import Array, Indices
 
 Outputs = Mapping[Path, Indices]
@@ -163,7 +166,25 @@ def _rewritten(dataset: Dataset) -> TableWriter:
         except pa.ArrowInvalid:
             pyarrow.csv.write_csv(part, str(path), options())
 
-    return TableWriter(".tsv" if sep == "\t" else ".csv", _each(write))
+    def write_with_own_quote(rows: Indices, path: Path) -> None:
+        """Arrow knows only the double quote."""
+        quote = None if dataset.options.quote == "none" else dataset.options.quote
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(
+                file, delimiter=sep, quotechar=quote, quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
+            )
+            try:
+                writer.writerows([table.column_names] * header)
+                for batch in take_rows(table, rows).to_batches(1 << 16):
+                    writer.writerows(zip(*batch.to_pydict().values(), strict=True))
+            except csv.Error:
+                raise DataError(
+                    f"A cell of {dataset.source.shown} cannot be written between {quoted(sep)} without quotes. "
+                    "Save the shards with one separator, or get the rows from read()."
+                ) from None
+
+    is_usual = dataset.options.quote in (None, '"')
+    return TableWriter(".tsv" if sep == "\t" else ".csv", _each(write if is_usual else write_with_own_quote))
 
 
 def _typed_table(dataset: Dataset) -> Table:

@@ -79,7 +79,7 @@ def parse(content: bytes) -> object:
         at_end = error.msg.startswith("Unterminated") or not re.search(r"[]},]", error.doc[error.pos :])
         if at_end and error.doc.lstrip().startswith("{"):
             raise ManifestError(f"it is cut short at line {error.lineno}") from None
-        raise ManifestError(f"it is not JSON: {error.msg.lower()} at line {error.lineno}") from None
+        raise ManifestError(f"it is not JSON: {error.msg.lower().removesuffix(' at')} at line {error.lineno}") from None
     except UnicodeDecodeError:
         raise ManifestError("it is not UTF-8 text") from None
     except ValueError:
