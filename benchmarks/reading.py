@@ -6,6 +6,7 @@ Like run.py, this file imports nothing heavy, because a child's peak memory star
 import os
 import shlex
 import sys
+from pathlib import Path
 
 from run import RATIOS, compare, data, measure
 
@@ -23,11 +24,15 @@ def reading(rows=5_000_000):
         measure(python(f"{load}import numpy; numpy.save('part.npy', m.test)"))
         polars = "import numpy, polars; rows = numpy.load('part.npy'); "
         read, job = f"{polars}polars.read_{suffix[1:]}('{path}'", f"{share:.0%} of {rows:,} x 14, {name}"
-        compare(
-            f"load and read, {job}",
-            python(f"{load}m.read('test')"),
-            [("Polars reads and gathers", python(f"{read})[rows]"), f"{target}, in the part's size plus 400 MB")],
-        )
+        # The second job finds the file in the cache of files that have verified. All others hash it.
+        for cache, step, goal in (
+            ("off", "load and read", f"{target}, in the part's size plus 400 MB"),
+            (str(Path("cache").resolve()), "load and read once more", ""),
+        ):
+            os.environ["SPLITLOCK_CACHE"] = cache
+            peers = [("Polars reads and gathers", python(f"{read})[rows]"), goal)]
+            compare(f"{step}, {job}", python(f"{load}m.read('test')"), peers, 5)
+        os.environ["SPLITLOCK_CACHE"] = "off"
         compare(
             f"load and read 2 columns, {job}",
             python(f"{load}m.read('test', ['x0', 'label'])"),

@@ -57,8 +57,9 @@ def compare(job, ours, peers, runs=3, before=lambda: None):
     mine = min(results[ours])
     for name, command, target in peers:
         theirs = min(results[command])
+        ratio = theirs[0] / mine[0]
         print(
-            f"| {job} | {spelled(mine)} | {name} | {spelled(theirs)} | {theirs[0] / mine[0]:.1f}x | {target} |",
+            f"| {job} | {spelled(mine)} | {name} | {spelled(theirs)} | {ratio:.{1 + (ratio < 2)}f}x | {target} |",
             flush=True,
         )
 

@@ -128,8 +128,8 @@ def as_type(array: Arrow, type: Any, name: str) -> Arrow:
             return buffers.masked(buffers.strings(texts), is_present).cast(type)
         if is_text(array):
             return array.cast(type)
-        is_present = ~buffers.to_mask(pc.is_null(array, nan_is_null=True))
-        return buffers.masked(spell(encode(array, "text", Spelling())), is_present).cast(type)
+        cells = encode(array, "text", Spelling())
+        return buffers.masked(spell(cells), cells.tags != MISSING).cast(type)
     try:
         tables = [table_of({"": pa.nulls(0, type)}), table_of({"": array})]
         return pa.concat_tables(tables, promote_options="permissive").column(0).chunks[-1]
