@@ -259,3 +259,14 @@ def test_shards_that_are_written_anew_keep_their_way_of_quoting(quote, cell, val
     how = {"quoting": 3} if quote == "none" else {"quotechar": quote}
     exported = pd.read_csv("out/train.csv", **how).to_dict("list")
     assert exported == {"id": [11, 12, 21], "t": [value, "x", value], "k": [1, 1, 2]}
+
+
+def test_categories_within_lists_may_differ_between_batches():
+    words = [f"v{number}" for number in range(200)]
+    codes = pa.array(range(100), pa.int8())
+    runs = [pa.DictionaryArray.from_arrays(codes, words[start : start + 100]) for start in (0, 100)]
+    table = pa.table({"c": pa.chunked_array(pa.ListArray.from_arrays(range(101), run) for run in runs)})
+    with pa.ipc.new_stream("d.arrow", table.schema) as writer:
+        writer.write_table(table)
+    manifest = splitlock.create("d.arrow", "holdout")
+    assert manifest.read("test")["c"].to_pylist() == [[words[row]] for row in manifest.test]

@@ -1,5 +1,6 @@
 """Selecting rows from Arrow data, whose own `take` fails on the string views that Polars writes."""
 
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -9,17 +10,22 @@ from splitlock.dataset.canonical import buffers
 from splitlock.rows import Indices, Mask
 
 
+def _without_view(leaf: Any) -> Any:
+    return (
+        pa.large_string() if types.is_string_view(leaf) else pa.large_binary() if types.is_binary_view(leaf) else leaf
+    )
+
+
 def _without_views(type: Any) -> Any:
-    if types.is_string_view(type):
-        return pa.large_string()
-    if types.is_binary_view(type):
-        return pa.large_binary()
-    if types.is_struct(type):
-        return pa.struct([field.with_type(_without_views(field.type)) for field in type])
-    if types.is_list(type) or types.is_large_list(type) or types.is_fixed_size_list(type):
-        item = type.value_field.with_type(_without_views(type.value_type))
-        return pa.large_list(item) if types.is_large_list(type) else pa.list_(item, getattr(type, "list_size", -1))
-    return type
+    return buffers.with_leaves(type, _without_view)
+
+
+def _with_wide_codes(leaf: Any) -> Any:
+    return pa.dictionary(pa.int32(), leaf.value_type, leaf.ordered) if types.is_dictionary(leaf) else leaf
+
+
+def _has_dictionary(type: Any) -> bool:
+    return bool(buffers.without_dictionaries(type) != type)
 
 
 def take_rows(data: Any, rows: Indices, valid: Mask | None = None) -> Any:
@@ -34,14 +40,16 @@ def take_rows(data: Any, rows: Indices, valid: Mask | None = None) -> Any:
 
 def by_dictionary(table: Any) -> list[Any]:
     """The table in runs that each have one dictionary for a column. Two may hold more values than their codes can."""
-    if any(types.is_dictionary(type) for type in table.schema.types) and len(batches := table.to_batches()) > 1:
+    if any(map(_has_dictionary, table.schema.types)) and len(batches := table.to_batches()) > 1:
         return [pa.Table.from_batches([batch]) for batch in batches]
     return [table]
 
 
 def with_one_dictionary(column: Any) -> Any:
-    """A chunked column of categories, with wider codes if its own cannot count the values of all chunks."""
-    try:
-        return column.unify_dictionaries()
-    except pa.ArrowInvalid:
-        return column.cast(pa.dictionary(pa.int32(), column.type.value_type, column.type.ordered)).unify_dictionaries()
+    """A chunked column whose categories are joined: with wider codes if need be, and as plain values if they cannot."""
+    if not _has_dictionary(column.type):
+        return column
+    for type in column.type, buffers.with_leaves(column.type, _with_wide_codes):
+        with suppress(pa.ArrowException):
+            return column.cast(type).unify_dictionaries()
+    return column.cast(buffers.without_dictionaries(column.type))

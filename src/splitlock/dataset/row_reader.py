@@ -155,8 +155,7 @@ class RowReader:
             # Arrow would keep the memory of the columns before this one for some time.
             pa.default_memory_pool().release_unused()
             parts = [as_type(batch.arrays.pop(name, pa.nulls(len(own))), type, name) for own, batch in batches]
-            column = pa.chunked_array(parts, type)
-            column = with_one_dictionary(column) if pa.types.is_dictionary(type) else column
+            column = with_one_dictionary(pa.chunked_array(parts, type))
             if type == pa.string() and column.nbytes > 1 << 30:
                 # Selecting rows joins the chunks, which 32-bit offsets cannot hold past 2 GB.
                 column = column.cast(pa.large_string())

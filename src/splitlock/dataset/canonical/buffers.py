@@ -4,7 +4,7 @@
 time of a small job.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -138,10 +138,24 @@ def joined(*texts: Arrow, text: bool = True) -> Arrow:
     return pc.binary_join_element_wise(*(part.cast(type) for part in texts), strings([""]).cast(type)[0])
 
 
+def with_leaves(type: Any, change: Callable[[Any], Any]) -> Any:
+    """The type with `change` applied to it, or else to whatever its lists and structs hold."""
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(with_leaves(field.type, change)) for field in type])
+    if pa.types.is_list(type) or pa.types.is_large_list(type) or pa.types.is_fixed_size_list(type):
+        item = type.value_field.with_type(with_leaves(type.value_type, change))
+        return pa.large_list(item) if pa.types.is_large_list(type) else pa.list_(item, getattr(type, "list_size", -1))
+    return change(type)
+
+
+def without_dictionaries(type: Any) -> Any:
+    return with_leaves(type, lambda leaf: leaf.value_type if pa.types.is_dictionary(leaf) else leaf)
+
+
 def whole(column: Any) -> Arrow:
     """A table's column as one array."""
     if column.num_chunks == 1:
         return column.chunk(0)
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    if (plain := without_dictionaries(column.type)) != column.type:
+        column = column.cast(plain)
     return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0)
