@@ -56,10 +56,12 @@ def _is_ruled_out(dataset: Dataset, name: str) -> bool:
 
     It rules out only what `_counter` would, so that the file's format cannot change the result.
     """
-    if dataset.number_columns.get(name) and not _INDEX_NAME.fullmatch(name):
+    if _INDEX_NAME.fullmatch(name):
+        return False
+    if dataset.number_columns.get(name):  # It holds a fraction.
         return True
     table, _ = dataset.head[0]
-    if table.schema.get_field_index(name) < 0 or _INDEX_NAME.fullmatch(name) or dataset.spelling.missing:
+    if table.schema.get_field_index(name) < 0 or dataset.spelling.missing:
         return False
     column = buffers.whole(table.column(name))
     if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_string(column.type)):

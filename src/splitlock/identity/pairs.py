@@ -16,15 +16,13 @@ _ANNOTATION_ROLES = (
     "labels?|masks?|annotations?|annots?|anns?|segs?|segmentations?|segmentationclass|segmentationobject|"
     "gts?|ground_?truths?|captions?|transcripts?"
 )
-# A role may stand alone, or with other words, as in train_masks and nnU-Net's labelsTr.
-_ROLE_FOLDER = re.compile(
-    rf"(?P<before>.*?[_ -])??(?:{_SAMPLE_ROLES}|(?P<annotation>{_ANNOTATION_ROLES}))(?P<after>t[rs]|[_ -].*)?", re.I
-)
 _ROLE = rf"(?:{_SAMPLE_ROLES}|(?P<annotation>{_ANNOTATION_ROLES}))"
+# A role may stand alone, or with other words, as in train_masks and nnU-Net's labelsTr.
+_ROLE_FOLDER = re.compile(rf"(?P<before>.*?[_ -])??{_ROLE}(?P<after>t[rs]|[_ -].*)?", re.I)
 _ROLE_LAST = re.compile(rf"(?:(?P<sample>.+)[_.-])?{_ROLE}", re.I)
 _ROLE_FIRST = re.compile(rf"{_ROLE}[_.-]?(?P<sample>[0-9].*)", re.I)
-# An extension starts with a letter, so the last number of a DICOM id is none. a.png.json is named after a.png.
 _COMPRESSED = "gz|zst|bz2|xz"
+# An extension starts with a letter, so the last number of a DICOM id is none. a.png.json is named after a.png.
 _FILE_NAME = re.compile(
     rf"(?P<stem>.+?)(?:(?:\.(?:{_MEDIA}|ome|aux)){{0,3}}?\.(?P<extension>(?!(?:{_COMPRESSED})$)[a-z][a-z0-9]{{0,7}}))?"
     rf"(?:\.(?:{_COMPRESSED}))?",

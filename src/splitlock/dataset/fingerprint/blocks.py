@@ -12,11 +12,12 @@ BLOCK_ROWS = 4096
 
 
 def _block_digest(cells: Cells, start: int, stop: int) -> bytes:
-    data = b"" if cells.offsets is None else cells.data[cells.offsets[start] : cells.offsets[stop]].data
-    # In one piece, BLAKE3 hashes more of a short block side by side.
     words, tags = cells.words[start:stop].astype("<u8", copy=False), cells.tags[start:stop]
+    # In one piece, BLAKE3 hashes more of a short block side by side.
     hasher = blake3(b"".join([words.data, tags.data]))
-    return hasher.update(data).digest() if len(data) else hasher.digest()
+    if cells.offsets is not None:
+        hasher.update(cells.data[cells.offsets[start] : cells.offsets[stop]].data)
+    return hasher.digest()
 
 
 class Blocks:

@@ -1,7 +1,7 @@
 """A batch's columns as cells and hashes. Each call has a fixed cost, so short columns of one type go together."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,9 +57,9 @@ def column_groups(
     """The chunked `columns` in turn. Those of one group are alike in `sort_of` too."""
     groups = []
     for (_, kind, _), alike in groupby(columns, lambda name: (columns[name].type, kinds[name], sort_of(name))):
-        for first in alike:
-            most = 1 if kind in ("nested", "text") else CELLS_IN_A_CALL // len(columns[first])
-            groups.append([first, *islice(alike, max(0, most - 1))])  # noqa: B031
+        names = list(alike)
+        most = 1 if kind in ("nested", "text") else max(1, CELLS_IN_A_CALL // len(columns[names[0]]))
+        groups += [names[start : start + most] for start in range(0, len(names), most)]
 
     def encoded(names: list[str]) -> ColumnGroup:
         chunks: list[Arrow] = [chunk for name in names for chunk in columns[name].chunks]

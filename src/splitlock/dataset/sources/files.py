@@ -118,7 +118,7 @@ def _walk(folder: str, prefix: str, above: frozenset[tuple[int, int]], files: li
     if (status.st_dev, status.st_ino) in above:
         raise DataError(f"{shown(folder)} links back to a folder that holds it. Remove the link.")
     with os.scandir(folder) as entries:
-        # Records that are made in order lie in order in memory, which halves the time of every pass over them.
+        # Records that are made in order lie in order in memory, which suits the processor's cache in later passes.
         for entry in sorted(entries, key=attrgetter("name")):
             if is_litter(entry.name):
                 continue

@@ -60,17 +60,17 @@ def in_natural_order(files: list[File]) -> list[File]:
 
 def _saved_dataset(location: str, files: list[File]) -> list[File] | None:
     """The shards of a Hugging Face `save_to_disk` folder, which may also hold caches."""
-    by_name = {file.name: file for file in files if "/" not in file.name}
-    if "dataset_dict.json" in by_name:
+    at_top = {file.name for file in files if "/" not in file.name}
+    if "dataset_dict.json" in at_top:
         parts = sorted({file.name.split("/")[0] for file in files if "/" in file.name})
         raise DataError(
             f"{shown(location)} holds several datasets: {names(parts)}. Give one of its folders, "
             "or lock its parts with `create predefined`."
         )
-    if not {"state.json", "dataset_info.json"} <= by_name.keys():
+    if not {"state.json", "dataset_info.json"} <= at_top:
         return None
+    by_name = {file.name: file for file in files}
     with by_name["state.json"].open() as stream:
-        by_name = {file.name: file for file in files}
         return [by_name[entry["filename"]] for entry in json.load(stream)["_data_files"]]
 
 
